@@ -1,0 +1,8 @@
+#pragma once
+
+#include "detquant/bench.hpp"
+#include "detquant/error.hpp"
+#include "detquant/eval.hpp"
+#include "detquant/inspect.hpp"
+#include "detquant/quantize.hpp"
+#include "detquant/report.hpp"

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string_view>
+
+namespace detquant {
+
+struct Progress {
+  std::string_view stage;
+  std::size_t done = 0;
+  std::size_t total = 0;
+};
+
+/// Options of every verb.
+struct RunOptions {
+  int threads = 0;  ///< 0 means one for each core. No result but a timing depends on it.
+  /// Called from any working thread, the caller's among them, one call at a time. Throw from it to cancel the verb.
+  std::function<void(const Progress&)> on_progress;
+};
+
+/// Which candidates become detections. The defaults are the usual protocol for COCO mAP.
+struct DetectionOptions {
+  float conf = 0.001F;  ///< The lowest score kept.
+  float iou = 0.65F;    ///< Boxes of one class that overlap by more than this suppress each other.
+  int max_det = 100;    ///< The most detections an image.
+};
+
+}  // namespace detquant

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "detquant/head.hpp"
+#include "detquant/interval.hpp"
+#include "detquant/options.hpp"
+#include "detquant/preprocess.hpp"
+#include "detquant/sources.hpp"
+
+namespace detquant {
+
+enum class Effort {
+  quick,   ///< Ranges only.
+  normal,  ///< Also refits the weights, and spends precision on the layers that need it.
+};
+
+struct QuantizeOptions {
+  ModelSource model;
+  std::vector<ImageSource> images;
+  /// By default NAME.int8.onnx in the working directory. A model in memory with no output is only returned.
+  std::filesystem::path output;
+  Effort effort = Effort::normal;
+  std::size_t limit = 128;  ///< How many images to draw. A quarter of them is kept for the check.
+
+  std::vector<std::string> keep_float;  ///< Patterns with * and ? for the node or output names of convolutions.
+  std::filesystem::path plan;           ///< A saved plan to replay.
+  std::filesystem::path save_plan;
+
+  std::vector<ImageSource> val;    ///< Labelled images on which to measure the mAP lost.
+  std::filesystem::path labels;    ///< Their labels: a COCO JSON file or a folder of YOLO text files.
+  std::optional<double> max_drop;  ///< Search until no more than this many points of mAP are lost.
+
+  float conf = 0.25F;  ///< The threshold at which missed and extra detections are counted.
+  /// Methods to leave out, to measure what each is worth: see docs/benchmarks.md.
+  std::vector<std::string> without;
+  PreprocessOptions preprocess;
+  RunOptions run;
+};
+
+/// What changed among the detections at the `conf` threshold.
+struct DetectionChanges {
+  std::size_t reference = 0;  ///< How many the float model has.
+  std::size_t missed = 0;
+  std::size_t extra = 0;
+};
+
+struct LayerCost {
+  std::string layer;  ///< The name of its output tensor, as in the plan.
+  double share = 0;   ///< Its part of the predicted damage, 0 to 1.
+};
+
+/// The mAP lost on labelled images.
+struct MeasuredLoss {
+  Interval points;
+  std::size_t images = 0;         ///< The images behind `points`. No search used them.
+  std::size_t search_images = 0;  ///< The images that the search used.
+  std::optional<double> budget;
+  bool conclusive = false;  ///< The interval lies on one side of the budget.
+};
+
+struct QuantizeResult {
+  std::filesystem::path output;
+  std::string model;    ///< The bytes of the quantized model.
+  bool passed = false;  ///< False if the model is damaged, could not be checked, or misses the budget.
+  std::string verdict;  ///< Why it did not pass.
+
+  std::optional<HeadSummary> head;
+  PreprocessChoice preprocess;
+  std::size_t tail_nodes = 0;
+  std::size_t calibration_images = 0;
+  std::size_t check_images = 0;
+
+  std::string runtime;
+  double agreement = 0;  ///< 0 to 100. For an unknown head it is judged by the output tensors.
+  float conf = 0;
+  DetectionChanges changes;
+  std::optional<MeasuredLoss> loss;
+  std::vector<LayerCost> worst_layers;
+
+  std::size_t convolutions = 0;
+  std::size_t integer_convolutions = 0;  ///< As the runtime's optimised graph shows them.
+  double integer_share = 0;              ///< Of the multiply-adds, 0 to 1.
+  double speedup = 0;                    ///< Over the float model, on one thread of this CPU.
+  double size_ratio = 0;                 ///< The float model's size over this one's.
+  std::vector<std::string> warnings;
+};
+
+/// Turns a float detector into an INT8 one with the same inputs and outputs, and checks it on ONNX Runtime.
+QuantizeResult quantize(const QuantizeOptions& options);
+
+}  // namespace detquant

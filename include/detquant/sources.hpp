@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace detquant {
+
+/// A model on disk or, when `bytes` is set, in memory. `path` then only names it in messages, and may be empty.
+struct ModelSource {
+  std::filesystem::path path;
+  std::optional<std::string> bytes;
+};
+
+/// Rows of interleaved red, green and blue bytes, top row first.
+struct Image {
+  int width = 0;
+  int height = 0;
+  std::vector<std::uint8_t> rgb;
+};
+
+/// An image file, a folder of them, a text file that lists them, or pixels in memory.
+using ImageSource = std::variant<std::filesystem::path, Image>;
+
+}  // namespace detquant

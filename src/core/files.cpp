@@ -1,0 +1,80 @@
+#include "core/files.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+#include <system_error>
+
+#include "core/fail.hpp"
+
+namespace detquant {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+/// Beside the file, since a rename is atomic only within one file system.
+fs::path draft_of(const fs::path& path) { return path.parent_path() / fmt::format(".detquant-{}.part", getpid()); }
+
+[[noreturn]] void abandon(const fs::path& path, const std::string& reason) {
+  std::error_code ignored;
+  fs::remove(draft_of(path), ignored);
+  fail("{}: cannot write it: {}", path.string(), reason);
+}
+
+void write_draft(const fs::path& path, std::string_view bytes) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) abandon(path, "it is a folder");
+  if (fs::is_other(path, ignored)) abandon(path, "it is not an ordinary file");
+  std::ofstream file(draft_of(path), std::ios::binary);
+  if (file) file.write(bytes.data(), std::ssize(bytes));
+  if (file) file.close();
+  if (!file) abandon(path, last_error());
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) fail("{}: expected a file, but it is a folder", path.string());
+  std::ifstream file(path, std::ios::binary);
+  if (!file) fail("{}: cannot read it: {}", path.string(), last_error());
+  std::ostringstream bytes;
+  bytes << file.rdbuf();
+  return std::move(bytes).str();
+}
+
+std::string read_text(const fs::path& path) {
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  std::string text = read_file(path);
+  if (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  return text;
+}
+
+void check_writable(const fs::path& path) {
+  write_draft(path, "");
+  fs::remove(draft_of(path));
+}
+
+void write_file(const fs::path& path, std::string_view bytes) {
+  write_draft(path, bytes);
+  if (std::rename(draft_of(path).c_str(), path.c_str()) != 0) abandon(path, last_error());
+}
+
+ScratchFolder::ScratchFolder() {
+  std::string pattern = (fs::temp_directory_path() / "detquant-XXXXXX").string();
+  if (mkdtemp(pattern.data()) == nullptr) fail("{}: cannot make a temporary folder: {}", pattern, last_error());
+  path_ = pattern;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+}  // namespace detquant

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace detquant {
+
+/// The whole file. Fails with its name and the reason.
+std::string read_file(const std::filesystem::path& path);
+
+/// The same, less a UTF-8 byte order mark.
+std::string read_text(const std::filesystem::path& path);
+
+/// Fails now, before any long work, if `write_file` would.
+void check_writable(const std::filesystem::path& path);
+
+/// Replaces the file in one step, so that a failure leaves what was there before.
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
+/// A new private folder, removed with all that it holds.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ~ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace detquant

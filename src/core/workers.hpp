@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <string_view>
+
+#include "detquant/options.hpp"
+
+namespace detquant {
+
+/// Spreads independent tasks over threads, and tells the user how far they are.
+class Workers {
+ public:
+  using Task = std::function<void(std::size_t)>;
+
+  explicit Workers(RunOptions options = {});
+
+  std::size_t threads() const { return threads_; }
+
+  /// Runs task(0) to task(count - 1) in any order, and rethrows the failure with the lowest index.
+  /// A call from inside a task stays on that task's thread.
+  void for_each(std::size_t count, const Task& task) const;
+  /// The same, reported as a stage of the work.
+  void for_each(std::string_view stage, std::size_t count, const Task& task) const;
+
+  void report(std::string_view stage, std::size_t done, std::size_t total) const;
+
+ private:
+  std::size_t threads_;
+  std::function<void(const Progress&)> on_progress_;
+};
+
+}  // namespace detquant

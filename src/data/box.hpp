@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+namespace detquant {
+
+/// Corners, in pixels. Doubles, so that overlaps fall on the same side of a threshold as in pycocotools.
+struct Box {
+  double left = 0;
+  double top = 0;
+  double right = 0;
+  double bottom = 0;
+
+  double area() const { return (right - left) * (bottom - top); }
+};
+
+double intersection(const Box& first, const Box& second);
+/// Intersection over union; 0 for boxes that do not meet.
+double iou(const Box& first, const Box& second);
+
+struct Detection {
+  Box box;
+  float score = 0;
+  int label = 0;
+};
+
+/// One image's detections, best first.
+using Detections = std::vector<Detection>;
+
+/// A labelled object.
+struct Truth {
+  Box box;
+  int label = 0;
+  double area = 0;  ///< Decides between small, medium and large. In COCO it is the mask's area.
+  bool crowd = false;
+};
+
+/// One image's objects.
+using Truths = std::vector<Truth>;
+
+}  // namespace detquant

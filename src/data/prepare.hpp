@@ -1,0 +1,28 @@
+#pragma once
+
+#include "core/tensor.hpp"
+#include "data/box.hpp"
+#include "detquant/preprocess.hpp"
+#include "detquant/sources.hpp"
+
+namespace detquant {
+
+/// How a model stores its image input.
+struct PixelFormat {
+  DType dtype = DType::float32;  ///< float32, float16, uint8 or int8. Integers are rounded and saturate.
+  bool channels_last = false;
+  int channels = 3;  ///< 3, or 1 for grey.
+};
+
+/// The model's input for one image, with a batch dimension of 1.
+Tensor prepare_image(const Image& image, const Preprocess& preprocess, const PixelFormat& format);
+
+/// Maps a box from the model's input back onto an image of size `original`, and clips it to that image.
+Box restore_box(const Box& box, Size original, const Preprocess& preprocess);
+
+/// Bilinear, with the results of OpenCV's INTER_LINEAR, which is what most detectors were trained with.
+Image resize(const Image& image, Size size);
+
+Image mirrored(const Image& image);
+
+}  // namespace detquant
