@@ -1,28 +1,48 @@
 cmake_minimum_required(VERSION 3.25)
+
+set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "The flags of a release build")
 project(detquant VERSION 0.1.0 LANGUAGES CXX)
+
+option(DETQUANT_TESTS "Build the unit tests" ON)
+option(DETQUANT_PYTHON "Build the Python package" OFF)
+option(DETQUANT_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-set(DETQUANT_DEPS "" CACHE PATH "The prefix that holds the C++ dependencies")
-add_library(dependencies INTERFACE)
-target_include_directories(dependencies SYSTEM INTERFACE ${DETQUANT_DEPS}/include
-                           ${DETQUANT_DEPS}/include/onnxruntime/core/session)
-target_link_directories(dependencies INTERFACE ${DETQUANT_DEPS}/lib)
-target_link_libraries(dependencies INTERFACE fmt)
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror)
+include(cmake/dependencies.cmake)
+
+# What all of our own code is compiled with. Fusing multiply-adds would make results depend on the compiler and the CPU.
+add_library(settings INTERFACE)
+target_compile_options(settings INTERFACE -ffp-contract=off -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                                          $<$<BOOL:${DETQUANT_WERROR}>:-Werror>)
+target_compile_definitions(settings INTERFACE DETQUANT_VERSION="${PROJECT_VERSION}")
+
+# What code that sees src/ is compiled with.
+add_library(internals INTERFACE)
+target_include_directories(internals INTERFACE src)
+target_link_libraries(internals INTERFACE settings dependencies)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(detquant SHARED ${library_sources})
-target_include_directories(detquant PUBLIC include PRIVATE src)
-target_compile_definitions(detquant PRIVATE ONNX_ML=1 ONNX_NAMESPACE=onnx)
-target_link_libraries(detquant PRIVATE dependencies hwy jpeg png16 yaml-cpp onnx onnx_proto protobuf ${CMAKE_DL_LIBS})
+target_include_directories(detquant PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_compile_features(detquant PUBLIC cxx_std_20)
+target_link_libraries(detquant PRIVATE $<BUILD_INTERFACE:internals>)
 
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
-if(unit_sources)
+if(DETQUANT_TESTS AND unit_sources)
+  find_package(GTest CONFIG REQUIRED)
   add_executable(unit_tests ${unit_sources})
-  target_include_directories(unit_tests PRIVATE src tests/unit)
-  target_link_libraries(unit_tests PRIVATE detquant dependencies gmock gtest gtest_main)
+  target_include_directories(unit_tests PRIVATE tests/unit)
+  target_link_libraries(unit_tests PRIVATE detquant internals GTest::gmock GTest::gtest_main)
+endif()
+
+file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
+if(bench_sources)
+  add_executable(kernel_bench EXCLUDE_FROM_ALL ${bench_sources})
+  target_link_libraries(kernel_bench PRIVATE detquant internals)
 endif()

@@ -1,0 +1,20 @@
+# The C++ libraries. The build installs exactly these, without their dependencies: those would bring a second libstdc++.
+# A pin ends in a build number, not a whole build string, so that it holds on every platform. Later builds of some need
+# a newer libstdc++ than Debian 12 has.
+channels:
+  - conda-forge
+dependencies:
+  - cli11=2.7.2
+  - fmt=12.2.0=*_1
+  - gtest=1.17.0=*_1
+  - libabseil=20260526.0=*_3
+  - libhwy=1.4.0=*_2
+  - libjpeg-turbo=3.2.0=*_1
+  - libonnx=1.22.0=*_2
+  - libpng=1.6.59=*_0
+  - libprotobuf=7.35.1=*_3
+  - libzlib=1.3.2=*_3
+  - nlohmann_json=3.12.0
+  - onnxruntime-cpp=1.24.2=*_0_cpu  # For its headers only: the library comes from the onnxruntime wheel.
+  - yaml-cpp=0.8.0=*_1
+  - zlib=1.3.2=*_3
