@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace detquant {
+
+/// The files in a folder and those below it, by name, less what is hidden. Links are followed, each folder once.
+std::vector<std::filesystem::path> files_under(const std::filesystem::path& folder);
+
+/// With its dot, in lower case.
+std::string extension_of(const std::filesystem::path& path);
+
+/// Fails with the reason if there is nothing at the path.
+bool is_folder(const std::filesystem::path& path);
+
+}  // namespace detquant

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace detquant {
+
+struct Line {
+  int number = 0;  ///< From 1.
+  std::string text;
+};
+
+/// The lines that are not blank, trimmed, whatever system ended them. Fails if the file is not text.
+std::vector<Line> read_lines(const std::filesystem::path& path);
+
+/// Changes ASCII letters only.
+std::string lower_case(std::string text);
+
+/// A path that may have been written on Windows.
+std::filesystem::path portable_path(std::string text);
+
+/// "a, b, c and 4 more"
+std::string first_few(const std::vector<std::string>& names);
+
+}  // namespace detquant
