@@ -1,0 +1,168 @@
+#include <fmt/format.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "data/preprocess_text.hpp"
+#include "detquant/report.hpp"
+#include "report/coco_figures.hpp"
+
+namespace detquant {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Specialised for each struct of a result; other values are written as they are.
+template <typename T>
+Json json_of(const T& value) {
+  return value;
+}
+
+template <typename T>
+Json json_of(const std::optional<T>& value) {
+  return value ? json_of(*value) : Json();
+}
+
+template <typename Items>
+Json list_of(const Items& items) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(json_of(item));
+  return list;
+}
+
+/// By way of its shortest digits, or 103.53 would be written as 103.52999877929688.
+template <>
+Json json_of(const float& value) {
+  return std::isfinite(value) ? Json::parse(fmt::to_string(value)) : Json();
+}
+
+template <>
+Json json_of(const Interval& interval) {
+  return {{"value", interval.value}, {"low", interval.low}, {"high", interval.high}};
+}
+
+template <>
+Json json_of(const HeadSummary& head) {
+  return {{"family", head.family}, {"title", head.title}, {"classes", head.classes}};
+}
+
+template <>
+Json json_of(const PreprocessChoice& choice) {
+  const Preprocess& preprocess = choice.preprocess;
+  return {{"order", preprocess.bgr ? "bgr" : "rgb"},
+          {"mean", list_of(preprocess.mean)},
+          {"std", list_of(preprocess.std)},
+          {"fit", name_of(preprocess.fit)},
+          {"size", {preprocess.size.width, preprocess.size.height}},
+          {"source", choice.source},
+          {"close_call", choice.close_call},
+          {"evidence", choice.evidence}};
+}
+
+template <>
+Json json_of(const DetectionChanges& changes) {
+  return {{"reference", changes.reference}, {"missed", changes.missed}, {"extra", changes.extra}};
+}
+
+template <>
+Json json_of(const LayerCost& cost) {
+  return {{"layer", cost.layer}, {"share", cost.share}};
+}
+
+template <>
+Json json_of(const MeasuredLoss& loss) {
+  return {{"points", json_of(loss.points)},
+          {"images", loss.images},
+          {"search_images", loss.search_images},
+          {"budget", json_of(loss.budget)},
+          {"conclusive", loss.conclusive}};
+}
+
+template <>
+Json json_of(const ClassScore& score) {
+  return {{"index", score.index},
+          {"name", score.name},
+          {"objects", score.objects},
+          {"map", score.map},
+          {"map50", score.map50}};
+}
+
+template <>
+Json json_of(const ModelScore& score) {
+  Json json{{"model", score.model}, {"preprocess", json_of(score.preprocess)}};
+  const CocoFigures figures = score.coco.value_or(CocoFigures());
+  for (const FigureName& name : coco_figure_names) json[name.key] = json_of(figures.*name.member);
+  json["difference"] = json_of(score.difference);
+  json["agreement"] = json_of(score.agreement);
+  json["classes"] = list_of(score.classes);
+  return json;
+}
+
+template <>
+Json json_of(const OperatorTime& time) {
+  return {{"op", time.op}, {"nodes", time.nodes}, {"ms", time.ms}};
+}
+
+template <>
+Json json_of(const ModelTime& time) {
+  return {{"model", time.model}, {"ms", time.ms}, {"speedup", time.speedup}, {"operators", list_of(time.operators)}};
+}
+
+template <>
+Json json_of(const Port& port) {
+  Json shape = Json::array();
+  for (const auto& dimension : port.shape) std::visit([&](const auto& value) { shape.push_back(value); }, dimension);
+  return {{"name", port.name},
+          {"dtype", port.dtype},
+          {"shape", shape},
+          {"scale", json_of(port.scale)},
+          {"zero_point", json_of(port.zero_point)}};
+}
+
+/// ASCII only, so that no name can carry a control character to a terminal.
+std::string written(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n"; }
+
+}  // namespace
+
+std::string to_json(const QuantizeResult& result) {
+  return written({{"output", result.output.empty() ? Json() : Json(result.output.string())},
+                  {"passed", result.passed},
+                  {"verdict", result.verdict},
+                  {"head", json_of(result.head)},
+                  {"preprocess", json_of(result.preprocess)},
+                  {"tail_nodes", result.tail_nodes},
+                  {"calibration_images", result.calibration_images},
+                  {"check_images", result.check_images},
+                  {"runtime", result.runtime},
+                  {"agreement", result.agreement},
+                  {"conf", json_of(result.conf)},
+                  {"changes", json_of(result.changes)},
+                  {"loss", json_of(result.loss)},
+                  {"worst_layers", list_of(result.worst_layers)},
+                  {"convolutions", result.convolutions},
+                  {"integer_convolutions", result.integer_convolutions},
+                  {"integer_share", result.integer_share},
+                  {"speedup", result.speedup},
+                  {"size_ratio", result.size_ratio},
+                  {"warnings", result.warnings}});
+}
+
+std::string to_json(const EvalResult& result) {
+  return written({{"images", result.images}, {"models", list_of(result.models)}, {"warnings", result.warnings}});
+}
+
+std::string to_json(const BenchResult& result) {
+  return written({{"runtime", result.runtime}, {"threads", result.threads}, {"models", list_of(result.models)}});
+}
+
+std::string to_json(const InspectResult& result) {
+  return written({{"model", result.model},
+                  {"inputs", list_of(result.inputs)},
+                  {"outputs", list_of(result.outputs)},
+                  {"head", json_of(result.head)},
+                  {"preprocess", json_of(result.preprocess)},
+                  {"tail_nodes", result.tail_nodes},
+                  {"warnings", result.warnings}});
+}
+
+}  // namespace detquant

@@ -1,0 +1,79 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "detquant/report.hpp"
+#include "report/page.hpp"
+#include "report/phrases.hpp"
+
+namespace detquant {
+namespace {
+
+/// Under this, the gain is within the noise of a timing.
+constexpr double least_speedup = 1.05;
+constexpr std::size_t most_layers_shown = 5;
+
+std::string describe_speed(const QuantizeResult& result) {
+  const std::string size = result.size_ratio >= 1.05 ? fmt::format("{:.1f}x smaller", result.size_ratio) : "no smaller";
+  if (result.speedup <= 0) return size;
+  if (result.speedup >= least_speedup) return fmt::format("{:.1f}x as fast on this CPU, {}", result.speedup, size);
+  return fmt::format("no faster on this CPU ({:.2f}x the float model's speed), {}", result.speedup, size);
+}
+
+void add_check(Page& page, const QuantizeResult& result) {
+  page.line("Checked",
+            fmt::format("on {} with {}: agreement {:.1f}{}", result.runtime, counted(result.check_images, "image"),
+                        result.agreement, result.head ? "" : ", judged by the output tensors"));
+  if (result.head) {
+    page.line("",
+              fmt::format("at conf {:g} the float model has {}: {} missed, {} extra", result.conf,
+                          counted(result.changes.reference, "detection"), result.changes.missed, result.changes.extra));
+  }
+  page.line("", fmt::format("{} of {} convolutions run as integers ({:.0f}% of the multiply-adds)",
+                            result.integer_convolutions, result.convolutions, 100 * result.integer_share));
+  page.line("", describe_speed(result));
+}
+
+void add_loss(Page& page, const MeasuredLoss& loss) {
+  const Interval& points = loss.points;
+  page.line("Loss", fmt::format("{:.2f} points of mAP on {} (95% interval {:.2f} to {:.2f})", points.value,
+                                counted(loss.images, "labelled image"), points.low, points.high));
+  if (loss.search_images > 0) page.line("", "the search used " + counted(loss.search_images, "other"));
+  if (loss.budget && loss.conclusive) {
+    page.line("", fmt::format("{} the budget of {:g}", points.value <= *loss.budget ? "within" : "over", *loss.budget));
+  } else if (loss.budget) {
+    page.line("", fmt::format("too few images to tell whether it is within the budget of {:g}", *loss.budget));
+  } else if (points.low <= 0 && points.high >= 0) {
+    page.line("", "too few images to tell this from no loss");
+  }
+}
+
+void add_failure(Page& page, const QuantizeResult& result) {
+  page.line("FAILED", result.verdict);
+  std::vector<Page::Row> rows;
+  for (const auto& cost :
+       std::span(result.worst_layers).first(std::min(most_layers_shown, result.worst_layers.size()))) {
+    rows.push_back({"  " + cost.layer, fmt::format("{:.0f}%", 100 * cost.share)});
+  }
+  if (!rows.empty()) page.line("", "the worst layers, with their share of the damage:");
+  page.table("", rows);
+}
+
+}  // namespace
+
+std::string to_text(const QuantizeResult& result) {
+  Page page;
+  page.line("Detector", describe_head(result.head) + "; " + describe_choice(result.preprocess));
+  if (result.tail_nodes > 0) page.line("Decode", counted(result.tail_nodes, "node stays float", "nodes stay float"));
+  page.line("Fitted", "on " + counted(result.calibration_images, "image"));
+  add_check(page, result);
+  if (result.loss) add_loss(page, *result.loss);
+  if (!result.output.empty()) page.line("Wrote", result.output.string());
+  page.warnings(result.warnings);
+  // Last, where it cannot scroll away.
+  if (!result.passed) add_failure(page, result);
+  return page.text();
+}
+
+}  // namespace detquant
