@@ -1,6 +1,8 @@
 #include "data/coco_file.hpp"
 
 #include <algorithm>
+#include <array>
+#include <functional>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -61,15 +63,20 @@ std::optional<double> number_in(const Json& entry, const char* key) {
 
 CocoImage read_image(const Json& entry) {
   CocoImage image{.file = portable_path(entry.at("file_name").get<std::string>())};
+  // Converters from Pascal VOC write the size as text. It only serves a warning, so that is no reason to refuse them.
   const auto side = [&](const char* key) {
-    return static_cast<int>(std::clamp(number_in(entry, key).value_or(0), 0.0, 1e9));
+    if (!entry.contains(key) || !entry[key].is_number()) return 0;
+    return static_cast<int>(std::clamp(entry[key].get<double>(), 0.0, 1e9));
   };
   const Size size{side("width"), side("height")};
   if (size.width > 0 && size.height > 0) image.size = size;
   return image;
 }
 
-Category read_category(const Json& entry) { return {.name = entry.value("name", "")}; }
+Category read_category(const Json& entry) {
+  if (!entry.contains("name") || !entry["name"].is_string()) return {};
+  return {.name = entry["name"].get<std::string>()};
+}
 
 Truth read_object(const Json& entry, int category) {
   const Json& bbox = entry.at("bbox");
