@@ -4,7 +4,6 @@ set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build")
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "The flags of a release build")
 project(detquant VERSION 0.1.0 LANGUAGES CXX)
 
-option(DETQUANT_TESTS "Build the unit tests" ON)
 option(DETQUANT_PYTHON "Build the Python package" OFF)
 option(DETQUANT_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -33,12 +32,27 @@ target_include_directories(detquant PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 target_compile_features(detquant PUBLIC cxx_std_20)
 target_link_libraries(detquant PRIVATE $<BUILD_INTERFACE:internals>)
 
+file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(command ${command_sources})
+set_target_properties(command PROPERTIES OUTPUT_NAME detquant)
+target_link_libraries(command PRIVATE detquant settings CLI11::CLI11 fmt::fmt)
+
+if(DETQUANT_PYTHON)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(nanobind CONFIG REQUIRED)
+  nanobind_add_module(_core NB_SUPPRESS_WARNINGS python/core.cpp)
+  target_link_libraries(_core PRIVATE detquant settings)
+endif()
+
 file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
-if(DETQUANT_TESTS AND unit_sources)
+if(unit_sources)
   find_package(GTest CONFIG REQUIRED)
   add_executable(unit_tests ${unit_sources})
   target_include_directories(unit_tests PRIVATE tests/unit)
   target_link_libraries(unit_tests PRIVATE detquant internals GTest::gmock GTest::gtest_main)
+  if(SKBUILD)  # Installing with pip should not wait for them.
+    set_target_properties(unit_tests PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
 endif()
 
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)
@@ -46,3 +60,5 @@ if(bench_sources)
   add_executable(kernel_bench EXCLUDE_FROM_ALL ${bench_sources})
   target_link_libraries(kernel_bench PRIVATE detquant internals)
 endif()
+
+include(cmake/install.cmake)

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "detquant/options.hpp"
+#include "detquant/report.hpp"
+
+namespace detquant::cli {
+
+struct OutputStyle {
+  bool json = false;
+  bool quiet = false;
+};
+
+/// All that the command prints: a result on standard output, and everything else on standard error.
+class Console {
+ public:
+  OutputStyle style;
+
+  void show(const Progress& progress);
+
+  /// Prints one line on standard error, whatever the style.
+  void alert(std::string_view kind, std::string message);
+
+  template <typename Result>
+  void print(const Result& result) {
+    if (!style.json && !style.quiet) return write(to_text(result));
+    if (style.json) write(to_json(result));
+
+    // The summary would have carried these.
+    if constexpr (requires { result.warnings; }) {
+      for (const auto& warning : result.warnings) alert("warning", warning);
+    }
+    if constexpr (requires { result.passed; }) {
+      if (!result.passed) alert("check failed", result.verdict);
+    }
+  }
+
+ private:
+  void write(std::string_view text);
+  void erase_bar();
+
+  std::string stage_;
+  bool bar_drawn_ = false;
+};
+
+}  // namespace detquant::cli

@@ -1,0 +1,102 @@
+#include "flags.hpp"
+
+#include <map>
+#include <regex>
+#include <string>
+
+#include "channel_values.hpp"
+
+namespace detquant::cli {
+namespace {
+
+Size parse_size(const std::string& text) {
+  std::smatch parts;
+  if (!std::regex_match(text, parts, std::regex(R"((\d{1,9})(?:x(\d{1,9}))?)"))) {
+    throw CLI::ValidationError("--size", "expected N or WIDTHxHEIGHT, not " + text);
+  }
+  return {.width = std::stoi(parts[1]), .height = std::stoi(parts[parts[2].matched ? 2 : 1])};
+}
+
+CLI::Option* add_channel_flag(CLI::App& verb, const std::string& name, std::vector<float>& values,
+                              const std::string& help) {
+  const auto store = [name, &values](const std::string& text) {
+    values = parse_numbers(text).value_or(std::vector<float>{});
+    if (values.size() != 1 && values.size() != 3) {
+      throw CLI::ValidationError(name, "expected one number or three, not " + text);
+    }
+  };
+  return verb.add_option_function<std::string>(name, store, help)->type_name("V[,V,V]");
+}
+
+}  // namespace
+
+void add_run_flags(CLI::App& verb, RunOptions& run, Console& console) {
+  const std::string group = "Running";
+  run.on_progress = [&console](const Progress& progress) { console.show(progress); };
+  verb.add_option("--threads", run.threads, "How many threads to use; by default one a core, and one for bench")
+      ->group(group);
+  add_choice(verb, "--runtime", {"ort"}, "What runs the models")->group(group);
+  verb.add_flag("--json", console.style.json, "Print one JSON object instead of the summary")->group(group);
+  verb.add_flag("-q,--quiet", console.style.quiet, "Drop progress and the summary, but not warnings")->group(group);
+}
+
+void add_preprocess_flags(CLI::App& verb, PreprocessOptions& preprocess) {
+  static const std::map<std::string, Fit> fits{
+      {"letterbox", Fit::letterbox}, {"corner", Fit::corner}, {"stretch", Fit::stretch}};
+  const std::string group = "Preprocessing (by default from the model's metadata, else from a trial on the images)";
+  add_channel_flag(verb, "--mean", preprocess.mean, "Subtracted from pixels of 0..255, in the model's channel order")
+      ->group(group);
+  add_channel_flag(verb, "--std", preprocess.std, "Then divides them: 255 gives 0..1")->group(group);
+  auto* bgr = verb.add_flag_callback("--bgr", [&] { preprocess.bgr = true; }, "The model takes blue, green, red");
+  auto* rgb = verb.add_flag_callback("--rgb", [&] { preprocess.bgr = false; }, "The model takes red, green, blue");
+  bgr->group(group)->excludes(rgb->group(group));
+  add_choice(verb, "--fit", {"letterbox", "corner", "stretch"}, "How an image is brought to the input's size")
+      ->each([&](const std::string& word) { preprocess.fit = fits.at(word); })
+      ->group(group);
+  add_size_flag(verb, preprocess.size)->group(group);
+}
+
+void add_detection_flags(CLI::App& verb, DetectionOptions& detection) {
+  for (CLI::Option* flag : {
+           verb.add_option("--conf", detection.conf, "The lowest score kept"),
+           verb.add_option("--iou", detection.iou, "Boxes of one class that overlap by more suppress each other"),
+           verb.add_option("--max-det", detection.max_det, "The most detections an image"),
+       }) {
+    flag->capture_default_str()->group("Detections");
+  }
+}
+
+CLI::Option* add_size_flag(CLI::App& verb, std::optional<Size>& size) {
+  const auto store = [&size](const std::string& text) { size = parse_size(text); };
+  return verb.add_option_function<std::string>("--size", store, "The input's size, where the model leaves it open")
+      ->type_name("N|WIDTHxHEIGHT");
+}
+
+CLI::Option* add_labels_flag(CLI::App& verb, std::filesystem::path& labels) {
+  return verb.add_option("--labels", labels, "A COCO JSON file, or a folder of YOLO text files")->type_name("PATH");
+}
+
+CLI::Option* add_models(CLI::App& verb, std::vector<ModelSource>& models) {
+  const auto store = [&models](const std::vector<std::string>& paths) {
+    for (const auto& path : paths) models.push_back({.path = path});
+  };
+  return verb.add_option_function<std::vector<std::string>>("MODEL", store, "ONNX files; the first is the reference")
+      ->type_name("FILE")
+      ->required();
+}
+
+CLI::Option* add_images(CLI::App& verb, const std::string& name, std::vector<ImageSource>& images,
+                        const std::string& purpose) {
+  const auto store = [&images](const std::vector<std::string>& paths) {
+    for (const auto& path : paths) images.emplace_back(std::filesystem::path(path));
+  };
+  const std::string help = purpose + ": JPEG or PNG files, folders of them, or text files that list them";
+  return verb.add_option_function<std::vector<std::string>>(name, store, help)->type_name("PATH");
+}
+
+CLI::Option* add_choice(CLI::App& verb, const std::string& name, const std::vector<std::string>& words,
+                        const std::string& help) {
+  return verb.add_option(name)->description(help)->check(CLI::IsMember(words));
+}
+
+}  // namespace detquant::cli

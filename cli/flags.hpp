@@ -1,0 +1,30 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "console.hpp"
+#include "detquant/options.hpp"
+#include "detquant/preprocess.hpp"
+#include "detquant/sources.hpp"
+
+// The flags that several verbs share. Only their form is checked here: the library checks their values.
+namespace detquant::cli {
+
+void add_run_flags(CLI::App& verb, RunOptions& run, Console& console);
+void add_preprocess_flags(CLI::App& verb, PreprocessOptions& preprocess);
+void add_detection_flags(CLI::App& verb, DetectionOptions& detection);
+
+CLI::Option* add_size_flag(CLI::App& verb, std::optional<Size>& size);
+CLI::Option* add_labels_flag(CLI::App& verb, std::filesystem::path& labels);
+CLI::Option* add_models(CLI::App& verb, std::vector<ModelSource>& models);
+CLI::Option* add_images(CLI::App& verb, const std::string& name, std::vector<ImageSource>& images,
+                        const std::string& purpose);
+
+/// A flag that takes one of a few words.
+CLI::Option* add_choice(CLI::App& verb, const std::string& name, const std::vector<std::string>& words,
+                        const std::string& help);
+
+}  // namespace detquant::cli

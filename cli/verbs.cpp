@@ -1,0 +1,95 @@
+#include "verbs.hpp"
+
+#include <memory>
+#include <string>
+
+#include "detquant/detquant.hpp"
+#include "flags.hpp"
+
+namespace detquant::cli {
+namespace {
+
+void add_quantize(CLI::App& app, Console& console) {
+  const auto options = std::make_shared<QuantizeOptions>();
+  CLI::App& verb = *app.add_subcommand("quantize", "Turn a float detector into an INT8 one, and check it");
+  verb.add_option("MODEL", options->model.path, "A float ONNX file")->type_name("FILE")->required();
+  add_images(verb, "IMAGES", options->images, "What to calibrate and check on")->required();
+  verb.add_option("-o,--output", options->output, "By default NAME.int8.onnx in the working directory")
+      ->type_name("FILE");
+  add_choice(verb, "--target", {"ort"}, "The runtime that the model is for");
+  add_choice(verb, "--precision", {"int8"}, "The precision of weights and activations");
+  add_choice(verb, "--effort", {"quick", "normal"}, "quick sets ranges only; normal, the default, also refits weights")
+      ->each(
+          [options](const std::string& word) { options->effort = word == "quick" ? Effort::quick : Effort::normal; });
+  verb.add_option("--limit", options->limit, "How many images to draw; a quarter of them is kept for the check")
+      ->capture_default_str();
+  verb.add_option("--keep-float", options->keep_float, "Convolutions to leave in float, by name; * and ? match")
+      ->type_name("PATTERN");
+  verb.add_option("--plan", options->plan, "Replay a saved plan")->type_name("FILE");
+  verb.add_option("--save-plan", options->save_plan, "Save the plan as text that can be edited")->type_name("FILE");
+  verb.add_option("--without", options->without, "Methods to leave out, to measure what each is worth")
+      ->type_name("METHOD")
+      ->delimiter(',');
+
+  const std::string checking = "Checking";
+  verb.add_option("--conf", options->conf, "The score at which missed and extra detections are counted")
+      ->capture_default_str()
+      ->group(checking);
+  add_images(verb, "--val", options->val, "Labelled images on which to measure the mAP lost")->group(checking);
+  add_labels_flag(verb, options->labels)->group(checking);
+  verb.add_option("--max-drop", options->max_drop, "Search until no more mAP than this is lost")
+      ->type_name("POINTS")
+      ->group(checking);
+
+  add_preprocess_flags(verb, options->preprocess);
+  add_run_flags(verb, options->run, console);
+  verb.callback([options, &console] {
+    const QuantizeResult result = quantize(*options);
+    console.print(result);
+    if (!result.passed) throw CLI::RuntimeError(exit_check_failed);
+  });
+}
+
+void add_inspect(CLI::App& app, Console& console) {
+  const auto options = std::make_shared<InspectOptions>();
+  CLI::App& verb = *app.add_subcommand("inspect", "Show a model's inputs, outputs, head, preprocessing and decode");
+  verb.add_option("MODEL", options->model.path, "An ONNX file")->type_name("FILE")->required();
+  add_images(verb, "IMAGES", options->images, "What to try the preprocessing on");
+  add_preprocess_flags(verb, options->preprocess);
+  add_run_flags(verb, options->run, console);
+  verb.callback([options, &console] { console.print(inspect(*options)); });
+}
+
+void add_eval(CLI::App& app, Console& console) {
+  const auto options = std::make_shared<EvalOptions>();
+  CLI::App& verb = *app.add_subcommand("eval", "Score detectors against labels, or against the first of them");
+  add_models(verb, options->models);
+  add_images(verb, "--images", options->images, "What to score on")->required();
+  add_labels_flag(verb, options->labels);
+  verb.add_option("--limit", options->limit, "Use only the first images: by id with COCO labels, else by name");
+  add_detection_flags(verb, options->detection);
+  add_preprocess_flags(verb, options->preprocess);
+  add_run_flags(verb, options->run, console);
+  verb.callback([options, &console] { console.print(eval(*options)); });
+}
+
+void add_bench(CLI::App& app, Console& console) {
+  const auto options = std::make_shared<BenchOptions>();
+  CLI::App& verb = *app.add_subcommand("bench", "Time models in turns, with the time by operator");
+  add_models(verb, options->models);
+  add_size_flag(verb, options->size);
+  verb.add_option("--rounds", options->rounds, "How often to time each model")->capture_default_str();
+  add_run_flags(verb, options->run, console);
+  verb.callback([options, &console] { console.print(bench(*options)); });
+}
+
+}  // namespace
+
+void add_verbs(CLI::App& app, Console& console) {
+  add_quantize(app, console);
+  add_inspect(app, console);
+  add_eval(app, console);
+  add_bench(app, console);
+}
+
+}  // namespace detquant::cli

@@ -1,0 +1,28 @@
+# Runs at install time. Copies what `library` and `command` load from `dependency_prefix`, and the packages' licences.
+# conda-forge's libraries look for each other in their own folder, so they need no patching.
+
+cmake_policy(VERSION 3.25)
+if(POLICY CMP0207)
+  cmake_policy(SET CMP0207 NEW)
+endif()
+set(destination $ENV{DESTDIR}${CMAKE_INSTALL_PREFIX})
+
+file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${library} EXECUTABLES ${command} RESOLVED_DEPENDENCIES_VAR loaded)
+foreach(path IN LISTS loaded)
+  cmake_path(IS_PREFIX dependency_prefix ${path} NORMALIZE bundled)
+  if(bundled)
+    # A wheel cannot hold links, so each library is copied once, under the name that it is loaded by.
+    cmake_path(GET path FILENAME name)
+    file(REAL_PATH ${path} target)
+    file(COPY_FILE ${target} ${destination}/lib/${name})
+  endif()
+endforeach()
+
+file(GLOB records ${dependency_prefix}/conda-meta/*.json)
+foreach(path IN LISTS records)
+  file(READ ${path} record)
+  string(JSON name GET "${record}" name)
+  string(JSON package GET "${record}" extracted_package_dir)
+  file(GLOB licences LIST_DIRECTORIES false ${package}/info/licenses/*)
+  file(COPY ${licences} DESTINATION ${destination}/licenses/${name})
+endforeach()

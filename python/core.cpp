@@ -1,0 +1,164 @@
+// The extension behind the Python package. It converts arguments and nothing more: _core.pyi gives its types.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+#include <exception>
+#include <type_traits>
+
+#include "detquant/detquant.hpp"
+
+namespace nb = nanobind;
+
+namespace detquant {
+namespace {
+
+using Pixels = nb::ndarray<const std::uint8_t, nb::shape<-1, -1, 3>, nb::c_contig, nb::device::cpu>;
+
+/// Names in models and paths need not be UTF-8.
+nb::object to_str(std::string_view text) {
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), text.size(), "replace"));
+}
+
+ModelSource to_model(nb::handle model) {
+  if (!nb::isinstance<nb::bytes>(model)) return {.path = nb::cast<std::filesystem::path>(model)};
+  const auto bytes = nb::borrow<nb::bytes>(model);
+  return {.bytes = std::string(bytes.c_str(), bytes.size())};
+}
+
+std::vector<ModelSource> to_models(const nb::iterable& models) {
+  std::vector<ModelSource> sources;
+  for (const nb::handle model : models) sources.push_back(to_model(model));
+  return sources;
+}
+
+/// Copies each array as it comes, since a generator may refill one buffer.
+std::vector<ImageSource> to_images(const nb::iterable& images) {
+  std::vector<ImageSource> sources;
+  for (const nb::handle image : images) {
+    if (nb::isinstance<nb::str>(image)) {
+      sources.emplace_back(nb::cast<std::filesystem::path>(image));
+    } else {
+      const auto pixels = nb::cast<Pixels>(image);
+      sources.emplace_back(Image{.width = static_cast<int>(pixels.shape(1)),
+                                 .height = static_cast<int>(pixels.shape(0)),
+                                 .rgb = {pixels.data(), pixels.data() + pixels.size()}});
+    }
+  }
+  return sources;
+}
+
+/// Runs a verb without the GIL, and returns its JSON, its summary and the model that it made, if any.
+template <auto verb, typename Options>
+nb::tuple run_verb(Options options, int threads, nb::handle progress) {
+  options.run.threads = threads;
+  options.run.on_progress = [progress](const Progress& step) {
+    const nb::gil_scoped_acquire gil;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    if (!progress.is_none()) progress(step.stage, step.done, step.total);
+  };
+  const auto result = [&] {
+    const nb::gil_scoped_release no_gil;
+    return verb(options);
+  }();
+  std::string_view model;
+  if constexpr (std::is_same_v<Options, QuantizeOptions>) model = result.model;
+  return nb::make_tuple(to_str(to_json(result)), to_str(to_text(result)), nb::bytes(model.data(), model.size()));
+}
+
+void raise_as_detquant_error(const std::exception_ptr& exception, void* /*payload*/) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    PyErr_SetObject(nb::module_::import_("detquant").attr("Error").ptr(), to_str(error.what()).ptr());
+  }
+}
+
+void bind_option_groups(nb::module_& module) {
+  nb::enum_<Effort>(module, "Effort").value("quick", Effort::quick).value("normal", Effort::normal);
+  nb::enum_<Fit>(module, "Fit")
+      .value("letterbox", Fit::letterbox)
+      .value("corner", Fit::corner)
+      .value("stretch", Fit::stretch);
+  nb::class_<Size>(module, "Size").def(nb::init<int, int>(), nb::arg("width"), nb::arg("height"));
+  nb::class_<PreprocessOptions>(module, "Preprocess")
+      .def(nb::init<std::vector<float>, std::vector<float>, std::optional<bool>, std::optional<Fit>,
+                    std::optional<Size>>(),
+           nb::arg("mean"), nb::arg("std"), nb::arg("bgr").none(), nb::arg("fit").none(), nb::arg("size").none());
+}
+
+nb::tuple run_quantize(nb::handle model, const nb::iterable& images, const std::filesystem::path& output, Effort effort,
+                       std::size_t limit, const std::vector<std::string>& keep_float, const std::filesystem::path& plan,
+                       const std::filesystem::path& save_plan, const nb::iterable& val,
+                       const std::filesystem::path& labels, std::optional<double> max_drop, float conf,
+                       const std::vector<std::string>& without, const PreprocessOptions& preprocess, int threads,
+                       nb::handle progress) {
+  return run_verb<quantize>(QuantizeOptions{.model = to_model(model),
+                                            .images = to_images(images),
+                                            .output = output,
+                                            .effort = effort,
+                                            .limit = limit,
+                                            .keep_float = keep_float,
+                                            .plan = plan,
+                                            .save_plan = save_plan,
+                                            .val = to_images(val),
+                                            .labels = labels,
+                                            .max_drop = max_drop,
+                                            .conf = conf,
+                                            .without = without,
+                                            .preprocess = preprocess},
+                            threads, progress);
+}
+
+nb::tuple run_inspect(nb::handle model, const nb::iterable& images, const PreprocessOptions& preprocess, int threads,
+                      nb::handle progress) {
+  return run_verb<inspect>(
+      InspectOptions{.model = to_model(model), .images = to_images(images), .preprocess = preprocess}, threads,
+      progress);
+}
+
+nb::tuple run_eval(const nb::iterable& models, const nb::iterable& images, const std::filesystem::path& labels,
+                   std::optional<std::size_t> limit, float conf, float iou, int max_det,
+                   const PreprocessOptions& preprocess, int threads, nb::handle progress) {
+  return run_verb<eval>(EvalOptions{.models = to_models(models),
+                                    .images = to_images(images),
+                                    .labels = labels,
+                                    .limit = limit,
+                                    .detection = {.conf = conf, .iou = iou, .max_det = max_det},
+                                    .preprocess = preprocess},
+                        threads, progress);
+}
+
+nb::tuple run_bench(const nb::iterable& models, std::optional<Size> size, int rounds, int threads,
+                    nb::handle progress) {
+  return run_verb<bench>(BenchOptions{.models = to_models(models), .size = size, .rounds = rounds}, threads, progress);
+}
+
+void bind_verbs(nb::module_& module) {
+  using nb::arg;
+  module.def("quantize", run_quantize, arg("model"), arg("images"), arg("output"), arg("effort"), arg("limit"),
+             arg("keep_float"), arg("plan"), arg("save_plan"), arg("val"), arg("labels"), arg("max_drop").none(),
+             arg("conf"), arg("without"), arg("preprocess"), arg("threads"), arg("progress").none());
+  module.def("inspect", run_inspect, arg("model"), arg("images"), arg("preprocess"), arg("threads"),
+             arg("progress").none());
+  module.def("eval", run_eval, arg("models"), arg("images"), arg("labels"), arg("limit").none(), arg("conf"),
+             arg("iou"), arg("max_det"), arg("preprocess"), arg("threads"), arg("progress").none());
+  module.def("bench", run_bench, arg("models"), arg("size").none(), arg("rounds"), arg("threads"),
+             arg("progress").none());
+}
+
+}  // namespace
+}  // namespace detquant
+
+NB_MODULE(_core, module) {
+  module.attr("__version__") = DETQUANT_VERSION;
+  nb::register_exception_translator(detquant::raise_as_detquant_error);
+  detquant::bind_option_groups(module);
+  detquant::bind_verbs(module);
+}

@@ -1,0 +1,90 @@
+"""Brings the many forms of an argument to the one that the extension takes."""
+
+import enum
+import os
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, Union
+
+from detquant import _core
+from detquant._error import Error
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Path: TypeAlias = str | os.PathLike[str]
+Model: TypeAlias = Path | bytes
+Pixels: TypeAlias = "NDArray[np.uint8]"
+Images: TypeAlias = Union[Path, "Pixels", Iterable["Images"]]
+Channels: TypeAlias = float | Iterable[float]
+Fit: TypeAlias = Literal["letterbox", "corner", "stretch"]
+Size: TypeAlias = int | tuple[int, int]
+Progress: TypeAlias = Callable[[str, int, int], object]
+
+_Choice = TypeVar("_Choice", bound=enum.Enum)
+
+
+def to_path(path: Path | None) -> str:
+    return "" if path is None else os.fspath(path)
+
+
+def to_model(model: Model) -> str | bytes:
+    if not isinstance(model, str | os.PathLike | bytes):
+        raise Error(f"a model must be a path or bytes, not {type(model).__name__}")
+    return os.fspath(model)
+
+
+def to_models(models: Model | Iterable[Model]) -> list[str | bytes]:
+    if isinstance(models, str | bytes) or not isinstance(models, Iterable):
+        return [to_model(models)]
+    return [to_model(model) for model in models]
+
+
+def to_images(images: Images) -> Iterator[Union[str, "Pixels"]]:
+    # The command starts through this package, and should not wait for numpy to load.
+    import numpy as np
+
+    if isinstance(images, str | os.PathLike):
+        yield os.fspath(images)
+    elif isinstance(images, np.ndarray) and images.dtype.kind not in "UO":
+        if images.dtype != np.uint8 or images.ndim not in (3, 4) or images.shape[-1] != 3:
+            raise Error(f"an image must be uint8 of height x width x 3, not {images.dtype} of shape {images.shape}")
+        yield from map(np.ascontiguousarray, images if images.ndim == 4 else [images])
+    elif isinstance(images, Iterable) and not isinstance(images, bytes):
+        for item in images:
+            yield from to_images(item)
+    else:
+        raise Error(f"an image must be a path or a numpy array, not {type(images).__name__}")
+
+
+def to_words(words: str | Iterable[str]) -> list[str]:
+    return [words] if isinstance(words, str) else list(words)
+
+
+def to_choice(name: str, choices: type[_Choice], word: str) -> _Choice:
+    if word not in choices.__members__:
+        raise Error(f"{name} must be one of {', '.join(choices.__members__)}, not {word!r}")
+    return choices[word]
+
+
+def to_limit(limit: int) -> int:
+    if limit < 0:
+        raise Error(f"limit must be a count of images, not {limit}")
+    return limit
+
+
+def to_size(size: Size | None) -> _core.Size | None:
+    if size is None:
+        return None
+    return _core.Size(*size) if isinstance(size, Iterable) else _core.Size(size, size)
+
+
+def to_preprocess(
+    mean: Channels, std: Channels, bgr: bool | None, fit: Fit | None, size: Size | None
+) -> _core.Preprocess:
+    chosen_fit = None if fit is None else to_choice("fit", _core.Fit, fit)
+    return _core.Preprocess(_to_floats(mean), _to_floats(std), bgr, chosen_fit, to_size(size))
+
+
+def _to_floats(values: Channels) -> list[float]:
+    return [float(value) for value in values] if isinstance(values, Iterable) else [float(values)]
