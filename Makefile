@@ -1,0 +1,50 @@
+# Every target sets up what it needs: Python tools in .venv, and one incremental C++ build in build/.
+
+PYTHON ?= python3
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+export PATH := $(CURDIR)/.venv/bin:$(PATH)
+export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
+
+CPP_FILES = $(shell find $(wildcard include src cli python tests bench examples) -name '*.[ch]pp')
+COMPILED_FILES = $(filter-out examples/%,$(filter %.cpp,$(CPP_FILES)))
+TYPED_FILES = $(shell find $(wildcard python examples bench cmake) -name '*.py' -o -name '*.pyi')
+
+.PHONY: demo test build lint format
+.NOTPARALLEL:
+
+demo: build
+	.venv/bin/python examples/shapes/demo.py
+
+test: lint
+	.venv/bin/cmake --build build --target unit_tests
+	build/unit_tests --gtest_brief=1
+	.venv/bin/pytest
+
+# The tests run the package as a user gets it, so the build goes through pip. The link lets the programs in build/ find
+# ONNX Runtime, which they look for in the folders around the library.
+build: .venv/has-build .venv/has-demo
+	.venv/bin/pip install --verbose --no-build-isolation --no-deps . -C build-dir=build \
+	  -C cmake.define.DETQUANT_WERROR=ON
+	ln -sfn ../$$(echo .venv/lib/python*/site-packages/onnxruntime) build/onnxruntime
+
+lint: build .venv/has-lint .venv/has-test
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	@echo mypy; .venv/bin/mypy $(TYPED_FILES)
+	@echo clang-format; .venv/bin/clang-format --dry-run --Werror $(CPP_FILES)
+	@echo clang-tidy; echo $(COMPILED_FILES) | xargs -n 1 -P $(JOBS) .venv/bin/clang-tidy --quiet -p build
+
+format: .venv/has-lint
+	.venv/bin/ruff check --fix-only
+	.venv/bin/ruff format
+	@echo clang-format; .venv/bin/clang-format -i $(CPP_FILES)
+
+.venv/bin/pip:
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet 'pip>=25.1'
+
+# One stamp for each dependency group of pyproject.toml.
+.venv/has-%: pyproject.toml | .venv/bin/pip
+	.venv/bin/pip install --quiet --group $*
+	touch $@

@@ -1,0 +1,59 @@
+"""Fixtures for tests of the installed command and package."""
+
+import os
+import subprocess
+import sysconfig
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from scenes import write_scenes
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
+@pytest.fixture(scope="session")
+def checkout():
+    return CHECKOUT
+
+
+@pytest.fixture(scope="session")
+def command():
+    """The installed command, or the executable that $DETQUANT_COMMAND names."""
+    return Path(os.environ.get("DETQUANT_COMMAND", Path(sysconfig.get_path("scripts")) / "detquant")).absolute()
+
+
+@pytest.fixture(scope="session")
+def detquant(command, tmp_path_factory):
+    """Runs the command, by default in an empty folder, and returns the completed process with its output as text."""
+
+    def run(*arguments, cwd=None, **options):
+        folder = cwd or tmp_path_factory.mktemp("cwd")
+        return subprocess.run([command, *map(str, arguments)], cwd=folder, capture_output=True, text=True, **options)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of real models and COCO images, which are not ours to commit."""
+    folder = Path(os.environ.get("DETQUANT_SHARED", CHECKOUT.parent / "shared")).absolute()
+    if not folder.is_dir():
+        pytest.skip(f"the real models are not in {folder}; set DETQUANT_SHARED")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def demo_model():
+    return CHECKOUT / "examples" / "shapes" / "shapes.onnx"
+
+
+@pytest.fixture(scope="session")
+def scenes(tmp_path_factory):
+    """32 scenes for the demo model: the folders `images` and, in YOLO's format, `labels`."""
+    folder = tmp_path_factory.mktemp("scenes")
+    write_scenes(folder, count=32, seed=3)
+    return SimpleNamespace(images=folder / "images", labels=folder / "labels", count=32)
