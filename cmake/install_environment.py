@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import os
 from pathlib import Path
 
 import rattler
@@ -23,3 +24,5 @@ if __name__ == "__main__":
     parser.add_argument("prefix", type=Path)
     arguments = parser.parse_args()
     asyncio.run(install(arguments.environment, arguments.prefix))
+    # rattler's threads outlive the install, and now and then crash the interpreter as it shuts down.
+    os._exit(0)
