@@ -35,6 +35,7 @@ struct BenchResult {
   std::string runtime;
   int threads = 0;
   std::vector<ModelTime> models;
+  std::vector<std::string> warnings;
 };
 
 /// Times models in turns, so that a busy machine slows them alike.

@@ -61,7 +61,7 @@ class Tensor {
   }
   template <typename T>
   static Tensor scalar(T value) {
-    return Tensor({}, std::vector<T>{value});
+    return Tensor(Shape{}, std::vector<T>{value});
   }
   template <typename T>
   static Tensor list(const std::vector<T>& values) {

@@ -38,6 +38,7 @@ std::string to_text(const BenchResult& result) {
     page.line("Model", text);
     if (!time.operators.empty()) page.table("", operator_rows(time.operators));
   }
+  page.warnings(result.warnings);
   return page.text();
 }
 

@@ -10,7 +10,7 @@ namespace detquant {
 struct FigureName {
   const char* key;
   const char* title;
-  std::optional<double> CocoFigures::*member;
+  std::optional<double> CocoFigures::* member;
 };
 
 /// In pycocotools' order.

@@ -1,0 +1,50 @@
+#include "detector/anatomy.hpp"
+
+#include "graph/operators.hpp"
+
+namespace detquant {
+namespace {
+
+/// The constant that a tensor is, or is a quantized form of.
+const Tensor* weights_behind(const Graph& graph, const Links& links, const std::string& tensor) {
+  const Node* producer = links.producer(tensor);
+  return producer && restates(*producer) ? weights_behind(graph, links, producer->inputs[0]) : graph.constant(tensor);
+}
+
+bool follows_softmax(const Links& links, const std::string& tensor) {
+  const Node* producer = links.producer(tensor);
+  while (producer && (rearranges(*producer) || restates(*producer))) producer = links.producer(producer->inputs[0]);
+  return producer && producer->is("Softmax");
+}
+
+}  // namespace
+
+bool is_learned(const Graph& graph, const Links& links, const Node& node) {
+  const bool scaled = node.is_any({"QLinearConv", "QLinearMatMul"});
+  if (!scaled && !node.is_any({"Conv", "ConvTranspose", "ConvInteger", "Gemm", "MatMul", "MatMulInteger"}))
+    return false;
+  const Tensor* weights = weights_behind(graph, links, node.inputs.at(scaled ? 3 : 1));
+  if (!weights || weights->shape().empty()) return false;
+  const bool one_output = std::ranges::max(weights->shape()) == weights->size();
+  return !(one_output && follows_softmax(links, node.inputs[0]));
+}
+
+Anatomy find_anatomy(const Graph& graph) {
+  const Links links(graph);
+  Names learned;
+  for (const Node& node : graph.nodes) {
+    if (is_learned(graph, links, node)) learned.push_back(node.output());
+  }
+  Anatomy anatomy{.in_body = std::vector<bool>(graph.nodes.size())};
+  for (const Node* node : links.ancestors(learned)) anatomy.in_body[links.index(*node)] = true;
+  const auto in_body = [&](const Node* node) -> bool { return anatomy.in_body[links.index(*node)]; };
+  for (const std::string& tensor : learned) {
+    if (std::ranges::none_of(links.readers(tensor), in_body)) anatomy.head_inputs.push_back(tensor);
+  }
+  for (const Node& node : graph.nodes) {
+    if (!in_body(&node)) anatomy.tail_nodes.push_back(node.name);
+  }
+  return anatomy;
+}
+
+}  // namespace detquant

@@ -1,0 +1,104 @@
+#include "detector/tail.hpp"
+
+#include <algorithm>
+
+#include "detector/anatomy.hpp"
+#include "graph/operators.hpp"
+
+namespace detquant {
+namespace {
+
+/// The axis of `before` that a reshape keeps whole as `axis` of `after`.
+std::optional<std::size_t> kept_axis(const Shape& before, const Shape& after, std::size_t axis) {
+  const auto inner = [](const Shape& shape, std::size_t index) {
+    return element_count({shape.begin() + index + 1, shape.end()});
+  };
+  for (std::size_t index = before.size(); index-- > 0;) {
+    if (before[index] == after[axis] && inner(before, index) == inner(after, axis)) return index;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::int64_t run_of(const std::vector<Column>& columns, std::size_t first, Column::Kind kind) {
+  std::size_t end = first;
+  while (end < columns.size() && columns[end].kind == kind) ++end;
+  return static_cast<std::int64_t>(end - first);
+}
+
+std::int64_t cell_count(const std::vector<Size>& levels) {
+  std::int64_t cells = 0;
+  for (const Size level : levels) cells += std::int64_t{level.width} * level.height;
+  return cells;
+}
+
+std::vector<const Node*> Tail::nodes_behind(const std::string& tensor) const {
+  std::vector<const Node*> nodes;
+  std::set<const Node*> seen;
+  Names pending{tensor};
+  while (!pending.empty()) {
+    const Node* node = links_.producer(pending.back());
+    pending.pop_back();
+    if (!node || node->is("Shape") || !seen.insert(node).second) continue;
+    nodes.push_back(node);
+    if (!is_learned(graph_, links_, *node)) pending.insert(pending.end(), node->inputs.rbegin(), node->inputs.rend());
+  }
+  return nodes;
+}
+
+std::vector<Size> Tail::levels_behind(const std::string& tensor) const {
+  std::vector<Size> levels;
+  for (const Node* node : nodes_behind(tensor)) {
+    const Shape& map = shape(node->output());
+    if (!is_learned(graph_, links_, *node) || map.size() != 4) continue;
+    const Size level{static_cast<int>(map[3]), static_cast<int>(map[2])};
+    if (std::ranges::find(levels, level) == levels.end()) levels.push_back(level);
+  }
+  return levels;
+}
+
+std::vector<Column> Tail::columns(const std::string& tensor, std::size_t axis) const {
+  const Node* node = links_.producer(tensor);
+  const auto all = [&](Column::Kind kind) { return std::vector<Column>(shape(tensor)[axis], {kind, node}); };
+  if (!node) return all(Column::Kind::computed);
+  if (is_learned(graph_, links_, *node)) return all(Column::Kind::raw);
+  if (node->is("Sigmoid")) return all(Column::Kind::sigmoid);
+  if (node->is("Softmax")) return all(Column::Kind::softmax);
+  if (restates(*node)) return columns(node->inputs[0], axis);
+  if (node->is("Transpose") && node->attributes.contains("perm"))
+    return columns(node->inputs[0], node->attribute("perm", Ints{})[axis]);
+  if (node->is("Concat")) {
+    if (node->axis(0, shape(tensor).size()) != static_cast<std::int64_t>(axis)) return columns(node->inputs[0], axis);
+    std::vector<Column> joined;
+    for (const std::string& input : node->inputs) std::ranges::copy(columns(input, axis), std::back_inserter(joined));
+    return joined;
+  }
+  std::vector<Column> found = rearranges(*node) ? columns_of_part(*node, tensor, axis) : std::vector<Column>{};
+  return found.empty() ? all(Column::Kind::computed) : found;
+}
+
+/// Empty where they cannot be followed.
+std::vector<Column> Tail::columns_of_part(const Node& node, const std::string& tensor, std::size_t axis) const {
+  const Shape& before = shape(node.inputs[0]);
+  const Shape& after = shape(tensor);
+  if (before.empty()) return {};
+  const bool selects = node.is_any({"Slice", "Split", "Gather"}) && before.size() == after.size();
+  const std::optional<std::size_t> source_axis = selects ? axis : kept_axis(before, after, axis);
+  const std::vector<Column> source = columns(node.inputs[0], source_axis.value_or(before.size() - 1));
+  const std::int64_t width = after[axis];
+  if (source.empty() || (source_axis && std::ssize(source) == width)) return source;
+
+  std::optional<std::int64_t> first;
+  if (node.is("Split")) {
+    first = 0;
+    for (auto output = node.outputs.begin(); *output != tensor; ++output) *first += shape(*output)[axis];
+  } else if (const auto start = node.is("Slice") ? graph_.scalar_input(node, 1) : std::nullopt; start && *start >= 0) {
+    first = static_cast<std::int64_t>(*start);
+  }
+  if (first && *first + width <= std::ssize(source)) return {source.begin() + *first, source.begin() + *first + width};
+  const bool alike = run_of(source, 0, source.front().kind) == std::ssize(source);
+  return alike ? std::vector<Column>(width, source.front()) : std::vector<Column>{};
+}
+
+}  // namespace detquant

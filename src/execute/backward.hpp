@@ -1,0 +1,22 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "graph/graph.hpp"
+#include "graph/shapes.hpp"
+
+namespace detquant {
+
+/// A graph that carries gradients from some tensors of another back to earlier ones.
+/// It serves to weigh errors, so a few rules are only close: see backward_rules.cpp.
+struct Backward {
+  Graph graph;
+  Names forward_tensors;                         ///< Its inputs from the forward run.
+  std::map<std::string, std::string> seeds;      ///< For each starting tensor, the input that takes its gradient.
+  std::map<std::string, std::string> gradients;  ///< For each wanted tensor that gradients reach, its output.
+};
+
+Backward make_backward(const Graph& forward, const Shapes& shapes, const Names& starts, const Names& wanted);
+
+}  // namespace detquant

@@ -1,0 +1,238 @@
+#include <onnx/inliner/inliner.h>
+
+#include <charconv>
+#include <cstring>
+#include <fstream>
+
+#include "core/fail.hpp"
+#include "formats/onnx.hpp"
+#include "formats/onnx_proto.hpp"
+#include "graph/edit.hpp"
+
+namespace detquant {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Reader {
+ public:
+  Reader(std::string label, std::optional<fs::path> folder) : label_(std::move(label)), folder_(std::move(folder)) {}
+
+  /// Absent for a type that a Tensor cannot hold.
+  std::optional<Tensor> tensor(onnx::TensorProto& proto) const {
+    load_external_data(proto);
+    const auto dtype = static_cast<DType>(proto.data_type());
+    const std::size_t width = size_of(dtype);
+    if (width == 0) return std::nullopt;
+    const Shape shape(proto.dims().begin(), proto.dims().end());
+    std::string bytes = std::move(*proto.mutable_raw_data());
+    // Each typed field holds one element an entry, in the entry's low bytes.
+    const auto append = [&](const auto& field) {
+      for (const auto& entry : field)
+        bytes.append(reinterpret_cast<const char*>(&entry), std::min(width, sizeof entry));
+    };
+    append(proto.float_data());
+    append(proto.double_data());
+    append(proto.int32_data());
+    append(proto.int64_data());
+    append(proto.uint64_data());
+    auto expected = static_cast<double>(width);
+    for (const std::int64_t size : shape) expected *= size < 0 ? NAN : static_cast<double>(size);
+    if (expected != static_cast<double>(bytes.size())) {
+      fail("{}: the file is damaged: the data of tensor '{}' does not match its shape", label_, proto.name());
+    }
+    Tensor result(dtype, shape);
+    std::memcpy(result.writable_bytes().data(), bytes.data(), bytes.size());
+    return result;
+  }
+
+  Node node(onnx::NodeProto& proto) const {
+    Node result{
+        proto.op_type(), {proto.input().begin(), proto.input().end()}, {proto.output().begin(), proto.output().end()}};
+    result.name = proto.name();
+    result.domain = proto.domain() == "ai.onnx" ? "" : proto.domain();
+    if (result.outputs.empty()) fail("{}: the file is damaged: node '{}' has no output", label_, result.name);
+    for (auto& entry : *proto.mutable_attribute()) result.attributes.emplace(entry.name(), attribute(entry));
+    return result;
+  }
+
+ private:
+  Attribute attribute(onnx::AttributeProto& proto) const {
+    switch (proto.type()) {
+      case onnx::AttributeProto::INT:
+        return proto.i();
+      case onnx::AttributeProto::FLOAT:
+        return proto.f();
+      case onnx::AttributeProto::STRING:
+        return proto.s();
+      case onnx::AttributeProto::INTS:
+        return Ints(proto.ints().begin(), proto.ints().end());
+      case onnx::AttributeProto::FLOATS:
+        return std::vector<float>(proto.floats().begin(), proto.floats().end());
+      case onnx::AttributeProto::TENSOR:
+        if (auto value = tensor(*proto.mutable_t())) return *value;
+        [[fallthrough]];
+      default:
+        const NameSet captured = proto.has_g() ? outer_names(*proto.mutable_g()) : NameSet{};
+        return Opaque{proto.SerializeAsString(), {captured.begin(), captured.end()}};
+    }
+  }
+
+  /// The names that a subgraph reads and does not define. Its external data is loaded on the way.
+  NameSet outer_names(onnx::GraphProto& graph) const {
+    NameSet names;
+    for (auto& proto : *graph.mutable_node()) {
+      names.insert(proto.input().begin(), proto.input().end());
+      for (auto& entry : *proto.mutable_attribute()) {
+        if (entry.has_t()) load_external_data(*entry.mutable_t());
+        if (entry.has_g()) names.merge(outer_names(*entry.mutable_g()));
+      }
+    }
+    for (const auto& output : graph.output()) names.insert(output.name());
+    for (const auto& proto : graph.node()) {
+      for (const auto& output : proto.output()) names.erase(output);
+    }
+    for (const auto& input : graph.input()) names.erase(input.name());
+    for (auto& constant : *graph.mutable_initializer()) {
+      load_external_data(constant);
+      names.erase(constant.name());
+    }
+    names.erase("");
+    return names;
+  }
+
+  void load_external_data(onnx::TensorProto& proto) const {
+    if (proto.data_location() != onnx::TensorProto::EXTERNAL) return;
+    std::map<std::string, std::string> entries;
+    for (const auto& entry : proto.external_data()) entries[entry.key()] = entry.value();
+    const std::string& location = entries["location"];
+    if (!folder_) fail("{}: its weights are in the file '{}', so pass the model by its path", label_, location);
+    // The name must stay under the folder. It may be a link, as in a model hub's cache.
+    const fs::path relative = fs::path(location).lexically_normal();
+    if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
+      fail("{}: its external data '{}' is not under the model's folder", label_, location);
+    }
+    const fs::path path = *folder_ / relative;
+    std::error_code problem;
+    const std::uintmax_t size = fs::file_size(path, problem);
+    if (problem) fail("{}: cannot read its weights from {}: {}", label_, path.string(), problem.message());
+    const auto number = [&](const std::string& key, std::uintmax_t value) {
+      std::from_chars(entries[key].data(), entries[key].data() + entries[key].size(), value);
+      return value;
+    };
+    const std::uintmax_t offset = number("offset", 0);
+    const std::uintmax_t length = number("length", size - offset);
+    if (offset > size || length > size - offset) fail("{}: its weights file {} is cut short", label_, path.string());
+    std::string bytes(length, '\0');
+    std::ifstream file(path, std::ios::binary);
+    if (!file.seekg(static_cast<std::streamoff>(offset)).read(bytes.data(), std::ssize(bytes))) {
+      fail("{}: cannot read its weights from {}", label_, path.string());
+    }
+    proto.set_raw_data(std::move(bytes));
+    proto.clear_external_data();
+    proto.clear_data_location();
+  }
+
+  std::string label_;
+  std::optional<fs::path> folder_;
+};
+
+/// A Constant node's value, if a Tensor can hold it.
+std::optional<Tensor> value_of(const Node& node) {
+  if (!node.is("Constant") || node.attributes.size() != 1) return std::nullopt;
+  const Attribute& value = node.attributes.begin()->second;
+  if (const auto* tensor = std::get_if<Tensor>(&value)) return *tensor;
+  if (const auto* number = std::get_if<float>(&value)) return Tensor::scalar(*number);
+  if (const auto* number = std::get_if<std::int64_t>(&value)) return Tensor::scalar(*number);
+  if (const auto* numbers = std::get_if<std::vector<float>>(&value)) return Tensor::list(*numbers);
+  if (const auto* numbers = std::get_if<Ints>(&value)) return Tensor::list(*numbers);
+  return std::nullopt;
+}
+
+/// How a constant of a type that we cannot hold passes through.
+Node opaque_constant(const onnx::TensorProto& tensor) {
+  onnx::AttributeProto value;
+  value.set_name("value");
+  value.set_type(onnx::AttributeProto::TENSOR);
+  *value.mutable_t() = tensor;
+  return {"Constant", {}, {tensor.name()}, {{"value", Opaque{value.SerializeAsString()}}}};
+}
+
+void name_nodes_uniquely(Graph& graph) {
+  Builder names(graph);
+  NameSet seen{""};
+  for (Node& node : graph.nodes) {
+    if (!seen.insert(node.name).second) node.name = names.fresh(node.name.empty() ? node.op : node.name);
+  }
+}
+
+}  // namespace
+
+Value from_proto(const onnx::ValueInfoProto& proto) {
+  const auto& type = proto.type().tensor_type();
+  Value value{proto.name(), static_cast<DType>(type.elem_type())};
+  if (!type.has_shape()) return value;
+  value.shape.emplace();
+  for (const auto& dimension : type.shape().dim()) {
+    value.shape->push_back({dimension.has_dim_value() ? dimension.dim_value() : -1, dimension.dim_param()});
+  }
+  return value;
+}
+
+Graph from_proto(onnx::ModelProto model, const std::string& label, const std::optional<fs::path>& folder) {
+  const Reader reader(label, folder);
+  Graph graph{.label = label};
+  onnx::GraphProto& body = *model.mutable_graph();
+  NameSet initialized;
+  for (auto& proto : *body.mutable_initializer()) {
+    initialized.insert(proto.name());
+    if (auto tensor = reader.tensor(proto)) {
+      graph.constants.emplace(proto.name(), std::move(*tensor));
+    } else {
+      graph.nodes.push_back(opaque_constant(proto));
+    }
+  }
+  for (auto& proto : *body.mutable_node()) {
+    Node node = reader.node(proto);
+    if (auto tensor = value_of(node)) {
+      graph.constants.emplace(node.output(), std::move(*tensor));
+    } else {
+      graph.nodes.push_back(std::move(node));
+    }
+  }
+  for (const auto& input : body.input()) {
+    if (!initialized.contains(input.name())) graph.inputs.push_back(from_proto(input));
+  }
+  for (const auto& output : body.output()) graph.outputs.push_back(from_proto(output));
+  for (const auto& opset : model.opset_import()) {
+    const bool standard = opset.domain().empty() || opset.domain() == "ai.onnx";
+    (standard ? graph.opset : graph.other_opsets[opset.domain()]) = opset.version();
+  }
+  for (const auto& entry : model.metadata_props()) graph.metadata.emplace_back(entry.key(), entry.value());
+
+  onnx::ModelProto header;
+  header.set_producer_name(model.producer_name());
+  header.set_producer_version(model.producer_version());
+  header.set_domain(model.domain());
+  header.set_model_version(model.model_version());
+  header.set_doc_string(model.doc_string());
+  header.mutable_graph()->set_name(body.name());
+  graph.header = header.SerializeAsString();
+
+  name_nodes_uniquely(graph);
+  tidy(graph);
+  return graph;
+}
+
+Graph read_onnx(const std::string& bytes, const std::string& label, const std::optional<fs::path>& folder) {
+  onnx::ModelProto model;
+  if (!model.ParseFromString(bytes) || model.graph().output().empty() || model.opset_import().empty()) {
+    constexpr char ir_version_tag = 0x08;  // The first field of every ONNX file.
+    if (bytes.starts_with(ir_version_tag)) fail("{}: the ONNX file is damaged or cut short", label);
+    fail("{}: this is not an ONNX model", label);
+  }
+  if (!model.functions().empty()) onnx::inliner::InlineLocalFunctions(model, true);
+  return from_proto(std::move(model), label, folder);
+}
+
+}  // namespace detquant

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/graph.hpp"
+#include "graph/links.hpp"
+
+namespace detquant {
+
+/// Puts the nodes in an order that can run, and drops the nodes and constants that no output needs.
+/// Where two nodes make one tensor the later wins, so a rewrite only has to add its replacement.
+/// Fails on a cycle, or a tensor that nothing makes.
+void tidy(Graph& graph);
+
+/// The part of the graph that computes `outputs` from `inputs`.
+Graph slice(const Graph& graph, const std::vector<Value>& inputs, const Names& outputs);
+
+/// Collects nodes and constants under names that the graph does not use yet.
+/// Nodes join the graph only in `finish`, so that its Links hold while a rewrite is being written.
+class Builder {
+ public:
+  explicit Builder(Graph& graph);
+
+  std::string fresh(const std::string& hint);
+  std::string constant(Tensor value, const std::string& hint = "constant");
+  std::string integers(const Ints& values) { return constant(Tensor::list(values)); }
+  std::string scalar(float value) { return constant(Tensor::scalar(value)); }
+
+  /// Adds a node with one output, which gets a fresh name unless one is given, and returns that name.
+  std::string add(const std::string& op, Names inputs, Attributes attributes = {}, std::string output = {});
+  void add(Node node);
+
+  std::string reshape(const std::string& tensor, const Shape& shape) {
+    return add("Reshape", {tensor, integers(shape)});
+  }
+  std::string transpose(const std::string& tensor, const Ints& order) {
+    return add("Transpose", {tensor}, {{"perm", order}});
+  }
+  std::string concat(const Names& tensors, std::int64_t axis) { return add("Concat", tensors, {{"axis", axis}}); }
+  std::string slice(const std::string& tensor, std::int64_t axis, std::int64_t begin, std::int64_t end);
+  std::string gather(const std::string& tensor, std::int64_t axis, const Ints& indices, std::string output = {});
+
+  /// Appends the nodes and tidies the graph.
+  void finish();
+
+ private:
+  Graph& graph_;
+  std::vector<Node> nodes_;
+  NameSet taken_;
+  std::map<std::string, int> next_number_;
+};
+
+}  // namespace detquant

@@ -1,0 +1,99 @@
+#include "graph/operators.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace detquant {
+
+bool rearranges(const Node& node) {
+  return node.is_any({"Reshape", "Transpose", "Flatten", "Squeeze", "Unsqueeze", "Slice", "Split", "Gather",
+                      "GatherElements", "GatherND", "Tile", "Expand", "DepthToSpace", "SpaceToDepth"});
+}
+
+bool rearranges_statically(const Graph& graph, const Node& node) {
+  return rearranges(node) && std::all_of(node.inputs.begin() + 1, node.inputs.end(), [&](const std::string& input) {
+           return input.empty() || graph.constant(input);
+         });
+}
+
+bool restates(const Node& node) { return node.is_any({"Identity", "Cast", "QuantizeLinear", "DequantizeLinear"}); }
+
+std::optional<Ints> picked_channels(const Graph& graph, const Shapes& shapes, const Node& node,
+                                    const std::string& output) {
+  if (!node.is_any({"Gather", "Slice", "Split"})) return std::nullopt;
+  const TensorType& before = shapes.at(node.inputs[0]);
+  const TensorType& after = shapes.at(output);
+  if (!before.is_feature_map() || !after.is_feature_map()) return std::nullopt;
+  const Tensor* operand = graph.constant_input(node, 1);
+  Ints channels(after.shape[1]);
+  if (node.is("Slice")) {
+    const std::optional<float> axis = graph.scalar_input(node, 3);
+    if (!operand || (axis != 1.F && axis != -3.F) || (node.has_input(4) && graph.scalar_input(node, 4) != 1.F))
+      return std::nullopt;
+    std::iota(channels.begin(), channels.end(), std::max(operand->integers().front(), -before.shape[1]));
+  } else if (node.axis(0, 4) != 1) {
+    return std::nullopt;
+  } else if (node.is("Split")) {
+    std::int64_t first = 0;
+    for (auto earlier = node.outputs.begin(); *earlier != output; ++earlier) first += shapes.at(*earlier).shape[1];
+    std::iota(channels.begin(), channels.end(), first);
+  } else {
+    if (!operand) return std::nullopt;
+    channels = operand->integers();
+  }
+  for (std::int64_t& channel : channels) channel += channel < 0 ? before.shape[1] : 0;
+  return channels;
+}
+
+const Node* swish_gate(const Links& links, const Node& node) {
+  if (!node.is("Mul")) return nullptr;
+  for (const std::size_t side : {0, 1}) {
+    const Node* gate = links.producer(node.inputs[side]);
+    if (gate && gate->is_any({"Sigmoid", "HardSigmoid"}) && gate->inputs[0] == node.inputs[1 - side] &&
+        links.sole_reader(gate->output()))
+      return gate;
+  }
+  return nullptr;
+}
+
+std::int64_t multiply_adds(const Node& node, const Shapes& shapes) {
+  if (!node.is_any({"Conv", "ConvTranspose", "MatMul", "Gemm"})) return 0;
+  const Shape& input = shapes.at(node.inputs[0]).shape;
+  const Shape& weights = shapes.at(node.inputs[1]).shape;
+  const std::int64_t outputs = element_count(shapes.at(node.output()).shape);
+  if (node.is("Conv")) return outputs * (element_count(weights) / weights[0]);
+  if (node.is("ConvTranspose")) return element_count(input) * (element_count(weights) / weights[0]);
+  return outputs * (node.integer("transA", 0) != 0 ? input.front() : input.back());
+}
+
+ConvGeometry conv_geometry(const Node& conv, const Shapes& shapes) {
+  const Shape& weights = shapes.at(conv.inputs[1]).shape;
+  const std::string padding = conv.text("auto_pad", "NOTSET");
+  ConvGeometry geometry{.groups = conv.integer("group", 1), .filters = weights[0], .group_channels = weights[1]};
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    geometry.kernel[axis] = weights[2 + axis];
+    geometry.stride[axis] = conv.attribute("strides", Ints{1, 1})[axis];
+    geometry.dilation[axis] = conv.attribute("dilations", Ints{1, 1})[axis];
+    geometry.pad_before[axis] = conv.attribute("pads", Ints(4))[axis];
+    if (padding.starts_with("SAME")) {
+      const std::int64_t reach = (shapes.at(conv.output()).shape[2 + axis] - 1) * geometry.stride[axis] +
+                                 (geometry.kernel[axis] - 1) * geometry.dilation[axis] + 1;
+      const std::int64_t total = std::max<std::int64_t>(0, reach - shapes.at(conv.inputs[0]).shape[2 + axis]);
+      geometry.pad_before[axis] = padding == "SAME_UPPER" ? total / 2 : total - total / 2;
+    }
+  }
+  return geometry;
+}
+
+bool is_plain_conv(const Graph& graph, const Node& node) {
+  const Tensor* weights = node.is("Conv") ? graph.constant_input(node, 1) : nullptr;
+  return weights && weights->dtype() == DType::float32 && weights->shape().size() == 4 &&
+         (!node.has_input(2) || graph.constant_input(node, 2));
+}
+
+std::vector<float> conv_bias(const Graph& graph, const Node& conv) {
+  const Tensor* bias = graph.constant_input(conv, 2);
+  return bias ? bias->floats() : std::vector<float>(graph.constants.at(conv.inputs[1]).shape()[0]);
+}
+
+}  // namespace detquant

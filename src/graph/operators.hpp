@@ -1,0 +1,53 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "graph/graph.hpp"
+#include "graph/links.hpp"
+#include "graph/shapes.hpp"
+
+namespace detquant {
+
+/// It only rearranges, repeats or drops the elements of its first input.
+bool rearranges(const Node& node);
+
+/// The same, and all its other inputs are constant.
+bool rearranges_statically(const Graph& graph, const Node& node);
+
+/// It keeps each element's value and place, and at most changes how it is stored.
+bool restates(const Node& node);
+
+/// For a Gather, Slice or Split along the channels of a feature map: the input's channel behind each of `output`'s.
+std::optional<Ints> picked_channels(const Graph& graph, const Shapes& shapes, const Node& node,
+                                    const std::string& output);
+
+/// The Sigmoid or HardSigmoid, if the node is the Mul of x * gate(x) and nothing else reads that gate.
+const Node* swish_gate(const Links& links, const Node& node);
+
+/// 0 for anything but convolutions and matrix products.
+std::int64_t multiply_adds(const Node& node, const Shapes& shapes);
+
+/// Where a two-dimensional convolution reads. Each pair is rows, then columns.
+struct ConvGeometry {
+  using Pair = std::array<std::int64_t, 2>;
+  std::int64_t groups = 1;
+  std::int64_t filters = 0;
+  std::int64_t group_channels = 0;  ///< The input channels that one filter reads.
+  Pair kernel{}, stride{}, dilation{}, pad_before{};
+
+  std::int64_t taps() const { return kernel[0] * kernel[1]; }
+  std::int64_t filter_size() const { return group_channels * taps(); }
+  std::int64_t group_filters() const { return filters / groups; }
+  bool depthwise() const { return groups > 1 && group_channels == 1 && filters == groups; }
+};
+
+ConvGeometry conv_geometry(const Node& conv, const Shapes& shapes);
+
+/// It is a two-dimensional convolution whose weights, and bias if any, are float constants.
+bool is_plain_conv(const Graph& graph, const Node& node);
+
+/// A plain convolution's bias; zeros if it has none.
+std::vector<float> conv_bias(const Graph& graph, const Node& conv);
+
+}  // namespace detquant

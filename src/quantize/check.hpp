@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "detector/predictor.hpp"
+#include "detquant/quantize.hpp"
+
+namespace detquant {
+
+struct Checked {
+  double agreement = 0;
+  DetectionChanges changes;
+  std::string damage;  ///< What is wrong, in a sentence; empty if nothing is.
+};
+
+/// Compares quantized graphs with the float model on the real runtime, on images that the fit has not seen.
+class Check {
+ public:
+  Check(const Detector& detector, ImageSet images, const Preprocess& preprocess, float conf, const Workers& workers);
+
+  Checked run(const Graph& graph) const;
+  /// The float model detects nothing in the images, so that only the output tensors can be compared.
+  bool is_blind() const { return detector_.head && !has_detections_; }
+
+ private:
+  std::vector<Detections> detect(const Graph& graph) const;
+  Checked by_detections(const Graph& graph) const;
+  Checked by_tensors(const Graph& graph) const;
+
+  const Detector& detector_;
+  ImageSet images_;
+  Preprocess preprocess_;
+  float conf_;
+  const Workers& workers_;
+  std::vector<Detections> reference_;
+  bool has_detections_ = false;
+};
+
+}  // namespace detquant

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "quantize/constraints.hpp"
+#include "quantize/damage.hpp"
+
+namespace detquant {
+
+/// What stays the same while designs are compared.
+struct Problem {
+  const Body& body;
+  const ErrorModel& model;
+  const Constraints& constraints;
+  const Target& target;
+  const Methods& methods;
+  const Workers& workers;
+};
+
+/// All that follows from one choice of precisions.
+struct Design {
+  Precisions precisions;
+  Wiring wiring;
+  Ties ties;
+  Ranges ranges;
+  Encodings encodings;
+  Damage damage;
+};
+
+Design work_out(const Problem& problem, const Precisions& precisions);
+
+/// The integer convolutions by their share of the predicted damage, worst first.
+std::vector<LayerCost> rank_layers(const Body& body, const Design& design);
+
+/// The design as a person reads it. `plain` is the one with no precision spent, which the reasons refer to.
+Plan plan_of(const Problem& problem, const Design& design, const Design& plain);
+
+}  // namespace detquant

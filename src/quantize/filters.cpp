@@ -1,0 +1,59 @@
+#include "quantize/filters.hpp"
+
+namespace detquant {
+namespace {
+
+constexpr int top_weight = 127;
+
+}  // namespace
+
+Filters filters_on_codes(const Body& body, const Step& conv, const Encoding& input) {
+  const ConvGeometry geometry = conv_geometry(*conv.node, body.shapes);
+  Filters filters{geometry, Matrix<float>(geometry.filters, geometry.filter_size()), conv_bias(body.graph, *conv.node)};
+  const float* weight = body.graph.constants.at(conv.node->inputs[1]).values<float>().data();
+  for (std::int64_t filter = 0; filter < geometry.filters; ++filter) {
+    const float* steps = &input.steps[filter / geometry.group_filters() * geometry.group_channels];
+    for (std::int64_t channel = 0; channel < geometry.group_channels; ++channel) {
+      for (std::int64_t tap = 0; tap < geometry.taps(); ++tap)
+        filters.weights[filter][tap * geometry.group_channels + channel] = *weight++ * steps[channel];
+    }
+  }
+  return filters;
+}
+
+// Depthwise kernels widen before they multiply, so they have no limit on pairs.
+CodeLimits::CodeLimits(const ConvGeometry& geometry, int pair_limit)
+    : pair_limit_(geometry.depthwise() ? 2 * top_weight : pair_limit) {}
+
+float CodeLimits::step_for(std::span<const float> weights, float bias, float output_step) const {
+  // Also never so small against the output's step that the runtime's multiplier would vanish.
+  float step = std::max(std::abs(bias) * 0x1p-29F, output_step * 0x1p-20F);
+  for (std::size_t index = 0; index < weights.size(); ++index) {
+    step = std::max(step, std::abs(weights[index]) / top_weight);
+    if (index % 2 == 1)
+      step = std::max(step, std::abs(weights[index - 1] + weights[index]) / static_cast<float>(pair_limit_));
+  }
+  return step;
+}
+
+std::int8_t CodeLimits::set(std::span<std::int8_t> codes, std::size_t index, float wanted) const {
+  const int partner = (index ^ 1U) < codes.size() ? codes[index ^ 1U] : 0;
+  const auto low = static_cast<float>(std::max(-top_weight, -pair_limit_ - partner));
+  const auto high = static_cast<float>(std::min(top_weight, pair_limit_ - partner));
+  return codes[index] = static_cast<std::int8_t>(std::nearbyint(std::clamp(wanted, low, high)));
+}
+
+RoundedFilters round_to_nearest(const Filters& filters, const Encoding& output, int pair_limit) {
+  const CodeLimits limits(filters.geometry, pair_limit);
+  const std::size_t size = filters.weights.columns();
+  RoundedFilters rounded{Matrix<std::int8_t>(filters.weights.rows(), size), {}, filters.bias};
+  for (std::size_t filter = 0; filter < filters.weights.rows(); ++filter) {
+    const float step = rounded.steps.emplace_back(
+        limits.step_for({filters.weights[filter], size}, filters.bias[filter], output.steps[filter]));
+    for (std::size_t index = 0; index < size; ++index)
+      limits.set({rounded.codes[filter], size}, index, filters.weights[filter][index] / step);
+  }
+  return rounded;
+}
+
+}  // namespace detquant

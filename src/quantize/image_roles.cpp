@@ -1,0 +1,77 @@
+#include "quantize/image_roles.hpp"
+
+#include <set>
+
+#include "core/tune.hpp"
+
+namespace detquant {
+namespace {
+
+constexpr std::size_t check_one_in = 4;
+constexpr std::size_t few_images = 16;
+/// More than this many only make `quick` slower.
+const std::size_t quick_images = tune("QIMAGES", 48);
+
+std::filesystem::path identity_of(const ImageRef& image) {
+  const auto* path = std::get_if<std::filesystem::path>(&image);
+  return path ? std::filesystem::weakly_canonical(*path) : std::filesystem::path();
+}
+
+/// Takes the images that give the reported loss out of `pool`.
+void assign_labelled(const QuantizeOptions& options, const Detector& detector, const Workers& workers, ImageSet& pool,
+                     ImageRoles& roles, Warnings& warnings) {
+  detector.known_head("measure its mAP");
+  const LabelledImages all =
+      read_labels(options.labels, find_images(options.val), detector.classes(), std::nullopt, workers, warnings);
+  std::set<std::filesystem::path> in_pool;
+  for (const ImageRef& image : pool) in_pool.insert(identity_of(image));
+  const bool overlaps =
+      std::ranges::any_of(all.images, [&](const ImageRef& image) { return in_pool.contains(identity_of(image)); });
+  const bool halves = overlaps || options.max_drop;
+  if (halves && all.images.size() < 2)
+    fail("--val needs at least two labelled images: one to work with and one to report on");
+  std::set<std::filesystem::path> reported;
+  for (std::size_t index = 0; index < all.images.size(); ++index) {
+    LabelledImages& role = halves && index % 2 == 0 ? roles.search : roles.report;
+    role.images.push_back(all.images[index]);
+    role.truths.push_back(all.truths[index]);
+    if (&role == &roles.report) reported.insert(identity_of(all.images[index]));
+  }
+  std::erase_if(pool, [&](const ImageRef& image) { return reported.contains(identity_of(image)); });
+  if (pool.empty()) fail("every calibration image is needed to measure --val; add images that are not in it");
+}
+
+}  // namespace
+
+ImageRoles assign_images(const QuantizeOptions& options, const Detector& detector, const Workers& workers,
+                         Warnings& warnings) {
+  ImageRoles roles;
+  ImageSet pool = find_images(options.images);
+  if (!options.val.empty()) assign_labelled(options, detector, workers, pool, roles, warnings);
+  const ImageSet drawn = draw_images(pool, options.limit, workers, warnings);
+  const std::size_t checked = (drawn.size() + check_one_in - 1) / check_one_in;
+  roles.check = {drawn.begin(), drawn.begin() + checked};
+  roles.calibration = drawn.size() == 1 ? drawn : ImageSet(drawn.begin() + checked, drawn.end());
+  if (options.effort == Effort::quick) roles.calibration.resize(std::min(roles.calibration.size(), quick_images));
+  if (drawn.size() == 1) {
+    warnings.emplace_back(
+        "with one image, the check has to use the image that the model was fitted to, and proves little; 32 or more "
+        "are best");
+  } else if (drawn.size() < few_images) {
+    warnings.push_back(fmt::format("{} images are few to calibrate and check with; 32 or more are best", drawn.size()));
+  }
+  return roles;
+}
+
+Samples calibration_samples(const ImageSet& images, const ImageInput& input, const Preprocess& preprocess,
+                            Effort effort) {
+  const std::size_t batches = input.batches(images);
+  const bool mirror = effort == Effort::normal && images.size() <= tune("MIRROR", 48);
+  return {mirror ? 2 * batches : batches, [=](std::size_t sample) {
+            std::vector<Image> batch = input.load_batch(images, sample % batches);
+            if (sample >= batches) std::ranges::transform(batch, batch.begin(), mirrored);
+            return input.feed(batch, preprocess);
+          }};
+}
+
+}  // namespace detquant

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "detector/predictor.hpp"
+#include "detquant/interval.hpp"
+
+namespace detquant {
+
+/// Measures the mAP that quantized graphs lose against the float model, on labelled images.
+class LossMeter {
+ public:
+  LossMeter(const Detector& detector, const LabelledImages& data, const Preprocess& preprocess, const Workers& workers);
+
+  Interval loss(const Graph& graph) const;
+
+ private:
+  std::vector<Detections> detect(const Graph& graph) const;
+
+  const Detector& detector_;
+  const LabelledImages& data_;
+  Preprocess preprocess_;
+  const Workers& workers_;
+  std::vector<Detections> reference_;
+};
+
+}  // namespace detquant

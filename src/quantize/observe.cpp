@@ -1,0 +1,117 @@
+#include "quantize/observe.hpp"
+
+#include "core/fail.hpp"
+#include "core/tune.hpp"
+#include "execute/probe.hpp"
+#include "graph/operators.hpp"
+
+namespace detquant {
+namespace {
+
+constexpr std::size_t probe_memory = std::size_t{1} << 30U;  // For the samples in flight at once.
+
+/// Gradients take longer than the rest together, and settle with few samples.
+std::size_t samples_with_gradients(const Methods& methods) {
+  return methods.fits() ? tune("GRADS", 32) : tune("QGRADS", 8);
+}
+
+/// The tensor whose gradient weighs a wire's errors.
+const std::string& weighing_tensor(const Body& body, WireId wire) {
+  const Step* activation = body.activation_after(wire);
+  return body.wires[activation ? activation->outputs[0] : wire].name;
+}
+
+class Observer {
+ public:
+  Observer(const Body& body, const Methods& methods, std::size_t samples, Stash& stash)
+      : body_(body), methods_(methods), samples_(samples), stash_(stash) {
+    result.histograms.resize(body.wires.size());
+    result.outputs.resize(body.steps.size());
+    for (WireId wire = 0; wire < body.wires.size(); ++wire) {
+      if (is_derived(body, wire)) continue;
+      wires_.push_back(wire);
+      result.histograms[wire].resize(body.wires[wire].channels());
+      values.push_back(body.wires[wire].name);
+      const auto is_it = [&](const Value& input) { return input.name == body.wires[wire].name; };
+      if (std::ranges::none_of(body.graph.inputs, is_it)) gradients.push_back(weighing_tensor(body, wire));
+    }
+    for (const StepId conv : methods.fits() ? body.convolutions() : std::vector<StepId>{}) {
+      values.push_back(body.layer_name(conv));
+      result.outputs[conv].resize(samples);
+    }
+  }
+
+  /// `first` is the number of the first of these samples. Each wire takes them in order, on one thread.
+  void add(const std::vector<Probed>& probed, std::size_t first, const Workers& workers) {
+    for (const Probed& sample : probed) {
+      result.weight += sample.weight;
+      result.classes.insert(sample.classes.begin(), sample.classes.end());
+    }
+    workers.for_each(wires_.size(), [&](std::size_t task) {
+      for (std::size_t index = 0; index < probed.size(); ++index) add(wires_[task], probed[index], first + index);
+    });
+  }
+
+  Names values;
+  Names gradients;
+  Observation result;
+
+ private:
+  void add(WireId id, const Probed& probed, std::size_t sample) {
+    const Wire& wire = body_.wires[id];
+    const auto numbers = probed.values.at(wire.name).values<float>();
+    const auto found = probed.gradients.find(weighing_tensor(body_, id));
+    const auto slopes = found == probed.gradients.end() ? std::span<const float>() : found->second.values<float>();
+    const std::size_t area = wire.shape[2] * wire.shape[3];
+    for (std::size_t plane = 0; plane * area < numbers.size(); ++plane) {
+      if (!result.histograms[id][plane % wire.channels()].add(
+              numbers.subspan(plane * area, area), slopes.empty() ? slopes : slopes.subspan(plane * area, area))) {
+        fail("{}: the float model itself gives infinity or NaN in the tensor '{}' on these images", body_.graph.label,
+             wire.name);
+      }
+    }
+    if (!wire.producer || result.outputs[*wire.producer].empty()) return;
+    const Node& conv = *body_.steps[*wire.producer].node;
+    const std::size_t count = (places_wanted(conv_geometry(conv, body_.shapes)) + samples_ - 1) / samples_;
+    Random random(sample * body_.wires.size() + id);
+    result.outputs[*wire.producer][sample] = sample_outputs(
+        probed.values.at(conv.output()), methods_.weighting && tune("PLACES", 1) ? slopes : std::span<const float>(),
+        count, random, stash_);
+  }
+
+  const Body& body_;
+  const Methods& methods_;
+  std::size_t samples_;
+  Stash& stash_;
+  std::vector<WireId> wires_;
+};
+
+}  // namespace
+
+bool is_derived(const Body& body, WireId wire) {
+  if (!body.wires[wire].producer) return false;
+  const Step& step = body.steps[*body.wires[wire].producer];
+  return step.kind == Step::Kind::channels ||
+         (body.activation_after(step.inputs[0]) == &step && !is_derived(body, step.inputs[0]));
+}
+
+Observation observe(const Body& body, const std::optional<Head>& head, const Samples& samples, const Methods& methods,
+                    Stash& stash, const Workers& workers) {
+  Observer observer(body, methods, samples.count, stash);
+  const Probe probe(body.graph, samples.load(0), head, observer.values, observer.gradients);
+  const std::size_t at_once = std::clamp<std::size_t>(probe_memory / probe.bytes(), 1, workers.threads());
+  workers.report("Measuring", 0, samples.count);
+  for (std::size_t first = 0; first < samples.count; first += at_once) {
+    std::vector<Probed> probed(std::min(at_once, samples.count - first));
+    workers.for_each(probed.size(), [&](std::size_t index) {
+      const std::size_t sample = first + index;
+      probed[index] = probe.run(samples.load(sample),
+                                sample < samples_with_gradients(methods) ? std::optional(sample) : std::nullopt);
+    });
+    observer.add(probed, first, workers);
+    workers.report("Measuring", first + probed.size(), samples.count);
+  }
+  return std::move(observer.result);
+}
+
+}  // namespace detquant

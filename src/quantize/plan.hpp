@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "quantize/ranges.hpp"
+#include "quantize/wiring.hpp"
+
+namespace detquant {
+
+struct LayerPlan {
+  std::string layer;
+  Precision precision = Precision::int8;
+  std::string reason;
+};
+
+/// Every choice that a person may want to change, by the names of tensors.
+struct Plan {
+  std::vector<LayerPlan> layers;
+  std::vector<std::pair<std::string, Range>> ranges;
+};
+
+std::string to_yaml(const Plan& plan);
+Plan read_plan(const std::filesystem::path& path);
+
+}  // namespace detquant

@@ -1,0 +1,96 @@
+#include "quantize/quantizer.hpp"
+
+#include "core/tune.hpp"
+#include "quantize/fit.hpp"
+#include "runtime/trace.hpp"
+
+namespace detquant {
+namespace {
+
+constexpr std::size_t stash_bytes = std::size_t{800} << 20U;
+constexpr std::size_t layers_named = 5;
+
+void check_quantizable(const Graph& graph) {
+  for (const Node& node : graph.nodes) {
+    if (node.is_any({"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "QLinearConv", "ConvInteger"})) {
+      fail("{}: it is already quantized (node '{}' is a {}). Pass the float model", graph.label, node.name, node.op);
+    }
+    for (std::size_t input = 1;
+         node.is_any({"Conv", "ConvTranspose", "Gemm", "MatMul", "BatchNormalization"}) && input < node.inputs.size();
+         ++input) {
+      const Tensor* weights = graph.constant_input(node, input);
+      if (weights && !std::ranges::all_of(weights->floats(), [](float value) { return std::isfinite(value); })) {
+        fail("{}: the weight tensor '{}' holds NaN or infinity", graph.label, node.inputs[input]);
+      }
+    }
+  }
+}
+
+Graph prepared(const Detector& detector, const Target& target) {
+  check_quantizable(detector.source);
+  Graph graph = detector.graph;
+  apply_rewrites(graph, target.float_rewrites, detector.input.blank());
+  return graph;
+}
+
+Body body_of(const Graph& graph, const Tensors& sample) {
+  Body body = find_body(graph, trace_shapes(graph, sample));
+  if (body.convolutions().empty()) fail("{}: it has no two-dimensional convolution to quantize", graph.label);
+  return body;
+}
+
+}  // namespace
+
+Quantizer::Quantizer(const Detector& detector, Samples samples, Target target, const QuantizeOptions& options,
+                     const Workers& workers)
+    : detector_(detector),
+      samples_(std::move(samples)),
+      target_(std::move(target)),
+      methods_(methods_for(options.effort, options.without)),
+      stash_(stash_bytes),
+      graph_(prepared(detector, target_)),
+      body_(body_of(graph_, detector.input.blank())),
+      constraints_(gather_constraints(body_, target_, options.plan, options.keep_float)),
+      observation_(observe(body_, detector.head, samples_, methods_, stash_, workers)),
+      model_(build_error_model(body_, observation_, methods_, workers)),
+      problem_{body_, model_, constraints_, target_, methods_, workers},
+      search_(problem_) {}
+
+std::optional<Candidate> Quantizer::make(Allowance allowance) {
+  const Design design = search_.best(allowance);
+  if (design.precisions == last_precisions_) return std::nullopt;
+  last_precisions_ = design.precisions;
+  QuantizedGraph quantized = emit(body_, design.wiring, design.encodings, target_.pair_limit);
+  if (methods_.fits()) fit(quantized, problem_, design.encodings, observation_, samples_, stash_);
+  if (detector_.input.fixed_size && detector_.graph.inputs.front().is_static())
+    apply_rewrites(quantized.graph, target_.fixed_size_rewrites, detector_.input.blank());
+
+  Candidate candidate{std::move(quantized.graph), plan_of(problem_, design, search_.plain()),
+                      rank_layers(body_, design), design.damage.total(design.wiring)};
+  candidate.worst_layers.resize(std::min(layers_named, candidate.worst_layers.size()));
+  count_integer_layers(quantized.convolutions, candidate);
+  if (tune("VERBOSE", 0)) {
+    double w = 0;
+    for (StepId s = 0; s < body_.steps.size(); ++s) w += design.wiring.integer[s] ? design.damage.weights[s] : 0;
+    fprintf(stderr, "final damage %.4f of which weights %.4f\n", candidate.predicted_damage, w);
+  }
+  return candidate;
+}
+
+void Quantizer::count_integer_layers(const std::vector<ConvTensors>& convolutions, Candidate& candidate) const {
+  double all_work = 0;
+  for (const Node& node : graph_.nodes) all_work += multiply_adds(node, body_.shapes);
+  const NameSet fused = target_.integer_weights(candidate.graph);
+  candidate.convolutions = body_.convolutions().size();
+  for (const ConvTensors& conv : convolutions) {
+    if (!fused.contains(conv.weights)) continue;
+    candidate.integer_convolutions += 1;
+    candidate.integer_share += multiply_adds(*body_.steps[conv.step].node, body_.shapes) / all_work;
+  }
+  if (const std::size_t missed = convolutions.size() - candidate.integer_convolutions; missed > 0) {
+    candidate.warnings.push_back(
+        fmt::format("this version of the runtime runs {} of the quantized convolutions in float", missed));
+  }
+}
+
+}  // namespace detquant

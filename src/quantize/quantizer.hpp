@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+
+#include "detector/detector.hpp"
+#include "quantize/emit.hpp"
+#include "quantize/precision_search.hpp"
+
+namespace detquant {
+
+struct Candidate {
+  Graph graph;
+  Plan plan;
+  std::vector<LayerCost> worst_layers;
+  double predicted_damage = 0;
+  std::size_t convolutions = 0;
+  std::size_t integer_convolutions = 0;  ///< As the runtime confirms them.
+  double integer_share = 0;
+  Warnings warnings;
+};
+
+/// Studies a float detector on samples once, and then makes quantized models of it for any allowance.
+class Quantizer {
+ public:
+  Quantizer(const Detector& detector, Samples samples, Target target, const QuantizeOptions& options,
+            const Workers& workers);
+  Quantizer(const Quantizer&) = delete;
+  Quantizer& operator=(const Quantizer&) = delete;
+
+  /// Absent if the allowance buys nothing more than the last one did.
+  std::optional<Candidate> make(Allowance allowance);
+
+  const std::set<int>& classes_seen() const { return observation_.classes; }
+
+ private:
+  void count_integer_layers(const std::vector<ConvTensors>& convolutions, Candidate& candidate) const;
+
+  const Detector& detector_;
+  Samples samples_;
+  Target target_;
+  Methods methods_;
+  Stash stash_;
+  Graph graph_;
+  Body body_;
+  Constraints constraints_;
+  Observation observation_;
+  ErrorModel model_;
+  Problem problem_;
+  PrecisionSearch search_;
+  Precisions last_precisions_;
+};
+
+}  // namespace detquant

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "core/workers.hpp"
+#include "quantize/error_model.hpp"
+#include "quantize/ties.hpp"
+
+namespace detquant {
+
+/// The values that a wire's widest channel can hold.
+struct Range {
+  double low = 0;
+  double high = 0;
+};
+
+struct Ranges {
+  std::map<WireId, Range> bases;  ///< By the first wire of those that share a base.
+  std::vector<float> factors;     ///< For each lane, at most 1.
+};
+
+/// The ranges with the least predicted damage. The wires that end the body are left to `encode`.
+Ranges choose_ranges(const Body& body, const Wiring& wiring, const Ties& ties, const ErrorModel& model,
+                     const Methods& methods, const Workers& workers);
+
+}  // namespace detquant

@@ -1,0 +1,39 @@
+#include "quantize/rescue.hpp"
+
+#include "core/tune.hpp"
+
+namespace detquant {
+namespace {
+
+/// The first is the usual one. The last still leaves a model that is mostly integer.
+const Allowance allowances[] = {{tune("PRICE", 0.2), tune("LEAST", 0.77)}, {0.05, 0.77}, {0.0125, 0.65}, {0.003, 0.5}};
+
+bool is_acceptable(const Attempt& attempt) { return attempt.checked.damage.empty() && !attempt.over_budget; }
+
+bool is_better(const Attempt& one, const Attempt& other) {
+  const auto rank = [](const Attempt& attempt) {
+    return std::tuple(!attempt.checked.damage.empty(), attempt.loss, -attempt.checked.agreement);
+  };
+  return rank(one) < rank(other);
+}
+
+}  // namespace
+
+Attempt first_acceptable(Quantizer& quantizer, const Check& check, const std::optional<Budget>& budget) {
+  std::vector<Attempt> attempts;
+  for (const Allowance allowance : allowances) {
+    std::optional<Candidate> candidate = quantizer.make(allowance);
+    if (!candidate) continue;
+    Attempt attempt{std::move(*candidate)};
+    attempt.checked = check.run(attempt.candidate.graph);
+    if (budget) {
+      attempt.loss = budget->meter.loss(attempt.candidate.graph).value;
+      attempt.over_budget = attempt.loss > budget->points;
+    }
+    if (is_acceptable(attempt) || check.is_blind() || tune("ONCE", 0)) return attempt;
+    attempts.push_back(std::move(attempt));
+  }
+  return std::move(*std::ranges::min_element(attempts, is_better));
+}
+
+}  // namespace detquant

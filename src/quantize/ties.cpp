@@ -1,0 +1,82 @@
+#include "quantize/ties.hpp"
+
+#include "core/disjoint_sets.hpp"
+
+namespace detquant {
+namespace {
+
+class Tier {
+ public:
+  Tier(const Body& body, const Wiring& wiring) : channels_(body.wires.size()) {
+    for (WireId wire = 0; wire < body.wires.size(); ++wire) {
+      bases_.add();
+      zeros_.add();
+      for (std::size_t channel = 0; wiring.rounded[wire] && channel < body.wires[wire].channels(); ++channel)
+        channels_[wire].push_back({lanes_.add(), wire});
+    }
+  }
+
+  void add(const Step& step, bool gated) {
+    const WireId output = step.outputs[0];
+    if (step.moves_codes()) {
+      move(step);
+    } else if (step.kind != Step::Kind::conv) {
+      for (const WireId input : step.inputs) share_base(input);
+      carry(step.inputs[0], output);
+    }
+    if (step.kind == Step::Kind::add) carry(step.inputs[1], output);
+    if (step.kind == Step::Kind::scale) pinned_wires_.push_back(step.inputs[1]);
+    if ((step.kind == Step::Kind::swish && !gated) || (step.clip && step.clip->is("Clip")))
+      pinned_wires_.push_back(output);
+  }
+
+  Ties finish() {
+    Ties ties{channels_, {}, std::vector<bool>(lanes_.size())};
+    for (WireId wire = 0; wire < channels_.size(); ++wire) {
+      ties.zeros.push_back(zeros_.find(wire));
+      for (Ties::Channel& channel : ties.channels[wire])
+        channel = {lanes_.find(channel.lane), bases_.find(channel.base)};
+    }
+    for (const WireId wire : pinned_wires_) {
+      for (const Ties::Channel& channel : ties.channels[wire]) ties.pinned[channel.lane] = true;
+    }
+    return ties;
+  }
+
+ private:
+  void move(const Step& step) {
+    for (std::size_t output = 0; output < step.outputs.size(); ++output) {
+      for (const auto [wire, channel] : step.sources[output]) {
+        channels_[step.outputs[output]].push_back(channels_[wire][channel]);
+        zeros_.join(wire, step.outputs[output]);
+      }
+    }
+  }
+
+  void share_base(WireId wire) {
+    for (const Ties::Channel& channel : channels_[wire]) bases_.join(channel.base, channels_[wire].front().base);
+  }
+
+  void carry(WireId input, WireId output) {
+    for (std::size_t channel = 0; channel < channels_[output].size(); ++channel)
+      lanes_.join(channels_[input][channel].lane, channels_[output][channel].lane);
+  }
+
+  std::vector<std::vector<Ties::Channel>> channels_;
+  DisjointSets lanes_;
+  DisjointSets bases_;
+  DisjointSets zeros_;
+  std::vector<WireId> pinned_wires_;
+};
+
+}  // namespace
+
+Ties find_ties(const Body& body, const Wiring& wiring) {
+  Tier tier(body, wiring);
+  for (StepId id = 0; id < body.steps.size(); ++id) {
+    if (wiring.integer[id]) tier.add(body.steps[id], wiring.gated[id]);
+  }
+  return tier.finish();
+}
+
+}  // namespace detquant

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <onnxruntime_c_api.h>
+
+#include <string>
+
+namespace detquant {
+
+/// ONNX Runtime's library, loaded on first use and kept for the life of the process.
+struct OnnxRuntime {
+  const OrtApi* api = nullptr;
+  OrtEnv* env = nullptr;
+  OrtMemoryInfo* cpu = nullptr;
+  std::string version;
+};
+
+const OnnxRuntime& onnxruntime();
+
+}  // namespace detquant

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "graph/graph.hpp"
+
+struct OrtSession;
+
+namespace detquant {
+
+struct SessionOptions {
+  /// One by default: work is spread over samples instead, so that no result depends on the number of threads.
+  int threads = 1;
+  bool optimise = true;
+  bool pool_memory = true;                ///< Faster when run often, but outputs that are kept pin the whole pool.
+  std::filesystem::path optimised_model;  ///< Where to save the graph as the runtime rewrote it.
+  std::filesystem::path profile_prefix;   ///< Record the time of each node, in a file whose name starts so.
+};
+
+/// A graph loaded into ONNX Runtime. Several threads may run it at once.
+class Session {
+ public:
+  explicit Session(const Graph& graph, const SessionOptions& options = {});
+
+  /// Takes the graph's inputs from `values` and ignores the rest. Outputs that are no plain tensors are left out.
+  Tensors run(const Tensors& values) const;
+
+  /// Ends the recording and returns its file.
+  std::filesystem::path finish_profile() const;
+
+ private:
+  std::shared_ptr<OrtSession> session_;
+  Names inputs_;
+  Names outputs_;
+  std::string label_;
+};
+
+/// Such as "ONNX Runtime 1.32.0".
+std::string runtime_name();
+
+}  // namespace detquant

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "core/workers.hpp"
+#include "detquant/bench.hpp"
+#include "graph/graph.hpp"
+
+namespace detquant {
+
+struct TimedModel {
+  const Graph& graph;
+  Tensors inputs;
+};
+
+/// Each model's median time in milliseconds. They run in turns, so that a busy machine slows them alike.
+std::vector<double> time_in_turns(const std::vector<TimedModel>& models, int threads, int rounds,
+                                  const Workers& workers);
+
+/// Where one run's time goes, by the runtime's own profiler. Slowest first.
+std::vector<OperatorTime> time_by_operator(const TimedModel& model, int threads);
+
+}  // namespace detquant

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "graph/graph.hpp"
+#include "graph/shapes.hpp"
+
+namespace detquant {
+
+/// Runs the graph once, with no rewrites by the runtime.
+Tensors run_once(const Graph& graph, const Tensors& inputs);
+
+/// Every tensor's real type and shape for these inputs. Unlike inference, it sees through any shape arithmetic.
+Shapes trace_shapes(const Graph& graph, const Tensors& inputs);
+
+/// For a tensor that only rearranges `source`: the flat place in `source` that each of its elements comes from.
+Tensor trace_places(const Graph& graph, const std::string& source, const Shape& source_shape,
+                    const std::string& tensor);
+
+}  // namespace detquant

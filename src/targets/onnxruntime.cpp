@@ -1,0 +1,47 @@
+// ONNX Runtime's CPU provider: uint8 activations, and int8 weights that are symmetric and scaled for each filter.
+#include "core/files.hpp"
+#include "core/tune.hpp"
+#include "formats/onnx.hpp"
+#include "runtime/session.hpp"
+#include "targets/target.hpp"
+#include "transform/rewrites.hpp"
+
+namespace detquant {
+namespace {
+
+/// The symmetric kernels take depthwise channels in sixteens, and others in eights.
+void pad_for_symmetric_kernels(Graph& graph, const Shapes& shapes) {
+  if (tune("PAD", 1)) pad_channels(graph, shapes, {.depthwise = 16, .dense = 8});
+}
+
+NameSet fused_weights(const Graph& graph) {
+  const ScratchFolder scratch;
+  const std::filesystem::path path = scratch.path() / "optimised.onnx";
+  const Session session(graph, {.optimised_model = path});
+  NameSet weights;
+  for (const Node& node : read_onnx(read_file(path), graph.label, std::nullopt).nodes) {
+    if (node.op == "QLinearConv") weights.insert(node.inputs[3]);
+  }
+  return weights;
+}
+
+}  // namespace
+
+Target onnxruntime_target() {
+  return {
+      .float_rewrites = {fold_focus, gather_shuffles, tune("SPLIT", 1) ? split_convolutions : fold_focus,
+                         pad_for_symmetric_kernels, merge_gathers},
+      .fixed_size_rewrites = {gather_upsampling},
+      .fewest_input_channels = 4,
+      // Without VNNI, x86 adds two products of a byte and a weight in 16 bits that saturate, and 255 * 128 just fits.
+      .pair_limit = 128,
+      // Measured on one AVX2 core.
+      .integer_times = {.dense = 1. / 60, .depthwise = 1. / 10, .swish = 0.65, .other = 0.3},
+      .float_times = {.dense = 1. / 35, .depthwise = 1. / 15, .swish = 0.75, .other = 0.3},
+      .gate_time = 0.4,
+      .conversion_time = 0.75,
+      .integer_weights = fused_weights,
+  };
+}
+
+}  // namespace detquant

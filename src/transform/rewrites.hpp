@@ -1,0 +1,24 @@
+#pragma once
+
+#include "graph/graph.hpp"
+#include "graph/shapes.hpp"
+
+namespace detquant {
+
+// Rewrites that keep a graph's results and make it faster. A target picks those that suit its kernels.
+// `shapes` describes the graph as it comes in.
+
+void fold_focus(Graph& graph, const Shapes& shapes);
+void gather_shuffles(Graph& graph, const Shapes& shapes);
+void merge_gathers(Graph& graph, const Shapes& shapes);
+void split_convolutions(Graph& graph, const Shapes& shapes);
+void gather_upsampling(Graph& graph, const Shapes& shapes);
+
+struct ChannelMultiples {
+  std::int64_t depthwise = 1;
+  std::int64_t dense = 1;
+};
+
+void pad_channels(Graph& graph, const Shapes& shapes, ChannelMultiples multiples);
+
+}  // namespace detquant
