@@ -25,7 +25,7 @@ struct QuantizeOptions {
   /// By default NAME.int8.onnx in the working directory. A model in memory with no output is only returned.
   std::filesystem::path output;
   Effort effort = Effort::normal;
-  std::size_t limit = 128;  ///< How many images to draw. A quarter of them is kept for the check.
+  std::size_t limit = 96;  ///< How many images to draw. A quarter of them is kept for the check.
 
   std::vector<std::string> keep_float;  ///< Patterns with * and ? for the node or output names of convolutions.
   std::filesystem::path plan;           ///< A saved plan to replay.

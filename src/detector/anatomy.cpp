@@ -14,10 +14,17 @@ const Tensor* weights_behind(const Graph& graph, const Links& links, const std::
 bool follows_softmax(const Links& links, const std::string& tensor) {
   const Node* producer = links.producer(tensor);
   while (producer && (rearranges(*producer) || restates(*producer))) producer = links.producer(producer->inputs[0]);
-  return producer && producer->is("Softmax");
+  return producer && ends_softmax(links, *producer);
 }
 
 }  // namespace
+
+bool ends_softmax(const Links& links, const Node& node) {
+  if (!node.is("Div")) return node.is("Softmax");
+  const Node* odds = links.producer(node.inputs.at(0));
+  const Node* total = links.producer(node.inputs.at(1));
+  return odds && odds->is("Exp") && total && total->is("ReduceSum");
+}
 
 bool is_learned(const Graph& graph, const Links& links, const Node& node) {
   const bool scaled = node.is_any({"QLinearConv", "QLinearMatMul"});

@@ -7,6 +7,9 @@
 
 namespace detquant {
 
+/// It is a Softmax, or the last node of one that is written out.
+bool ends_softmax(const Links& links, const Node& node);
+
 /// It multiplies by trained weights. The fixed sum that turns a softmax into a distance does not count.
 bool is_learned(const Graph& graph, const Links& links, const Node& node);
 

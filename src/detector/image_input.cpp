@@ -59,7 +59,6 @@ ImageInput find_image_input(const Graph& graph, std::optional<Size> size, Warnin
                    static_cast<std::size_t>(std::max<std::int64_t>(1, shape[0]))};
   const std::int64_t height = shape[last ? 1 : 2];
   const std::int64_t width = shape[last ? 2 : 3];
-  input.fixed_size = height > 0 && width > 0;
 
   const std::optional<Size> wanted = size ? size : stored_size(graph);
   input.size = wanted.value_or(Size{usual_side, usual_side});
@@ -73,7 +72,7 @@ ImageInput find_image_input(const Graph& graph, std::optional<Size> size, Warnin
       std::max(input.size.width, input.size.height) > longest_side) {
     fail("{}: each side of the input must be 1 to {} pixels", graph.label, longest_side);
   }
-  if (!wanted && !input.fixed_size) {
+  if (!wanted && (height <= 0 || width <= 0)) {
     warnings.push_back(fmt::format("{}: its input size is dynamic, and {}x{} was used; --size sets another",
                                    graph.label, input.size.width, input.size.height));
   }

@@ -16,8 +16,7 @@ struct ImageInput {
   std::string name;
   PixelFormat format;
   std::size_t batch = 1;  ///< The images of one run: 1, unless the model fixes more.
-  Size size;
-  bool fixed_size = true;  ///< If not, `size` is the one that we run it at.
+  Size size;              ///< Where the model leaves it open, the one that we run it at.
 
   /// One run's inputs. A batch that is not full repeats its last image.
   Tensors feed(std::span<const Image> images, const Preprocess& preprocess) const;

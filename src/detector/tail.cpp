@@ -64,7 +64,7 @@ std::vector<Column> Tail::columns(const std::string& tensor, std::size_t axis) c
   if (!node) return all(Column::Kind::computed);
   if (is_learned(graph_, links_, *node)) return all(Column::Kind::raw);
   if (node->is("Sigmoid")) return all(Column::Kind::sigmoid);
-  if (node->is("Softmax")) return all(Column::Kind::softmax);
+  if (ends_softmax(links_, *node)) return all(Column::Kind::softmax);
   if (restates(*node)) return columns(node->inputs[0], axis);
   if (node->is("Transpose") && node->attributes.contains("perm"))
     return columns(node->inputs[0], node->attribute("perm", Ints{})[axis]);

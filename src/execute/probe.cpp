@@ -24,6 +24,7 @@ Probe::Probe(Graph graph, const Tensors& sample, const std::optional<Head>& head
   const Shapes shapes = trace_shapes(graph, sample);
   backward_ = make_backward(graph, shapes, starts, gradients);
   NameSet shown(values.begin(), values.end());
+  values_session_.emplace(slice(graph, graph.inputs, {shown.begin(), shown.end()}));
   shown.insert(starts.begin(), starts.end());
   shown.insert(backward_.forward_tensors.begin(), backward_.forward_tensors.end());
   forward_session_.emplace(slice(graph, graph.inputs, {shown.begin(), shown.end()}));
@@ -33,8 +34,8 @@ Probe::Probe(Graph graph, const Tensors& sample, const std::optional<Head>& head
 }
 
 Probed Probe::run(const Tensors& sample, std::optional<std::uint64_t> seed) const {
+  if (!seed || !backward_session_) return {.values = values_session_->run(sample)};
   Probed probed{.values = forward_session_->run(sample)};
-  if (!seed || !backward_session_) return probed;
   Random random(*seed);
   Tensors inputs = probed.values;
   if (decoded_) {

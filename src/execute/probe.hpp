@@ -31,7 +31,8 @@ class Probe {
  private:
   std::optional<Decoded> decoded_;
   Backward backward_;
-  std::optional<Session> forward_session_;
+  std::optional<Session> values_session_;
+  std::optional<Session> forward_session_;  ///< Also shows what the backward graph reads.
   std::optional<Session> backward_session_;
   std::size_t bytes_ = 0;
 };

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "core/tune.hpp"
 #include "data/box.hpp"
 
 namespace detquant {
@@ -13,7 +12,7 @@ constexpr float lowest_score = 0.02F;
 constexpr float confident_score = 0.25F;
 constexpr float surest_score = 0.95F;
 /// Moving each side by 2% of the box costs about as much mAP as moving the logit by 0.28.
-const float side_gain = tune("SIDE", 7);
+constexpr float side_gain = 7;
 constexpr double smallest_side = 8;
 constexpr double duplicate_iou = 0.6;
 /// Brings a relative error onto the scale of a logit's.
@@ -60,7 +59,7 @@ DetectionSeeds seed_detections(const Tensor& boxes, const Tensor& scores, Random
         if (other == place || (other % classes == place % classes && iou(box, box_at(other)) > duplicate_iou))
           rivals += scores.values<float>()[other];
       }
-      const double weight = std::pow(score, tune("SPOW", 1)) * score / rivals;
+      const double weight = score * score / rivals;
       const auto amplitude = static_cast<float>(std::sqrt(weight));
       seeds.weight += weight;
       seeds.scores.writable<float>()[place] = sign(random) * amplitude / (score * (1 - score));

@@ -210,14 +210,14 @@ Graph from_proto(onnx::ModelProto model, const std::string& label, const std::op
   }
   for (const auto& entry : model.metadata_props()) graph.metadata.emplace_back(entry.key(), entry.value());
 
-  onnx::ModelProto header;
-  header.set_producer_name(model.producer_name());
-  header.set_producer_version(model.producer_version());
-  header.set_domain(model.domain());
-  header.set_model_version(model.model_version());
-  header.set_doc_string(model.doc_string());
-  header.mutable_graph()->set_name(body.name());
-  graph.header = header.SerializeAsString();
+  const std::string name = body.name();
+  body.Clear();
+  body.set_name(name);
+  model.clear_opset_import();
+  model.clear_metadata_props();
+  model.clear_functions();
+  model.clear_training_info();
+  graph.header = model.SerializeAsString();
 
   name_nodes_uniquely(graph);
   tidy(graph);

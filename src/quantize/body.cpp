@@ -20,6 +20,7 @@ class BodyFinder {
     for (Wire& wire : body_.wires) {
       const auto is_foreign = [&](const Node* reader) { return !covered_.contains(reader) && !reader->is("Shape"); };
       wire.read_elsewhere = links_.is_output(wire.name) || std::ranges::any_of(links_.readers(wire.name), is_foreign);
+      wire.transposed = follows_transpose(wire.name);
       wire.ends_body = std::ranges::find(anatomy_.head_inputs, wire.name) != anatomy_.head_inputs.end();
     }
   }
@@ -30,6 +31,13 @@ class BodyFinder {
   }
   const Shape& shape(const std::string& tensor) const { return body_.shapes.at(tensor).shape; }
 
+  bool follows_transpose(const std::string& tensor) const {
+    const Node* node = links_.producer(tensor);
+    while (node && !node->is_any({"Transpose", "Conv", "Reshape"}) && node->has_input(0))
+      node = links_.producer(node->inputs[0]);
+    return node && node->is("Transpose");
+  }
+
   /// The kind of step that a node is, and its inputs that carry data.
   std::optional<std::pair<Kind, Names>> classify(const Node& node) const {
     if (node.inputs.empty() ||
@@ -39,8 +47,7 @@ class BodyFinder {
     if (is_plain_conv(graph_, node)) return {{Kind::conv, first}};
     if (const Node* gate = swish_gate(links_, node)) return {{Kind::swish, gate->inputs}};
     if (node.is_any({"Relu", "LeakyRelu"})) return {{Kind::leaky, first}};
-    if (node.is("GlobalAveragePool") || (node.is("AveragePool") && !node.attributes.contains("dilations")))
-      return {{Kind::average, first}};
+    if (node.is("GlobalAveragePool")) return {{Kind::average, first}};
     if (node.is("Concat") && node.axis(0, 4) == 1) return {{Kind::channels, node.inputs}};
     if (picked_channels(graph_, body_.shapes, node, node.output())) return {{Kind::channels, first}};
     const auto as_output = [&](const std::string& input) { return shape(input) == shape(node.output()); };

@@ -20,6 +20,7 @@ struct Wire {
   std::optional<StepId> producer;
   std::vector<StepId> readers;
   bool read_elsewhere = false;  ///< By a node that is no step, or by the user.
+  bool transposed = false;      ///< It follows a Transpose, so the runtime may hold it with channels last.
   bool ends_body = false;       ///< It feeds the decode and no learned layer.
 
   std::size_t channels() const { return shape[1]; }

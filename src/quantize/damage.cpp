@@ -1,13 +1,12 @@
 #include "quantize/damage.hpp"
 
-#include "core/tune.hpp"
 #include "quantize/filters.hpp"
 
 namespace detquant {
 namespace {
 
 /// About this much of the weights' rounding error is left once the other weights have made up for it.
-const double left_by_feedback = tune("LEFT", 0.3);
+constexpr double left_by_feedback = 0.3;
 
 double weight_damage(const Body& body, const Step& conv, const Encodings& encodings, const ErrorModel& model,
                      int pair_limit) {

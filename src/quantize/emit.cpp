@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "core/tune.hpp"
 #include "graph/edit.hpp"
 #include "quantize/activation.hpp"
 
@@ -32,6 +31,7 @@ class Emitter {
         wiring_(wiring),
         encodings_(encodings),
         pair_limit_(pair_limit),
+        links_(body.graph),
         builder_(result.graph),
         codes_(body.wires.size()),
         views_(body.wires.size()) {}
@@ -76,15 +76,55 @@ class Emitter {
                    codes_[id]);
       return;
     }
-    // ONNX Runtime would move this DequantizeLinear to where channels come last, and there it is twenty times slower.
-    // It cannot move one past a Gather.
-    Ints channels(wire.channels());
-    std::iota(channels.begin(), channels.end(), 0);
-    builder_.add("DequantizeLinear", with_channel_scales(builder_.gather(codes_[id], 1, channels), encoding), {},
-                 wire.name);
+    add_exit(id);
     for (Node& node : result.graph.nodes) {
       if (node.is("Shape") && node.inputs[0] == wire.name) node.inputs[0] = codes_[id];
     }
+  }
+
+  /// ONNX Runtime fuses DQ, one operator and Q without checking that the scales are scalars, and then refuses the
+  /// graph. After a DQ and a Transpose it adds a slow pair of its own.
+  bool mistakes_channel_scales(const Node& reader) const {
+    if (reader.is_any({"Transpose", "Conv"})) return reader.is("Transpose");
+    const Node* next = links_.sole_reader(reader.output());
+    const Names& outputs = (next && next->is_any({"Relu", "Clip"}) ? *next : reader).outputs;
+    for (WireId wire = 0; wire < body_.wires.size(); ++wire) {
+      if (wiring_.forms[wire] == Wiring::Form::entered && std::ranges::count(outputs, body_.wires[wire].name) > 0 &&
+          !swish_gate(links_, reader))
+        return true;
+    }
+    return false;
+  }
+
+  /// A scale for each channel is twenty times slower to apply where channels come last. ONNX Runtime would move the
+  /// DequantizeLinear there, but cannot move it past a Gather.
+  void add_exit(WireId id) {
+    std::string name = body_.wires[id].name;
+    Ints channels(body_.wires[id].channels());
+    std::iota(channels.begin(), channels.end(), 0);
+    // If a Gather follows anyway, as it does to strip idle channels, it may as well copy bytes.
+    if (const Node* reader = links_.sole_reader(name);
+        reader && reader->is("Gather") && body_.wires[id].read_elsewhere) {
+      if (const auto picked = picked_channels(body_.graph, body_.shapes, *reader, reader->output()))
+        std::tie(name, channels) = std::tie(reader->output(), *picked);
+    }
+    Encoding encoding;
+    for (const std::int64_t channel : channels) {
+      encoding.steps.push_back(encodings_[id].steps[channel]);
+      encoding.zeros.push_back(encodings_[id].zeros[channel]);
+    }
+    const std::string codes = builder_.gather(codes_[id], 1, channels);
+    if (std::ranges::none_of(links_.readers(name),
+                             [&](const Node* reader) { return mistakes_channel_scales(*reader); })) {
+      builder_.add("DequantizeLinear", with_channel_scales(codes, encoding), {}, name);
+      return;
+    }
+    const auto by_channel = [&](const std::vector<float>& values) {
+      return builder_.constant(Tensor({std::ssize(values), 1, 1}, values));
+    };
+    const std::string centred = builder_.add(
+        "Sub", {dequantize(codes, {.scale = 1}), by_channel({encoding.zeros.begin(), encoding.zeros.end()})});
+    builder_.add("Mul", {centred, by_channel(encoding.steps)}, {}, name);
   }
 
   /// ONNX Runtime quantizes a float convolution by itself if it sits between a plain DQ and a plain Q.
@@ -189,6 +229,7 @@ class Emitter {
   const Wiring& wiring_;
   const Encodings& encodings_;
   int pair_limit_;
+  Links links_;
   Builder builder_;
   Names codes_;
   Names views_;  ///< For each wire, its codes as the integer operators see them.

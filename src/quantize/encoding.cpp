@@ -2,14 +2,13 @@
 
 #include <numeric>
 
-#include "core/tune.hpp"
 #include "graph/operators.hpp"
 
 namespace detquant {
 namespace {
 
 /// Nothing after the last layer can make up for clipping, so it gets more room than the images ask for.
-const float output_margin = tune("MARGIN", 1.15);
+constexpr float output_margin = 1.15F;
 
 int zero_of(Range range) { return static_cast<int>(std::lround(top_code * -range.low / (range.high - range.low))); }
 

@@ -2,23 +2,21 @@
 
 #include <numeric>
 
-#include "core/tune.hpp"
-
 namespace detquant {
 namespace {
 
 using Bins = std::array<float, Histogram::bins>;
 
 /// Other images reach a little further than those seen.
-const float headroom = tune("HEADROOM", 1.05);
+constexpr float headroom = 1.05F;
 /// Values this far below a channel's largest cost nothing that a step could change.
 constexpr float negligible = 1.F / 2048;
 /// The share of a channel's weight that stays with the values whose gradients gave it. The rest is spread over all its
 /// values, since few images give few gradients.
-const float placed_share = tune("PLACED", 0.5);
+constexpr float placed_share = 0.5F;
 /// A channel that mattered little on these images may stand for a class that they lack. Each gets this share of the
 /// damage that the average channel does when it is off by its own size.
-const double floor_share = tune("FLOOR", 0.1);
+constexpr double floor_share = 0.1;
 /// Where no gradient arrives, the damage from losing a whole tensor.
 constexpr double unknown_damage = 25;
 

@@ -10,7 +10,8 @@ void fit(QuantizedGraph& quantized, const Problem& problem, const Encodings& enc
   const Workers& workers = problem.workers;
   Names stops;
   for (const ConvTensors& conv : quantized.convolutions) stops.push_back(conv.input_codes);
-  Stepper stepper(quantized.graph, stops, samples, stash, workers);
+  const Samples fitted{observation.fitted_samples, samples.load};
+  Stepper stepper(quantized.graph, stops, fitted, stash, workers);
   std::size_t done = 0;
   for (const ConvTensors& conv : quantized.convolutions) {
     const Step& step = problem.body.steps[conv.step];
@@ -21,7 +22,7 @@ void fit(QuantizedGraph& quantized, const Problem& problem, const Encodings& enc
                           stepper.advance_to(conv.input_codes), input.zero, observation.outputs[conv.step], workers);
     store_filters(quantized.graph, conv, filters.geometry,
                   refit(filters, patches, output, problem.target.pair_limit, problem.methods, workers), input, output);
-workers.report("Fitting", ++done, stops.size());
+    workers.report("Fitting", ++done, stops.size());
   }
 }
 

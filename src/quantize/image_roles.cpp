@@ -2,15 +2,14 @@
 
 #include <set>
 
-#include "core/tune.hpp"
-
 namespace detquant {
 namespace {
 
 constexpr std::size_t check_one_in = 4;
 constexpr std::size_t few_images = 16;
+constexpr std::size_t most_mirrored = 36;
 /// More than this many only make `quick` slower.
-const std::size_t quick_images = tune("QIMAGES", 48);
+constexpr std::size_t quick_images = 48;
 
 std::filesystem::path identity_of(const ImageRef& image) {
   const auto* path = std::get_if<std::filesystem::path>(&image);
@@ -66,7 +65,7 @@ ImageRoles assign_images(const QuantizeOptions& options, const Detector& detecto
 Samples calibration_samples(const ImageSet& images, const ImageInput& input, const Preprocess& preprocess,
                             Effort effort) {
   const std::size_t batches = input.batches(images);
-  const bool mirror = effort == Effort::normal && images.size() <= tune("MIRROR", 48);
+  const bool mirror = effort == Effort::normal && images.size() <= most_mirrored;
   return {mirror ? 2 * batches : batches, [=](std::size_t sample) {
             std::vector<Image> batch = input.load_batch(images, sample % batches);
             if (sample >= batches) std::ranges::transform(batch, batch.begin(), mirrored);

@@ -1,7 +1,6 @@
 #include "quantize/observe.hpp"
 
 #include "core/fail.hpp"
-#include "core/tune.hpp"
 #include "execute/probe.hpp"
 #include "graph/operators.hpp"
 
@@ -9,10 +8,20 @@ namespace detquant {
 namespace {
 
 constexpr std::size_t probe_memory = std::size_t{1} << 30U;  // For the samples in flight at once.
+constexpr std::size_t fewest_fitted_samples = 48;
 
 /// Gradients take longer than the rest together, and settle with few samples.
-std::size_t samples_with_gradients(const Methods& methods) {
-  return methods.fits() ? tune("GRADS", 32) : tune("QGRADS", 8);
+std::size_t samples_with_gradients(const Methods& methods) { return methods.fits() ? 24 : 8; }
+
+/// Enough for the smallest feature map to give its places. The fit's time grows with them.
+std::size_t samples_to_fit(const Body& body, std::size_t available) {
+  std::size_t count = fewest_fitted_samples;
+  for (const StepId conv : body.convolutions()) {
+    const Step& step = body.steps[conv];
+    const Shape& shape = body.wires[step.outputs[0]].shape;
+    count = std::max(count, places_wanted(conv_geometry(*step.node, body.shapes)) / (shape[0] * shape[2] * shape[3]));
+  }
+  return std::min(count, available);
 }
 
 /// The tensor whose gradient weighs a wire's errors.
@@ -24,7 +33,8 @@ const std::string& weighing_tensor(const Body& body, WireId wire) {
 class Observer {
  public:
   Observer(const Body& body, const Methods& methods, std::size_t samples, Stash& stash)
-      : body_(body), methods_(methods), samples_(samples), stash_(stash) {
+      : body_(body), methods_(methods), stash_(stash) {
+    result.fitted_samples = samples_to_fit(body, samples);
     result.histograms.resize(body.wires.size());
     result.outputs.resize(body.steps.size());
     for (WireId wire = 0; wire < body.wires.size(); ++wire) {
@@ -37,7 +47,7 @@ class Observer {
     }
     for (const StepId conv : methods.fits() ? body.convolutions() : std::vector<StepId>{}) {
       values.push_back(body.layer_name(conv));
-      result.outputs[conv].resize(samples);
+      result.outputs[conv].resize(result.fitted_samples);
     }
   }
 
@@ -70,18 +80,18 @@ class Observer {
              wire.name);
       }
     }
-    if (!wire.producer || result.outputs[*wire.producer].empty()) return;
+    if (!wire.producer || sample >= result.outputs[*wire.producer].size()) return;
     const Node& conv = *body_.steps[*wire.producer].node;
-    const std::size_t count = (places_wanted(conv_geometry(conv, body_.shapes)) + samples_ - 1) / samples_;
+    const std::size_t count =
+        (places_wanted(conv_geometry(conv, body_.shapes)) + result.fitted_samples - 1) / result.fitted_samples;
     Random random(sample * body_.wires.size() + id);
     result.outputs[*wire.producer][sample] = sample_outputs(
-        probed.values.at(conv.output()), methods_.weighting && tune("PLACES", 1) ? slopes : std::span<const float>(),
-        count, random, stash_);
+        probed.values.at(conv.output()), methods_.weighting ? slopes : std::span<const float>(), count, random, stash_);
   }
 
   const Body& body_;
   const Methods& methods_;
-  std::size_t samples_;
+
   Stash& stash_;
   std::vector<WireId> wires_;
 };

@@ -19,8 +19,9 @@ struct Observation {
   /// For each wire, one for each channel; none for a wire whose values follow from those of others.
   /// Before an activation, the weights are those of errors after it.
   std::vector<std::vector<Histogram>> histograms;
-  double weight = 0;  ///< What the histograms' weights are divided by to give damage.
-  /// For each step that is a convolution, and each sample. Empty if nothing is to be fitted.
+  double weight = 0;               ///< What the histograms' weights are divided by to give damage.
+  std::size_t fitted_samples = 0;  ///< The fit uses this many, from the first on.
+  /// For each step that is a convolution, and each of those samples. Empty if nothing is to be fitted.
   std::vector<std::vector<SampledOutputs>> outputs;
   std::set<int> classes;  ///< Those with a confident detection.
 };

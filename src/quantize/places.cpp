@@ -4,10 +4,12 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/tune.hpp"
-
 namespace detquant {
 namespace {
+
+constexpr std::int64_t places_for_each_weight = 16;
+constexpr std::int64_t fewest_places = 8000;
+constexpr std::int64_t most_places = 16000;
 
 /// Each place's chance of being drawn: at most 1, and about `count` in all.
 std::vector<float> chances(const Shape& shape, std::span<const float> gradients, std::size_t count) {
@@ -18,8 +20,8 @@ std::vector<float> chances(const Shape& shape, std::span<const float> gradients,
     for (std::size_t at = 0; at < area; ++at) image[at] += gradients[plane * area + at] * gradients[plane * area + at];
   }
   const double mean = std::accumulate(shares.begin(), shares.end(), 0.0) / shares.size();
-  static const float even = tune("EVEN", 1);
-  for (float& share : shares) share = std::isnormal(mean) ? static_cast<float>(even + share / mean) : 1;
+
+  for (float& share : shares) share = std::isnormal(mean) ? static_cast<float>(1 + share / mean) : 1;
   // What the certain places cannot take goes to the others.
   for (int round = 0; round < 4; ++round) {
     const auto gain = static_cast<float>(count / std::accumulate(shares.begin(), shares.end(), 0.0));
@@ -31,8 +33,7 @@ std::vector<float> chances(const Shape& shape, std::span<const float> gradients,
 }  // namespace
 
 std::size_t places_wanted(const ConvGeometry& conv) {
-  const std::int64_t for_each_weight = tune("ROWS", 24);
-  return std::clamp<std::int64_t>(for_each_weight * conv.filter_size(), tune("MINROWS", 8000), tune("MAXROWS", 24000));
+  return std::clamp(places_for_each_weight * conv.filter_size(), fewest_places, most_places);
 }
 
 SampledOutputs sample_outputs(const Tensor& outputs, std::span<const float> gradients, std::size_t count,

@@ -1,7 +1,6 @@
 #include "quantize/precision_search.hpp"
 
 #include "core/disjoint_sets.hpp"
-#include "core/tune.hpp"
 
 namespace detquant {
 namespace {
@@ -10,7 +9,7 @@ namespace {
 constexpr std::size_t longest_run = 8;
 /// CPUs with dot-product instructions gain more from integers than the nominal core does, so work that moves to float
 /// is charged again by its share.
-const double share_charge = tune("SHAREP", 0.5);
+constexpr double share_charge = 0.5;
 
 }  // namespace
 
@@ -110,10 +109,6 @@ Design PrecisionSearch::best(Allowance allowance) const {
     if (!(*winner > 1e-12)) break;
     current = after(moves_[winner - merits.begin()]);
   }
-  if (tune("VERBOSE", 0))
-    fprintf(stderr, "damage plain %.4f gated %.4f chosen %.4f expense %.3f share %.3f\n",
-            plain_.damage.total(plain_.wiring), gated_.damage.total(gated_.wiring), current.damage,
-            current.expense + share_charge * current.share, current.share);
   return current.precisions == plain_.precisions ? plain_ : work_out(problem_, current.precisions);
 }
 

@@ -1,6 +1,5 @@
 #include "quantize/quantizer.hpp"
 
-#include "core/tune.hpp"
 #include "quantize/fit.hpp"
 #include "runtime/trace.hpp"
 
@@ -62,18 +61,12 @@ std::optional<Candidate> Quantizer::make(Allowance allowance) {
   last_precisions_ = design.precisions;
   QuantizedGraph quantized = emit(body_, design.wiring, design.encodings, target_.pair_limit);
   if (methods_.fits()) fit(quantized, problem_, design.encodings, observation_, samples_, stash_);
-  if (detector_.input.fixed_size && detector_.graph.inputs.front().is_static())
-    apply_rewrites(quantized.graph, target_.fixed_size_rewrites, detector_.input.blank());
+  apply_rewrites(quantized.graph, target_.final_rewrites, detector_.input.blank());
 
   Candidate candidate{std::move(quantized.graph), plan_of(problem_, design, search_.plain()),
                       rank_layers(body_, design), design.damage.total(design.wiring)};
   candidate.worst_layers.resize(std::min(layers_named, candidate.worst_layers.size()));
   count_integer_layers(quantized.convolutions, candidate);
-  if (tune("VERBOSE", 0)) {
-    double w = 0;
-    for (StepId s = 0; s < body_.steps.size(); ++s) w += design.wiring.integer[s] ? design.damage.weights[s] : 0;
-    fprintf(stderr, "final damage %.4f of which weights %.4f\n", candidate.predicted_damage, w);
-  }
   return candidate;
 }
 

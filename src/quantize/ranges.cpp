@@ -5,15 +5,13 @@
 #include <charconv>
 #include <limits>
 
-#include "core/tune.hpp"
-
 namespace detquant {
 namespace {
 
 /// Narrow channels keep some of the widest one's room. Other images may need it, and full equalisation would move the
 /// rounding error into the weights that read them.
-const float factor_power = tune("ALPHA", 0.75);
-const float smallest_factor = tune("MINF", 1. / 64);
+constexpr float factor_power = 0.75F;
+constexpr float smallest_factor = 1.F / 64;
 constexpr float smallest_step = 1e-12F;
 
 struct Member {

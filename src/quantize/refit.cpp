@@ -6,15 +6,14 @@
 
 #include <numeric>
 
-#include "core/tune.hpp"
 #include "quantize/kernels/triangular.hpp"
 
 namespace detquant {
 namespace {
 
-const double damping = tune("DAMP", 0.02);
+constexpr double damping = 0.02;
 /// More of it where there are few places for each weight.
-const double scarcity_damping = tune("SCARCE", 0.1);
+constexpr double scarcity_damping = 0.1;
 constexpr std::size_t filters_at_once = 8;
 
 class GroupFit {

@@ -1,12 +1,10 @@
 #include "quantize/rescue.hpp"
 
-#include "core/tune.hpp"
-
 namespace detquant {
 namespace {
 
 /// The first is the usual one. The last still leaves a model that is mostly integer.
-const Allowance allowances[] = {{tune("PRICE", 0.2), tune("LEAST", 0.77)}, {0.05, 0.77}, {0.0125, 0.65}, {0.003, 0.5}};
+constexpr Allowance allowances[] = {{0.4, 0.8}, {0.1, 0.77}, {0.025, 0.65}, {0.005, 0.5}};
 
 bool is_acceptable(const Attempt& attempt) { return attempt.checked.damage.empty() && !attempt.over_budget; }
 
@@ -30,7 +28,7 @@ Attempt first_acceptable(Quantizer& quantizer, const Check& check, const std::op
       attempt.loss = budget->meter.loss(attempt.candidate.graph).value;
       attempt.over_budget = attempt.loss > budget->points;
     }
-    if (is_acceptable(attempt) || check.is_blind() || tune("ONCE", 0)) return attempt;
+    if (is_acceptable(attempt) || check.is_blind()) return attempt;
     attempts.push_back(std::move(attempt));
   }
   return std::move(*std::ranges::min_element(attempts, is_better));

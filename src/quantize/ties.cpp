@@ -13,6 +13,8 @@ class Tier {
       zeros_.add();
       for (std::size_t channel = 0; wiring.rounded[wire] && channel < body.wires[wire].channels(); ++channel)
         channels_[wire].push_back({lanes_.add(), wire});
+      // With channels last, quantizing with a scale for each is a hundred times slower.
+      if (wiring.forms[wire] == Wiring::Form::entered && body.wires[wire].transposed) pinned_wires_.push_back(wire);
     }
   }
 

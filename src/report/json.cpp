@@ -152,7 +152,10 @@ std::string to_json(const EvalResult& result) {
 }
 
 std::string to_json(const BenchResult& result) {
-  return written({{"runtime", result.runtime}, {"threads", result.threads}, {"models", list_of(result.models)}, {"warnings", result.warnings}});
+  return written({{"runtime", result.runtime},
+                  {"threads", result.threads},
+                  {"models", list_of(result.models)},
+                  {"warnings", result.warnings}});
 }
 
 std::string to_json(const InspectResult& result) {

@@ -1,6 +1,5 @@
 // ONNX Runtime's CPU provider: uint8 activations, and int8 weights that are symmetric and scaled for each filter.
 #include "core/files.hpp"
-#include "core/tune.hpp"
 #include "formats/onnx.hpp"
 #include "runtime/session.hpp"
 #include "targets/target.hpp"
@@ -11,7 +10,7 @@ namespace {
 
 /// The symmetric kernels take depthwise channels in sixteens, and others in eights.
 void pad_for_symmetric_kernels(Graph& graph, const Shapes& shapes) {
-  if (tune("PAD", 1)) pad_channels(graph, shapes, {.depthwise = 16, .dense = 8});
+  pad_channels(graph, shapes, {.depthwise = 16, .dense = 8});
 }
 
 NameSet fused_weights(const Graph& graph) {
@@ -29,9 +28,8 @@ NameSet fused_weights(const Graph& graph) {
 
 Target onnxruntime_target() {
   return {
-      .float_rewrites = {fold_focus, gather_shuffles, tune("SPLIT", 1) ? split_convolutions : fold_focus,
-                         pad_for_symmetric_kernels, merge_gathers},
-      .fixed_size_rewrites = {gather_upsampling},
+      .float_rewrites = {fold_focus, gather_shuffles, split_convolutions, pad_for_symmetric_kernels, merge_gathers},
+      .final_rewrites = {gather_upsampling, unroll_softmax},
       .fewest_input_channels = 4,
       // Without VNNI, x86 adds two products of a byte and a weight in 16 bits that saturate, and 255 * 128 just fits.
       .pair_limit = 128,

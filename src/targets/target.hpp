@@ -23,8 +23,8 @@ struct KernelTimes {
 
 /// What a runtime's integer kernels need.
 struct Target {
-  std::vector<Rewrite> float_rewrites;       ///< Before the fit, so that it fits what will really run.
-  std::vector<Rewrite> fixed_size_rewrites;  ///< On the quantized graph, if the input's size is fixed.
+  std::vector<Rewrite> float_rewrites;  ///< Before the fit, so that it fits what will really run.
+  std::vector<Rewrite> final_rewrites;  ///< On the quantized graph. They must not change what the fit saw.
   /// A convolution with fewer input channels runs faster in float.
   std::int64_t fewest_input_channels = 0;
   /// The most that two neighbouring weights of one sign may add up to, in a filter laid out as rows, columns, channels.

@@ -8,6 +8,7 @@
 namespace detquant {
 
 void gather_upsampling(Graph& graph, const Shapes& shapes) {
+  if (!std::ranges::all_of(graph.inputs, &Value::is_static)) return;
   Builder builder(graph);
   for (const Node& node : graph.nodes) {
     const TensorType& source = shapes.at(node.inputs.empty() ? node.output() : node.inputs[0]);

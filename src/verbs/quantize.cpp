@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int timing_rounds = 5;
+constexpr int timing_rounds = 3;
 /// With fewer, a bootstrap's interval is itself too uncertain to settle anything.
 constexpr std::size_t fewest_conclusive_images = 30;
 

@@ -9,7 +9,8 @@ namespace {
 bool gives_sizes(const Tail& tail, const std::string& output) {
   return std::ranges::any_of(tail.nodes_behind(output), [&](const Node* node) {
     const auto predicted = [&](const std::string& input) { return !tail.levels_behind(input).empty(); };
-    return node->is("Exp") || (node->is("Sub") && std::ranges::all_of(node->inputs, predicted));
+    const auto of_box_rank = [&] { return tail.shape(node->output()).size() == tail.shape(output).size(); };
+    return node->is("Sub") && of_box_rank() && std::ranges::all_of(node->inputs, predicted);
   });
 }
 

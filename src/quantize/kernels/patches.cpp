@@ -27,8 +27,8 @@ void gather_centred(std::span<const std::uint8_t> codes, std::size_t first, std:
     if (!hn::AllFalse(words, hn::Gt(inside, last_word))) break;
     const auto code =
         hn::And(hn::GatherOffset(words, reinterpret_cast<const std::int32_t*>(plane), inside), hn::Set(words, 0xFF));
-    hn::StoreU(hn::DemoteTo(halves, hn::IfThenElseZero(hn::Eq(offset, inside), hn::Sub(code, hn::Set(words, zero)))), halves,
-               out + at);
+    hn::StoreU(hn::DemoteTo(halves, hn::IfThenElseZero(hn::Eq(offset, inside), hn::Sub(code, hn::Set(words, zero)))),
+               halves, out + at);
   }
   for (; at < offsets.size(); ++at)
     out[at] = static_cast<std::int16_t>(offsets[at] < 0 ? 0 : plane[offsets[at]] - zero);

@@ -1,0 +1,110 @@
+"""Runs detquant, the peers and the referee as separate programs, and keeps what each run measured."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+RECIPES = {
+    "yolov5n": "yolov5",
+    "yolov8n": "yolov8",
+    "yolo11n_320": "yolov8",
+    "yolo26n": "end-to-end",
+    "yolox_nano": "yolox",
+    "nanodet_m_320": "nanodet",
+    "picodet_s_320": "picodet",
+    "fastestdet": "fastestdet",
+}
+Record = dict[str, Any]
+
+
+def run(command: Sequence[object], statuses: Sequence[int] = (0,)) -> tuple[Any, Record]:
+    """The JSON on the program's last lines, and its time and peak memory."""
+    words = [str(word) for word in command]
+    start = time.perf_counter()
+    with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+        process = subprocess.Popen(words, stdout=output, stderr=errors)
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        cost = {"seconds": time.perf_counter() - start, "peak_mb": usage.ru_maxrss / 1024}
+        output.seek(0)
+        errors.seek(0)
+        if process.returncode not in statuses:
+            raise SystemExit(f"{' '.join(words)} failed:\n{errors.read()}")
+        text = "\n" + output.read()
+    return json.loads(text[max(text.rfind("\n{"), text.rfind("\n[{")) :]), cost
+
+
+class Harness:
+    """A run that is cut short goes on where it stopped. Delete the work folder to measure afresh."""
+
+    def __init__(self, description: str | None) -> None:
+        parser = argparse.ArgumentParser(description=description)
+        parser.add_argument("--shared", type=Path, default=CHECKOUT.parent / "shared", help="models, images, referee")
+        parser.add_argument("--work", type=Path, default=CHECKOUT / "build" / "bench", help="for models and results")
+        parser.add_argument("--detquant", default=Path(sys.executable).with_name("detquant"), help="the command")
+        parser.add_argument("--models", nargs="+", choices=RECIPES, default=list(RECIPES))
+        options = parser.parse_args()
+        self.shared: Path = options.shared
+        self.work: Path = options.work
+        self.command = options.detquant
+        self.models: list[str] = options.models
+        self.calibration = self.shared / "coco" / "calibration" / "images"
+        self.work.mkdir(parents=True, exist_ok=True)
+
+    def kept(self, name: str, measure: Callable[[], Any]) -> Any:
+        path = self.work / f"{name}.json"
+        if not path.exists():
+            print("measuring", name, file=sys.stderr)
+            path.write_text(json.dumps(measure()))
+        return json.loads(path.read_text())
+
+    def path(self, model: str, variant: str) -> Path:
+        if variant == "float":
+            return self.shared / "models" / "float" / f"{model}.onnx"
+        return self.work / f"{model}.{variant}.{'xml' if variant == 'nncf-ir' else 'onnx'}"
+
+    def script(self, name: str, *arguments: object) -> tuple[Any, Record]:
+        return run([sys.executable, self.shared / "referee" / name, *arguments])
+
+    def quantize(self, model: str, variant: str, flags: Sequence[str] = (), images: Path | None = None) -> Record:
+        def measure() -> Record:
+            files = [self.path(model, "float"), images or self.calibration, "-o", self.path(model, variant)]
+            result, cost = run([self.command, "quantize", *files, "--json", *flags], statuses=(0, 1))
+            return {**result, **cost}
+
+        return dict(self.kept(f"{model}.{variant}", measure))
+
+    def peer(self, model: str, peer: str) -> Record:
+        files = self.path(model, "float"), self.path(model, peer)
+        return dict(self.kept(f"{model}.{peer}", lambda: self.script("peers.py", peer, RECIPES[model], *files)[0]))
+
+    def score(self, model: str, variant: str, limit: int | None = None) -> float:
+        flags = ["--engine", "openvino" if variant == "nncf-ir" else "ort", *(["--limit", limit] if limit else [])]
+        arguments = ["score", RECIPES[model], self.path(model, variant), *flags]
+        name = f"{model}.{variant}.score{limit or ''}"
+        return float(self.kept(name, lambda: self.script("referee.py", *arguments)[0])["map"])
+
+    def loss(self, model: str, variant: str, limit: int | None = None) -> float:
+        return self.score(model, "float", limit) - self.score(model, variant, limit)
+
+    def speedups(self, model: str, variants: Sequence[str], engine: str = "ort") -> list[float]:
+        """Over the float model on the same runtime, all in one run."""
+        arguments = ["speed", *(self.path(model, variant) for variant in ["float", *variants]), "--engine", engine]
+        times = self.kept(f"{model}.speed.{'+'.join(variants)}", lambda: self.script("referee.py", *arguments)[0])
+        return [times[0]["ms"] / entry["ms"] for entry in times[1:]]
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print(f"\n{title}\n")
+    for row in (header, ["---"] + ["---:"] * (len(header) - 1), *rows):
+        print("| " + " | ".join(row) + " |")

@@ -1,0 +1,203 @@
+#include "quantize/quantizer.hpp"
+
+#include "data/folder_fixture.hpp"
+#include "runtime/session.hpp"
+#include "tiny_graph.hpp"
+
+namespace detquant::fixtures {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr Allowance all_integer{.price = 1e9, .least_share = 1};
+
+/// Each model starts with a stem from an image to 16 channels, which stays in float.
+class Quantizing : public InFolder {
+ protected:
+  Candidate quantize(const std::string& output, Allowance allowance = all_integer) {
+    if (!detector) detector = make_detector(tiny.finish({output}), std::nullopt, warnings);
+    const Samples samples{16, [&](std::size_t index) { return tiny.sample(index); }};
+    return Quantizer(*detector, samples, onnxruntime_target(), options, workers).make(allowance).value();
+  }
+
+  /// On a sample that it has not seen, with the runtime's fusions, as a share of the output's spread.
+  double error_of(const Candidate& candidate, SessionOptions session = {}) const {
+    const std::vector<float> right = run_once(detector->source, tiny.sample(99)).begin()->second.floats();
+    const std::vector<float> got = Session(candidate.graph, session).run(tiny.sample(99)).begin()->second.floats();
+    double error = 0;
+    double power = 0;
+    for (std::size_t at = 0; at < right.size(); ++at) {
+      error += std::pow(got.at(at) - right[at], 2);
+      power += std::pow(right[at], 2);
+    }
+    return std::sqrt(error / power);
+  }
+
+  /// Ends the model with one more convolution. Every one but the stem must then run as integers and be right.
+  Candidate expect_faithful(const std::string& features, std::int64_t channels = 16,
+                            std::size_t float_convolutions = 1) {
+    Candidate candidate = quantize(tiny.conv(features, channels, 16));
+    EXPECT_EQ(candidate.integer_convolutions, candidate.convolutions - float_convolutions);
+    EXPECT_LT(error_of(candidate), 0.04);
+    EXPECT_LT(error_of(candidate, {.optimise = false}), 0.04);
+    return candidate;
+  }
+
+  std::string layer(std::int64_t kernel = 1, const Attributes& attributes = {}) {
+    return tiny.conv(stem, 16, 16, kernel, attributes);
+  }
+
+  /// Channels whose sizes differ a hundredfold, through an activation, and evened out again by their reader.
+  std::string uneven(const std::function<std::string(const std::string&)>& activation) {
+    std::vector<float> gains(16, 1);
+    gains[3] = 100;
+    const std::string wide =
+        activation(tiny.build.add("Mul", {layer(), tiny.build.constant(Tensor({16, 1, 1}, gains))}));
+    Tensor weights = random_tensor({16, 16, 1, 1}, tiny.random);
+    for (std::int64_t filter = 0; filter < 16; ++filter) weights.writable<float>()[filter * 16 + 3] /= 100;
+    return tiny.build.add("Conv", {wide, tiny.build.constant(weights)});
+  }
+
+  void expect_gates_to_cure(const std::string& output) {
+    const double plain = error_of(quantize(output));
+    const Candidate gated = quantize(output, {.price = 1e-4, .least_share = 1});
+    EXPECT_EQ(gated.plan.layers.at(1).precision, Precision::int8_gated);
+    EXPECT_LT(error_of(gated), plain / 4);
+  }
+
+  TinyGraph tiny{{1, 3, 24, 24}};
+  std::string stem = tiny.conv("x", 3, 16, 3);
+  QuantizeOptions options;
+  std::optional<Detector> detector;
+};
+
+TEST_F(Quantizing, ResidualsWithSwish) {
+  expect_faithful(tiny.build.add("Add", {tiny.swish(layer(3)), tiny.swish(layer())}));
+}
+
+TEST_F(Quantizing, HardSwish) {
+  const std::string features = layer();
+  expect_faithful(tiny.build.add("Mul", {features, tiny.build.add("HardSigmoid", {features})}));
+}
+
+TEST_F(Quantizing, StridedGroupedAndDilatedConvolutions) {
+  const std::string grouped =
+      tiny.conv(layer(3, {{"strides", Ints{2, 1}}, {"auto_pad", "SAME_UPPER"}}), 16, 16, 3, {{"group", 2}});
+  expect_faithful(tiny.conv(grouped, 16, 16, 3, {{"group", 16}, {"dilations", Ints{2, 2}}}));
+}
+
+TEST_F(Quantizing, AReluJoinedWithSignedValuesStillClips) {
+  const std::string capped = tiny.build.add("Clip", {layer(), tiny.build.scalar(0), tiny.build.scalar(0.5F)});
+  const std::string joined = tiny.build.concat({tiny.build.add("Relu", {layer()}), layer(), capped}, 1);
+  expect_faithful(tiny.conv(tiny.build.add("LeakyRelu", {joined}), 48, 16, 3));
+}
+
+TEST_F(Quantizing, JoinedTensorsKeepTheirOwnScalesThroughPoolingAndResizing) {
+  const std::string small = tiny.build.add("Mul", {layer(), tiny.build.scalar(0.2F)});
+  const std::string pooled = tiny.build.add("MaxPool", {tiny.build.concat({small, tiny.swish(layer())}, 1)},
+                                            {{"kernel_shape", Ints{2, 2}}, {"strides", Ints{2, 2}}});
+  const std::string resized =
+      tiny.build.add("Resize", {pooled, "", tiny.build.constant(Tensor::list<float>({1, 1, 2, 2}))});
+  const Candidate candidate = expect_faithful(tiny.split(resized, 1, {8, 16, 8})[1]);
+  EXPECT_EQ(std::ranges::count(operators_of(candidate.graph), "Resize"), 0);
+}
+
+TEST_F(Quantizing, SqueezeAndExcite) {
+  const std::string features = layer();
+  const std::string gate =
+      tiny.build.add("Sigmoid", {tiny.conv(tiny.build.add("GlobalAveragePool", {features}), 16, 16)});
+  expect_faithful(tiny.build.add("Mul", {gate, features}), 16, 2);
+}
+
+TEST_F(Quantizing, AFloatOperatorBetweenIntegerOnes) {
+  const std::vector<Node> nodes{{"AveragePool", {}, {}, {{"kernel_shape", Ints{1, 1}}}},
+                                {"Tanh"},
+                                {"Sigmoid"},
+                                {"Transpose", {}, {}, {{"perm", Ints{0, 1, 3, 2}}}}};
+  Names branches;
+  for (const Node& node : nodes)
+    branches.push_back(tiny.conv(tiny.build.add(node.op, {layer()}, node.attributes), 16, 16));
+  expect_faithful(tiny.build.concat(branches, 1), 64);
+}
+
+TEST_F(Quantizing, AFloatConvolutionBetweenIntegerOnesStaysFloat) {
+  const std::string middle = tiny.conv(layer(), 16, 16);
+  options.keep_float = {middle};
+  const Candidate candidate = expect_faithful(tiny.build.add("Relu", {middle}), 16, 2);
+  EXPECT_EQ(onnxruntime_target().integer_weights(candidate.graph).size(), 2);
+}
+
+TEST_F(Quantizing, EqualisationSavesUnevenChannels) {
+  const std::string output = uneven([&](const std::string& input) { return tiny.build.add("Relu", {input}); });
+  const double equalised = error_of(quantize(output));
+  options.without = {"equalisation"};
+  EXPECT_LT(equalised, error_of(quantize(output)) / 4);
+}
+
+TEST_F(Quantizing, AGateSavesUnevenChannelsThroughSwish) {
+  expect_gates_to_cure(uneven([&](const std::string& input) { return tiny.swish(input); }));
+}
+
+TEST_F(Quantizing, AGateSavesUnevenChannelsThroughHardSwish) {
+  expect_gates_to_cure(uneven([&](const std::string& input) {
+    return tiny.build.add("Mul", {input, tiny.build.add("HardSigmoid", {input})});
+  }));
+}
+
+TEST_F(Quantizing, TheWorstLayerIsNamedFirst) {
+  std::string culprit;
+  const std::string output =
+      tiny.conv(uneven([&](const std::string& input) { return tiny.swish(culprit = input); }), 16, 16);
+  const LayerCost worst = quantize(output).worst_layers.front();
+  EXPECT_EQ(worst.layer, culprit);
+  EXPECT_GT(worst.share, 0.8);
+}
+
+TEST_F(Quantizing, TheFitBeatsPlainRounding) {
+  const std::string output = tiny.conv(tiny.swish(tiny.conv(tiny.swish(layer(3)), 16, 64, 3)), 64, 16, 3);
+  const double fitted = error_of(quantize(output));
+  options.without = {"refit", "feedback"};
+  EXPECT_LT(fitted, 0.9 * error_of(quantize(output)));
+}
+
+TEST_F(Quantizing, NoPairOfWeightsCanSaturate) {
+  const Shape shape{16, 16, 3, 3};
+  const std::string output = tiny.build.add("Conv", {stem, tiny.build.add("Abs", {tiny.weights(shape)})});
+  for (const Effort effort : {Effort::quick, Effort::normal}) {
+    options.effort = effort;
+    const Tensors constants = quantize(output).graph.constants;
+    const auto weights = std::ranges::find(constants, shape, [](const auto& entry) {
+                           return entry.second.shape();
+                         })->second.values<std::int8_t>();
+    int largest = 0;
+    for (std::size_t at = 0; at < weights.size(); ++at)
+      largest = std::max(largest, at / 9 % 2 == 0 ? weights[at] + weights[at + 9] : 0);
+    EXPECT_EQ(largest, 128);
+  }
+}
+
+TEST_F(Quantizing, AFilterOfZerosAndATinyOneWithALargeBias) {
+  Tensor weights = random_tensor({16, 16, 1, 1}, tiny.random);
+  for (std::size_t at = 0; at < 32; ++at) weights.writable<float>()[at] *= at < 16 ? 0 : 1e-12F;
+  std::vector<float> bias(16);
+  bias[1] = 5;
+  const Candidate candidate = expect_faithful(
+      tiny.build.add("Conv", {stem, tiny.build.constant(weights), tiny.build.constant(Tensor::list(bias))}));
+  for (const Node& node : candidate.graph.nodes) {
+    if (!node.is("DequantizeLinear")) continue;
+    for (const float scale : candidate.graph.constants.at(node.inputs[1]).floats()) EXPECT_TRUE(std::isnormal(scale));
+  }
+}
+
+TEST_F(Quantizing, RefusesWeightsThatAreNotFiniteAndPatternsThatMatchNothing) {
+  const std::string output = layer();
+  options.keep_float = {"nothing*"};
+  EXPECT_THAT(refusal_of([&] { quantize(output); }),
+              HasSubstr("tiny.onnx: --keep-float 'nothing*' matches no convolution"));
+  auto& [name, tensor] = *detector->source.constants.begin();
+  tensor.writable<float>()[0] = NAN;
+  EXPECT_THAT(refusal_of([&] { quantize(output); }), HasSubstr("the weight tensor '" + name + "' holds NaN"));
+}
+
+}  // namespace
+}  // namespace detquant::fixtures
