@@ -15,7 +15,7 @@ def quantize(
     *,
     output: Path | None = None,
     effort: Literal["quick", "normal"] = "normal",
-    limit: int = 128,
+    limit: int = 96,
     keep_float: str | Iterable[str] = (),
     plan: Path | None = None,
     save_plan: Path | None = None,

@@ -39,7 +39,7 @@ struct Step {
     leaky,  ///< LeakyRelu, or a Relu that follows neither a convolution nor an addition.
     add,
     scale,     ///< The first input times the second, as in squeeze-and-excite.
-    average,   ///< Average pooling.
+    average,   ///< Global average pooling.
     channels,  ///< Joins or picks channels.
     pixels,    ///< Picks pixels: MaxPool, or Resize to the nearest.
   };

@@ -28,6 +28,16 @@ std::vector<Detections> Check::detect(const Graph& graph) const {
       .detect_all(images_, preprocess_, {.conf = std::min(conf_, 0.01F)}, workers_, "Checking");
 }
 
+std::set<int> Check::classes_seen() const {
+  std::set<int> classes;
+  for (const Detections& image : reference_) {
+    for (const Detection& detection : image) {
+      if (detection.score >= conf_) classes.insert(detection.label);
+    }
+  }
+  return classes;
+}
+
 Checked Check::run(const Graph& graph) const { return has_detections_ ? by_detections(graph) : by_tensors(graph); }
 
 Checked Check::by_detections(const Graph& graph) const {

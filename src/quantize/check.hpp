@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,9 @@ class Check {
   Checked run(const Graph& graph) const;
   /// The float model detects nothing in the images, so that only the output tensors can be compared.
   bool is_blind() const { return detector_.head && !has_detections_; }
+
+  /// Those that the float model detects in the images.
+  std::set<int> classes_seen() const;
 
  private:
   std::vector<Detections> detect(const Graph& graph) const;

@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t longest_run = 8;
 /// CPUs with dot-product instructions gain more from integers than the nominal core does, so work that moves to float
 /// is charged again by its share.
-constexpr double share_charge = 0.5;
+constexpr double share_charge = 1;
 
 }  // namespace
 

@@ -20,6 +20,7 @@ constexpr int timing_rounds = 3;
 constexpr std::size_t fewest_conclusive_images = 30;
 
 void check_options(const QuantizeOptions& options) {
+  if (options.output.extension() == ".tflite") fail("{}: quantize writes ONNX, not TFLite", options.output.string());
   if (options.limit == 0) fail("--limit must be 1 or more");
   if (!(options.conf > 0 && options.conf < 1)) fail("--conf must be between 0 and 1");
   if (options.val.empty() != options.labels.empty()) fail("--val and --labels go together");
@@ -47,14 +48,15 @@ void check_outputs(const QuantizeOptions& options, const fs::path& output) {
   if (same(output, options.save_plan)) fail("{}: the model and the plan need a file each", output.string());
 }
 
-void warn_of_coverage(const Detector& detector, const std::set<int>& seen, Warnings& warnings) {
+void warn_of_coverage(const Detector& detector, std::set<int> seen, std::set<int> also_seen, Warnings& warnings) {
+  seen.merge(also_seen);
   const int classes = detector.classes().count;
   if (!detector.head) {
     warnings.emplace_back(
         "the head is not one that we recognise, so the model was judged by its output tensors, not by detections");
   } else if (seen.empty()) {
     warnings.emplace_back(
-        "the model detects nothing in the calibration images; use images like those it will see, and check the "
+        "the model detects nothing in the images; use images like those it will see, and check the "
         "preprocessing");
   } else if (std::ssize(seen) * 8 < classes) {
     warnings.push_back(fmt::format(
@@ -72,7 +74,8 @@ MeasuredLoss measure_loss(const Interval& points, const ImageRoles& images, std:
 
 /// Empty if the model passes.
 std::string verdict_on(const Attempt& attempt, const Check& check, const std::optional<MeasuredLoss>& loss) {
-  if (check.is_blind()) return "the model could not be checked: the float model detects nothing in these images";
+  if (check.is_blind())
+    return "the model could not be checked: the float model detects nothing in the images kept for that";
   if (!attempt.checked.damage.empty()) return attempt.checked.damage;
   if (!loss || !loss->budget) return {};
   if (attempt.over_budget)
@@ -99,8 +102,9 @@ QuantizeResult quantize(const QuantizeOptions& options) {
 
   Quantizer quantizer(detector, calibration_samples(images.calibration, detector.input, preprocess, options.effort),
                       onnxruntime_target(), options, workers);
-  warn_of_coverage(detector, quantizer.classes_seen(), result.warnings);
+
   const Check check(detector, images.check, preprocess, options.conf, workers);
+  warn_of_coverage(detector, quantizer.classes_seen(), check.classes_seen(), result.warnings);
   std::optional<Budget> budget;
   if (options.max_drop)
     budget.emplace(Budget{*options.max_drop, LossMeter(detector, images.search, preprocess, workers)});
@@ -119,6 +123,8 @@ QuantizeResult quantize(const QuantizeOptions& options) {
   result.size_ratio = static_cast<double>(write_onnx(detector.source).size()) / result.model.size();
   result.verdict = verdict_on(attempt, check, result.loss);
   result.passed = result.verdict.empty();
+  if (!result.passed && !check.is_blind() && options.effort == Effort::quick)
+    result.verdict += ". Ranges alone are not enough for it: try --effort normal";
   if (detector.head) result.head = detector.head->summary;
   result.tail_nodes = find_anatomy(detector.source).tail_nodes.size();
   result.calibration_images = images.calibration.size();

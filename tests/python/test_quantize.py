@@ -12,13 +12,13 @@ import yaml
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
-KNOWN = ["--std", "255", "--limit", "12"]  # Skips the trial and keeps each run short.
+KNOWN = ["--std", "255"]  # Skips the trial.
 
 
 @pytest.fixture(scope="module")
 def quantize(detquant, demo_model, scenes):
-    def run(output, *flags, model=demo_model, images=scenes.images, status=0):
-        done = detquant("quantize", model, images, "-o", output, "--json", *KNOWN, *flags)
+    def run(output, *flags, model=demo_model, images=scenes.images, limit=12, status=0):
+        done = detquant("quantize", model, images, "-o", output, "--json", "--limit", limit, *KNOWN, *flags)
         assert done.returncode == status, done.stderr
         return json.loads(done.stdout)
 
@@ -86,8 +86,8 @@ def test_blank_images_cannot_pass(quantize, tmp_path):
 
 
 def test_max_drop_reports_on_images_that_it_did_not_use(quantize, scenes, tmp_path):
-    flags = "--val", scenes.images, "--labels", scenes.labels, "--max-drop", 5, "--limit", scenes.count
-    result = quantize(tmp_path / "model.onnx", *flags)
+    flags = "--val", scenes.images, "--labels", scenes.labels, "--max-drop", 5
+    result = quantize(tmp_path / "model.onnx", *flags, limit=scenes.count)
     loss = result["loss"]
     assert loss["images"] == loss["search_images"] == scenes.count // 2
     assert result["calibration_images"] + result["check_images"] == scenes.count // 2
@@ -133,10 +133,7 @@ def test_a_fixed_batch_and_a_dynamic_size_are_kept(quantize, tmp_path):
         nodes, "g", ports[:1], ports[1:], [numpy_helper.from_array(v, k) for k, v in constants.items()]
     )
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=7), tmp_path / "f.onnx")
-    assert (
-        quantize(tmp_path / "q.onnx", "--size", "64x48", "--limit", 11, model=tmp_path / "f.onnx")["integer_share"]
-        > 0.9
-    )
+    assert quantize(tmp_path / "q.onnx", "--size", "64x48", limit=11, model=tmp_path / "f.onnx")["integer_share"] > 0.9
     pixels = {"x": np.random.default_rng(1).random((2, 3, 5, 3), np.float32).repeat(8, 2).repeat(8, 3)}
     right, got = (onnxruntime.InferenceSession(tmp_path / name).run(None, pixels)[0] for name in ("f.onnx", "q.onnx"))
     assert np.abs(got - right).mean() < 0.05 * right.std()
