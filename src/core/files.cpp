@@ -8,6 +8,7 @@
 #include <fstream>
 #include <sstream>
 #include <system_error>
+#include <thread>
 
 #include "core/fail.hpp"
 
@@ -19,7 +20,10 @@ namespace fs = std::filesystem;
 std::string last_error() { return std::generic_category().message(errno); }
 
 /// Beside the file, since a rename is atomic only within one file system.
-fs::path draft_of(const fs::path& path) { return path.parent_path() / fmt::format(".detquant-{}.part", getpid()); }
+fs::path draft_of(const fs::path& path) {
+  return path.parent_path() /
+         fmt::format(".detquant-{}-{:x}.part", getpid(), std::hash<std::thread::id>()(std::this_thread::get_id()));
+}
 
 [[noreturn]] void abandon(const fs::path& path, const std::string& reason) {
   std::error_code ignored;

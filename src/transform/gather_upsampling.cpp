@@ -8,7 +8,10 @@
 namespace detquant {
 
 void gather_upsampling(Graph& graph, const Shapes& shapes) {
-  if (!std::ranges::all_of(graph.inputs, &Value::is_static)) return;
+  for (Value input : graph.inputs) {
+    if (input.shape && !input.shape->empty()) input.shape->front() = {1};  // Any batch will do.
+    if (!input.is_static()) return;
+  }
   Builder builder(graph);
   for (const Node& node : graph.nodes) {
     const TensorType& source = shapes.at(node.inputs.empty() ? node.output() : node.inputs[0]);

@@ -93,9 +93,10 @@ def test_an_fp16_model_keeps_its_edges(detquant, shared, calibration, tmp_path):
     assert [*after.input, *after.output] == [*before.input, *before.output]
 
 
-def test_quick_says_so_where_ranges_are_not_enough(detquant, shared, calibration, tmp_path):
+def test_one_range_a_tensor_is_reported_to_ruin_a_mobile_model(detquant, shared, calibration, tmp_path):
     source = shared / "models" / "float" / "picodet_s_320.onnx"
-    done = detquant("quantize", source, calibration, "--effort", "quick", "--limit", 32, cwd=tmp_path)
+    flags = "--effort", "quick", "--without", "equalisation", "--limit", 16
+    done = detquant("quantize", source, calibration, *flags, cwd=tmp_path)
     assert done.returncode == 1
     assert "the model is damaged" in done.stdout
     assert "the worst layers" in done.stdout

@@ -9,8 +9,9 @@ namespace {
 bool gives_sizes(const Tail& tail, const std::string& output) {
   return std::ranges::any_of(tail.nodes_behind(output), [&](const Node* node) {
     const auto predicted = [&](const std::string& input) { return !tail.levels_behind(input).empty(); };
-    const auto of_box_rank = [&] { return tail.shape(node->output()).size() == tail.shape(output).size(); };
-    return node->is("Sub") && of_box_rank() && std::ranges::all_of(node->inputs, predicted);
+    if (!node->is("Sub") || !std::ranges::all_of(node->inputs, predicted)) return false;
+    // A softmax that is written out starts with such a Sub too.
+    return !tail.nodes_behind(node->inputs[1]).front()->is("ReduceMax");
   });
 }
 
