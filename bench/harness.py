@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 CHECKOUT = Path(__file__).resolve().parents[1]
@@ -88,14 +89,26 @@ class Harness:
         files = self.path(model, "float"), self.path(model, peer)
         return dict(self.kept(f"{model}.{peer}", lambda: self.script("peers.py", peer, RECIPES[model], *files)[0]))
 
-    def score(self, model: str, variant: str, limit: int | None = None) -> float:
-        flags = ["--engine", "openvino" if variant == "nncf-ir" else "ort", *(["--limit", limit] if limit else [])]
-        arguments = ["score", RECIPES[model], self.path(model, variant), *flags]
-        name = f"{model}.{variant}.score{limit or ''}"
-        return float(self.kept(name, lambda: self.script("referee.py", *arguments)[0])["map"])
+    def score(self, model: str, variant: str) -> float:
+        """By the referee."""
+        engine = "openvino" if variant == "nncf-ir" else "ort"
+        arguments = ["score", RECIPES[model], self.path(model, variant), "--engine", engine]
+        return float(self.kept(f"{model}.{variant}.score", lambda: self.script("referee.py", *arguments)[0])["map"])
 
-    def loss(self, model: str, variant: str, limit: int | None = None) -> float:
-        return self.score(model, "float", limit) - self.score(model, variant, limit)
+    def evaluate(self, model: str, variant: str, limit: int) -> float:
+        """By `detquant eval`, which gives the referee's figures sooner."""
+        val = self.shared / "coco" / "val"
+        data = ["--images", val / "images", "--labels", val / "instances.json", "--limit", limit]
+        command = [self.command, "eval", self.path(model, variant), *data, "--json"]
+        return float(self.kept(f"{model}.{variant}.eval{limit}", lambda: run(command)[0]["models"][0]["map"]))
+
+    def print_losses(self, title: str, variants: dict[str, str], limit: int) -> None:
+        """A row for each label and its variant."""
+        rows = []
+        for label, variant in variants.items():
+            losses = [self.evaluate(m, "float", limit) - self.evaluate(m, variant, limit) for m in self.models]
+            rows.append([label, *(f"{loss:.2f}" for loss in [fmean(losses), *losses])])
+        print_table(title, ["", "mean", *self.models], rows)
 
     def speedups(self, model: str, variants: Sequence[str], engine: str = "ort") -> list[float]:
         """Over the float model on the same runtime, all in one run."""

@@ -37,7 +37,8 @@ def main() -> None:
         seconds[model] = [run["seconds"] for run in runs]
         memory[model] = [run["peak_mb"] for run in runs]
         speeds[model] = harness.speedups(model, names[:3]) + harness.speedups(model, names[3:], "openvino")
-        losses[model] = [harness.score(model, "float"), *(harness.loss(model, name) for name in names)]
+        baseline = harness.score(model, "float")
+        losses[model] = [baseline, *(baseline - harness.score(model, name) for name in names)]
     print_figures("mAP lost", ["float mAP", *COLUMNS], losses, 2, fmean)
     print_figures("Speed-up over float (geometric mean)", COLUMNS, speeds, 2, geometric_mean)
     print_figures("Percent of multiply-adds in integer kernels", COLUMNS[:2], shares, 0, fmean)
