@@ -13,8 +13,10 @@ dependencies:
   - libonnx=1.22.0=*_2
   - libpng=1.6.59=*_0
   - libprotobuf=7.35.1=*_3
+  - libwebp-base=1.6.0=*_1
   - libzlib=1.3.2=*_3
   - nlohmann_json=3.12.0
   - onnxruntime-cpp=1.24.2=*_0_cpu  # For its headers only: the library comes from the onnxruntime wheel.
+  - pugixml=1.15=*_0
   - yaml-cpp=0.8.0=*_1
   - zlib=1.3.2=*_3
