@@ -37,8 +37,9 @@ class Console {
     }
   }
 
- private:
   void write(std::string_view text);
+
+ private:
   void erase_bar();
 
   std::string stage_;

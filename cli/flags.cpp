@@ -28,6 +28,23 @@ CLI::Option* add_channel_flag(CLI::App& verb, const std::string& name, std::vect
   return verb.add_option_function<std::string>(name, store, help)->type_name("V[,V,V]");
 }
 
+/// A word with no comma is a file if one is there, or if it looks like a file's name.
+void store_names(const std::string& text, DescriptionOptions& description) {
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(text, ignored) || std::regex_match(text, std::regex(R"([^,]*\.[A-Za-z]+)"))) {
+    description.names_file = text;
+    return;
+  }
+  for (std::string name : CLI::detail::split(text, ',')) description.names.push_back(CLI::detail::trim(name));
+}
+
+void store_input(const std::string& text, DescriptionOptions& description) {
+  const std::size_t equals = text.rfind('=');
+  const auto numbers = equals == std::string::npos ? std::nullopt : parse_numbers(text.substr(equals + 1));
+  if (!numbers || numbers->empty()) throw CLI::ValidationError("--input", "expected NAME=V or NAME=V,V,..., not " + text);
+  description.inputs[text.substr(0, equals)].assign(numbers->begin(), numbers->end());
+}
+
 }  // namespace
 
 void add_run_flags(CLI::App& verb, RunOptions& run, Console& console) {
@@ -54,6 +71,27 @@ void add_preprocess_flags(CLI::App& verb, PreprocessOptions& preprocess) {
       ->each([&](const std::string& word) { preprocess.fit = fits.at(word); })
       ->group(group);
   add_size_flag(verb, preprocess.size)->group(group);
+}
+
+void add_description_flags(CLI::App& verb, DescriptionOptions& description) {
+  const std::string group = "What the graph cannot tell";
+  verb.add_option("--describe", description.file, "A description, as inspect --save writes it")->type_name("FILE")->group(group);
+  verb.add_option_function<std::string>("--names", [&](const std::string& text) { store_names(text, description); },
+                                        "The classes: a text file of one a line, a data.yaml, a COCO JSON file, or a,b,c")
+      ->type_name("FILE|LIST")
+      ->group(group);
+  verb.add_option("--input")
+      ->description("The value of an input other than the image; repeat it for each")
+      ->each([&](const std::string& text) { store_input(text, description); })
+      ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+      ->type_name("NAME=V[,V...]")
+      ->group(group);
+}
+
+CLI::Option* add_nms_flag(CLI::App& verb, const std::function<void(Nms)>& store, const std::string& help) {
+  return add_choice(verb, "--nms", {"none", "batch", "flat"}, help)->each([store](const std::string& word) {
+    store(word == "none" ? Nms::none : word == "batch" ? Nms::batch : Nms::flat);
+  });
 }
 
 void add_detection_flags(CLI::App& verb, DetectionOptions& detection) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "console.hpp"
+#include "detquant/description.hpp"
 #include "detquant/options.hpp"
 #include "detquant/preprocess.hpp"
 #include "detquant/sources.hpp"
@@ -15,8 +16,10 @@ namespace detquant::cli {
 
 void add_run_flags(CLI::App& verb, RunOptions& run, Console& console);
 void add_preprocess_flags(CLI::App& verb, PreprocessOptions& preprocess);
+void add_description_flags(CLI::App& verb, DescriptionOptions& description);
 void add_detection_flags(CLI::App& verb, DetectionOptions& detection);
 
+CLI::Option* add_nms_flag(CLI::App& verb, const std::function<void(Nms)>& store, const std::string& help);
 CLI::Option* add_size_flag(CLI::App& verb, std::optional<Size>& size);
 CLI::Option* add_labels_flag(CLI::App& verb, std::filesystem::path& labels);
 CLI::Option* add_models(CLI::App& verb, std::vector<ModelSource>& models);

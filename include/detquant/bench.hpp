@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "detquant/description.hpp"
 #include "detquant/options.hpp"
 #include "detquant/preprocess.hpp"
 #include "detquant/sources.hpp"
@@ -14,6 +15,7 @@ namespace detquant {
 struct BenchOptions {
   std::vector<ModelSource> models;
   std::optional<Size> size;  ///< For models whose input size is dynamic.
+  DescriptionOptions description;
   int rounds = 25;
   RunOptions run;  ///< Here `threads` is what each model runs on, and 0 means one.
 };

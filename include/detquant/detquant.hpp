@@ -3,6 +3,7 @@
 #include "detquant/bench.hpp"
 #include "detquant/error.hpp"
 #include "detquant/eval.hpp"
+#include "detquant/export.hpp"
 #include "detquant/inspect.hpp"
 #include "detquant/quantize.hpp"
 #include "detquant/report.hpp"

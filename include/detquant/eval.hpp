@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "detquant/description.hpp"
 #include "detquant/interval.hpp"
 #include "detquant/options.hpp"
 #include "detquant/preprocess.hpp"
@@ -20,6 +21,7 @@ struct EvalOptions {
   std::filesystem::path labels;
   std::optional<std::size_t> limit;  ///< Use only the first images: by id with COCO labels, else by name.
   DetectionOptions detection;
+  DescriptionOptions description;
   PreprocessOptions preprocess;
   RunOptions run;
 };

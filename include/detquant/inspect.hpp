@@ -1,32 +1,30 @@
 #pragma once
 
-#include <cstdint>
+#include <cstddef>
+#include <filesystem>
 #include <optional>
 #include <string>
-#include <variant>
 #include <vector>
 
+#include "detquant/description.hpp"
 #include "detquant/head.hpp"
 #include "detquant/options.hpp"
+#include "detquant/port.hpp"
 #include "detquant/preprocess.hpp"
 #include "detquant/sources.hpp"
 
 namespace detquant {
 
+enum class Language { none, python };
+
 struct InspectOptions {
   ModelSource model;
-  std::vector<ImageSource> images;  ///< Optional: they let the preprocessing be tried.
+  std::vector<ImageSource> images;  ///< Optional: they let the preprocessing be tried, and the ranges be measured.
+  std::filesystem::path save;       ///< Where to write the description.
+  Language code = Language::none;   ///< Also write a script that runs the model without detquant.
+  DescriptionOptions description;
   PreprocessOptions preprocess;
   RunOptions run;
-};
-
-/// An input or output of a model.
-struct Port {
-  std::string name;
-  std::string dtype;
-  std::vector<std::variant<std::int64_t, std::string>> shape;  ///< A dynamic dimension has its name, or "?".
-  std::optional<double> scale;                                 ///< For 8-bit codes.
-  std::optional<int> zero_point;
 };
 
 struct InspectResult {
@@ -35,7 +33,11 @@ struct InspectResult {
   std::vector<Port> outputs;
   std::optional<HeadSummary> head;
   std::optional<PreprocessChoice> preprocess;
-  std::vector<std::string> tail_nodes;  ///< The decode: the nodes that feed no learned layer.
+  std::vector<std::string> tail_nodes;        ///< The decode: the nodes that feed no learned layer.
+  std::size_t layers = 0;                     ///< Convolutions and matrix products with trained weights.
+  std::optional<std::size_t> integer_layers;  ///< As the runtime's optimised graph shows them.
+  std::filesystem::path saved;
+  std::optional<std::string> code;
   std::vector<std::string> warnings;
 };
 

@@ -26,4 +26,11 @@ struct DetectionOptions {
   int max_det = 100;    ///< The most detections an image.
 };
 
+/// The outputs of an exported model: see docs/exporting.md.
+enum class Nms {
+  none,   ///< Every candidate's box and scores.
+  batch,  ///< For each image a count, and padded boxes, scores and classes.
+  flat,   ///< One row for each detection.
+};
+
 }  // namespace detquant

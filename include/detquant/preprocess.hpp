@@ -42,7 +42,7 @@ struct PreprocessOptions {
 /// The preprocessing in use, and where it came from.
 struct PreprocessChoice {
   Preprocess preprocess;
-  std::string source;       ///< "flags", "metadata", "trial", or "family" where nothing could be tried.
+  std::string source;       ///< "flags", "description", "metadata", "trial", or "family" where nothing could be tried.
   bool close_call = false;  ///< The trial could not tell this convention from another.
   std::string evidence;     ///< One phrase for people.
 };

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "detquant/description.hpp"
 #include "detquant/head.hpp"
 #include "detquant/interval.hpp"
 #include "detquant/options.hpp"
@@ -36,8 +37,13 @@ struct QuantizeOptions {
   std::optional<double> max_drop;  ///< Search until no more than this many points of mAP are lost.
 
   float conf = 0.25F;  ///< The threshold at which missed and extra detections are counted.
+  std::optional<Nms> nms;  ///< Attach the decode and NMS as `export_model` does, with `conf` and these two.
+  float iou = DetectionOptions().iou;
+  int max_det = DetectionOptions().max_det;
+
   /// Methods to leave out, to measure what each is worth: see docs/benchmarks.md.
   std::vector<std::string> without;
+  DescriptionOptions description;
   PreprocessOptions preprocess;
   RunOptions run;
 };
@@ -82,6 +88,7 @@ struct QuantizeResult {
   std::optional<MeasuredLoss> loss;
   std::vector<LayerCost> worst_layers;
 
+  bool kept_scales = false;  ///< The source was quantized, and its scales and weights were kept.
   std::size_t convolutions = 0;
   std::size_t integer_convolutions = 0;  ///< As the runtime's optimised graph shows them.
   double integer_share = 0;              ///< Of the multiply-adds, 0 to 1.

@@ -4,6 +4,7 @@
 
 #include "detquant/bench.hpp"
 #include "detquant/eval.hpp"
+#include "detquant/export.hpp"
 #include "detquant/inspect.hpp"
 #include "detquant/quantize.hpp"
 
@@ -14,11 +15,13 @@ std::string to_text(const QuantizeResult& result);
 std::string to_text(const EvalResult& result);
 std::string to_text(const BenchResult& result);
 std::string to_text(const InspectResult& result);
+std::string to_text(const ExportResult& result);
 
 /// The object that the command prints with --json.
 std::string to_json(const QuantizeResult& result);
 std::string to_json(const EvalResult& result);
 std::string to_json(const BenchResult& result);
 std::string to_json(const InspectResult& result);
+std::string to_json(const ExportResult& result);
 
 }  // namespace detquant

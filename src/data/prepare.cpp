@@ -65,7 +65,8 @@ Tensor normalise(const Image& fitted, const Placement& at, const Preprocess& pre
   for (int channel = 0; channel < channels; ++channel) {
     std::array<T, 256> table{};
     for (int level = 0; level < 256; ++level) {
-      table[level] = stored_as<T>((static_cast<float>(level) - preprocess.mean[channel]) / preprocess.std[channel]);
+      const float value = (static_cast<float>(level) - preprocess.mean[channel]) / preprocess.std[channel];
+      table[level] = stored_as<T>(format.coding ? value / format.coding->scale + format.coding->zero : value);
     }
     T* plane = reinterpret_cast<T*>(tensor.writable_bytes().data()) + channel * channel_step;
     for (std::int64_t pixel = 0; pixel < width * height; ++pixel) plane[pixel * pixel_step] = table[padding_grey];

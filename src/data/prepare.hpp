@@ -1,5 +1,8 @@
 #pragma once
 
+#include <optional>
+
+#include "core/coding.hpp"
 #include "core/tensor.hpp"
 #include "data/box.hpp"
 #include "detquant/preprocess.hpp"
@@ -12,6 +15,7 @@ struct PixelFormat {
   DType dtype = DType::float32;  ///< float32, float16, uint8 or int8. Integers are rounded and saturate.
   bool channels_last = false;
   int channels = 3;  ///< 3, or 1 for grey.
+  std::optional<Coding> coding;  ///< What the integers mean, if the model says so.
 };
 
 /// The model's input for one image, with a batch dimension of 1.

@@ -1,5 +1,7 @@
 #include "detector/anatomy.hpp"
 
+#include <cmath>
+
 #include "graph/operators.hpp"
 
 namespace detquant {
@@ -17,23 +19,30 @@ bool follows_softmax(const Links& links, const std::string& tensor) {
   return producer && ends_softmax(links, *producer);
 }
 
+/// A small matrix of halves and ones only reorders a box, or turns its centre and size into corners.
+bool converts_boxes(const Tensor& weights) {
+  constexpr std::int64_t most_weights = 32 * 32;
+  return weights.shape().size() == 2 && weights.size() <= most_weights &&
+         std::ranges::all_of(weights.floats(),
+                             [](float weight) { return weight == 0 || std::abs(weight) == 0.5F || std::abs(weight) == 1; });
+}
+
 }  // namespace
 
 bool ends_softmax(const Links& links, const Node& node) {
-  if (!node.is("Div")) return node.is("Softmax");
+  if (!node.is("Div")) return node.is("Softmax") || node.op == "QLinearSoftmax";
   const Node* odds = links.producer(node.inputs.at(0));
   const Node* total = links.producer(node.inputs.at(1));
   return odds && odds->is("Exp") && total && total->is("ReduceSum");
 }
 
-bool is_learned(const Graph& graph, const Links& links, const Node& node) {
-  const bool scaled = node.is_any({"QLinearConv", "QLinearMatMul"});
-  if (!scaled && !node.is_any({"Conv", "ConvTranspose", "ConvInteger", "Gemm", "MatMul", "MatMulInteger"}))
-    return false;
+const Tensor* learned_weights(const Graph& graph, const Links& links, const Node& node) {
+  const bool scaled = node.op == "QLinearConv" || node.op == "QLinearMatMul" || node.op == "QGemm";
+  if (!scaled && !multiplies_integers(node) && !node.is_any({"Conv", "ConvTranspose", "Gemm", "MatMul"})) return nullptr;
   const Tensor* weights = weights_behind(graph, links, node.inputs.at(scaled ? 3 : 1));
-  if (!weights || weights->shape().empty()) return false;
+  if (!weights || weights->shape().empty() || (node.is("MatMul") && converts_boxes(*weights))) return nullptr;
   const bool one_output = std::ranges::max(weights->shape()) == weights->size();
-  return !(one_output && follows_softmax(links, node.inputs[0]));
+  return one_output && follows_softmax(links, node.inputs[0]) ? nullptr : weights;
 }
 
 Anatomy find_anatomy(const Graph& graph) {

@@ -10,8 +10,12 @@ namespace detquant {
 /// It is a Softmax, or the last node of one that is written out.
 bool ends_softmax(const Links& links, const Node& node);
 
-/// It multiplies by trained weights. The fixed sum that turns a softmax into a distance does not count.
-bool is_learned(const Graph& graph, const Links& links, const Node& node);
+/// The trained weights that it multiplies by, if any. The fixed sums in a decode do not count.
+const Tensor* learned_weights(const Graph& graph, const Links& links, const Node& node);
+
+inline bool is_learned(const Graph& graph, const Links& links, const Node& node) {
+  return learned_weights(graph, links, node) != nullptr;
+}
 
 /// The body is the learned layers and all that feeds them. The tail is the decode after it.
 struct Anatomy {

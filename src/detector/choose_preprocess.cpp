@@ -30,6 +30,20 @@ Preprocess with_flags(const Preprocess& base, const PreprocessOptions& flags, Si
   return result;
 }
 
+/// The mean and the std belong together, so they come from one of the two.
+PreprocessOptions overruled(const PreprocessOptions& base, PreprocessOptions flags) {
+  if (!gives_scaling(flags)) {
+    std::tie(flags.mean, flags.std) = std::tie(base.mean, base.std);
+    if (flags.bgr && base.bgr && flags.bgr != base.bgr) {
+      std::ranges::reverse(flags.mean);
+      std::ranges::reverse(flags.std);
+    }
+  }
+  if (!flags.bgr) flags.bgr = base.bgr;
+  if (!flags.fit) flags.fit = base.fit;
+  return flags;
+}
+
 void warn_of_unit_flags(const Preprocess& preprocess, Warnings& warnings) {
   if (std::ranges::max(preprocess.std) >= 1) return;
   warnings.emplace_back(
@@ -70,19 +84,31 @@ PreprocessChoice try_conventions(const Detector& detector, const Preprocess& fav
 
 }  // namespace
 
-PreprocessChoice choose_preprocess(const Detector& detector, const PreprocessOptions& flags, const ImageSet& images,
+ImageSet images_to_try(const std::vector<ImageSource>& sources, const Workers& workers, Warnings& warnings) {
+  return sources.empty() ? ImageSet{} : draw_images(find_images(sources), most_trial_images, workers, warnings);
+}
+
+PreprocessChoice choose_preprocess(const Detector& detector, const PreprocessOptions& typed, const ImageSet& images,
                                    const Workers& workers, Warnings& warnings) {
   const PixelFormat& format = detector.input.format;
-  const bool takes_bytes = size_of(format.dtype) == 1;
-  std::optional<Preprocess> stored = stored_preprocess(detector.source);
-  if (!stored && !takes_bytes && is_ultralytics_export(detector.source)) stored = conventions::unit;
+  const Size size = detector.input.size;
+  // A scale of 1 only turns bytes into floats, and the model scales them after that.
+  const bool takes_bytes = size_of(format.dtype) == 1 && (!format.coding || format.coding == Coding{});
   Preprocess usual = detector.head ? detector.head->convention : conventions::unit;
   if (takes_bytes) usual = conventions::arranged(conventions::bytes, usual.bgr, usual.fit);
-  if (format.dtype == DType::int8) usual.mean = {128, 128, 128};
+  if (takes_bytes && format.dtype == DType::int8) usual.mean = {128, 128, 128};
+  std::optional<Preprocess> stored;
+  if (!takes_bytes && is_ultralytics_export(detector.source)) stored = conventions::unit;
+  if (const PreprocessOptions own = stored_description(detector.source).preprocess; gives_scaling(own))
+    stored = with_flags(usual, own, size);
 
-  const Preprocess start = with_flags(stored.value_or(usual), flags, detector.input.size);
+  const PreprocessOptions flags = overruled(detector.described.preprocess, typed);
+  const Preprocess start = with_flags(stored.value_or(usual), flags, size);
   if (gives_scaling(flags)) warn_of_unit_flags(start, warnings);
-  if (gives_scaling(flags) || (stored && (flags.bgr || flags.fit))) return {start, "flags", false, "from the flags"};
+  if (gives_scaling(flags) || (stored && (flags.bgr || flags.fit))) {
+    if (gives_scaling(typed) || typed.bgr || typed.fit) return {start, "flags", false, "from the flags"};
+    return {start, "description", false, "from the description"};
+  }
   if (stored) return {start, "metadata", false, "from the model's metadata"};
   const bool scaling_open = !takes_bytes;
   const bool order_open = !flags.bgr && format.channels == 3;

@@ -1,31 +1,36 @@
 #include "detector/detector.hpp"
 
+#include <fmt/ranges.h>
+
+#include "core/files.hpp"
+#include "detector/class_names.hpp"
 #include "detector/metadata.hpp"
-#include "formats/onnx.hpp"
 #include "runtime/session.hpp"
 #include "runtime/trace.hpp"
-#include "transform/normalise.hpp"
 
 namespace detquant {
 namespace {
 
-/// The runtime's own message for these buries the operator's name.
-void refuse_unknown_operators(const Graph& graph) {
-  for (const Node& node : graph.nodes) {
-    const bool known = node.domain.empty()
-                           ? last_change(node.op, graph.opset).has_value()
-                           : node.domain.starts_with("com.microsoft") || node.domain.starts_with("ai.onnx");
-    if (known) continue;
-    fail("{}: ONNX Runtime cannot run the operator {} of domain '{}' (node '{}'). Export the model without it",
-         graph.label, node.op, node.domain.empty() ? "ai.onnx" : node.domain, node.name);
+/// The user's word is binding. The metadata's is not, since the model may have been edited after it was written.
+void find_head(Detector& detector, const Description& stored, const Tensors& blank_values) {
+  const auto recognise = [&](const Description& description) {
+    detector.head_description = description.head;
+    detector.head = recognise_head(Tail(detector.graph, detector.shapes, blank_values, detector.input, description));
+  };
+  const bool is_described = detector.described.head != HeadDescription{};
+  try {
+    recognise(is_described ? detector.described : stored);
+  } catch (const Error&) {
+    if (is_described || stored.head == HeadDescription{}) throw;
+    recognise({});
   }
 }
 
 }  // namespace
 
 ModelClasses Detector::classes() const {
-  const int count = head ? head->summary.classes : 0;
-  return {count, stored_class_names(source, count)};
+  if (!head) return {};
+  return {head->summary.classes, head->summary.names_source == "assumed" ? Names{} : head->summary.names};
 }
 
 const Head& Detector::known_head(std::string_view purpose) const {
@@ -34,16 +39,55 @@ const Head& Detector::known_head(std::string_view purpose) const {
   return *head;
 }
 
-Detector make_detector(Graph source, std::optional<Size> size, Warnings& warnings) {
-  refuse_unknown_operators(source);
+void Detector::describe_in(Graph& made, const std::optional<Preprocess>& preprocess, bool same_head) const {
+  const Names names = classes().names;
+  store_description(made, preprocess);
+  const bool named_already = stored_description(made).classes == names;
+  store_description(made, preprocess, same_head ? head_description : HeadDescription{}, named_already ? Names{} : names);
+}
+
+Detector open_model(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings) {
   Detector detector{.source = std::move(source)};
-  detector.input = find_image_input(detector.source, size, warnings);
+  if (!options.file.empty()) detector.described = parse_description(read_file(options.file), options.file.string());
+  detector.withheld = withhold_unrunnable(detector.source);
+  if (detector.withheld) {
+    warnings.push_back(fmt::format("{}: ONNX Runtime cannot run {}, so the model was run only up to it",
+                                   detector.source.label, detector.withheld->cause));
+  }
+  detector.input =
+      find_image_input(detector.source, size ? size : detector.described.preprocess.size, options.inputs, warnings);
+  return detector;
+}
+
+Detector make_detector(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings) {
+  Detector detector = open_model(std::move(source), size, options, warnings);
   // The runtime checks each node as it loads a graph, so the rewrites can trust their operands.
   const Session checked(detector.source, {.optimise = false});
-  detector.graph = normalise(detector.source);
-  detector.shapes = trace_shapes(detector.graph, detector.input.blank());
-  detector.head = recognise_head(Tail(detector.graph, detector.shapes, detector.input.size));
+  detector.graph = normalise(detector.source, &detector.learned);
+  const Tensors values = trace_values(detector.graph, detector.input.blank());
+  detector.shapes = shapes_of(detector.graph, values);
+  const Description stored = stored_description(detector.source);
+  find_head(detector, stored, values);
+  if (!detector.head) return detector;
+  name_classes(detector.head->summary, options, detector.described, stored, detector.source.label);
+  for (const std::string& assumption : detector.head->assumptions) {
+    warnings.push_back(fmt::format(
+        "{}: {}. If that is wrong, so are the boxes: edit what `inspect --save FILE` writes, and pass it with --describe",
+        detector.source.label, assumption));
+  }
   return detector;
+}
+
+void check_given_inputs(const GivenInputs& given, std::span<const Detector> detectors) {
+  NameSet known;
+  for (const Detector& detector : detectors) {
+    for (const auto& [name, value] : detector.input.extras) known.insert(name);
+  }
+  for (const auto& [name, numbers] : given) {
+    if (known.contains(name)) continue;
+    fail("{}: --input names '{}', but besides the image it takes {}", detectors.front().source.label, name,
+         known.empty() ? "nothing" : fmt::format("{}", fmt::join(known, ", ")));
+  }
 }
 
 }  // namespace detquant

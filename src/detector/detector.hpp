@@ -6,24 +6,40 @@
 #include "data/labels.hpp"
 #include "detector/head.hpp"
 #include "detector/image_input.hpp"
+#include "detector/withheld.hpp"
+#include "detquant/description.hpp"
 #include "graph/graph.hpp"
 #include "graph/shapes.hpp"
+#include "transform/normalise.hpp"
 
 namespace detquant {
 
-/// A model, and what its structure says about it.
+/// A model, and what its structure and its user say about it.
 struct Detector {
-  Graph source;  ///< As it was read.
-  Graph graph;   ///< Normalised.
+  Graph source;  ///< As it was read, less what is withheld.
+  std::optional<Withheld> withheld;
+  Description described;  ///< By the user's file.
   ImageInput input;
+  Graph graph;  ///< Normalised.
+  LearnedScales learned;
   Shapes shapes;  ///< Of `graph`, at the input's size.
   std::optional<Head> head;
+  HeadDescription head_description;  ///< What the head was recognised with, from that file or the metadata.
 
+  /// Names that are only assumed are left out.
   ModelClasses classes() const;
   /// Fails if the head is unknown, with `purpose` saying what it was needed for.
   const Head& known_head(std::string_view purpose) const;
+  /// Saves in a model made from this one what a later run could not work out.
+  void describe_in(Graph& made, const std::optional<Preprocess>& preprocess, bool same_head) const;
 };
 
-Detector make_detector(Graph source, std::optional<Size> size, Warnings& warnings);
+/// Only as far as it takes to run the model: up to `input`.
+Detector open_model(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings);
+
+Detector make_detector(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings);
+
+/// Fails if a name that was given an input's value is that of no extra input of these models.
+void check_given_inputs(const GivenInputs& given, std::span<const Detector> detectors);
 
 }  // namespace detquant

@@ -1,39 +1,58 @@
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 
+#include "detector/decoder.hpp"
 #include "detector/nms.hpp"
 #include "detector/tail.hpp"
 #include "detquant/head.hpp"
 #include "detquant/preprocess.hpp"
-#include "graph/edit.hpp"
 
 namespace detquant {
 
-/// The names of boxes[B,N,4], as corners in the input's pixels, and of scores[B,N,C].
-struct Decoded {
-  std::string boxes;
-  std::string scores;
+/// A way from a model's tensors to detections.
+struct Reading {
+  Decode decode;
+  Suppression suppression = Suppression::per_class;
+};
+
+/// The columns of an output that lie beyond the box and the scores, such as key points.
+struct ExtraColumns {
+  std::string tensor;
+  std::size_t axis = 0;
+  std::int64_t first = 0;
 };
 
 struct Head {
   HeadSummary summary;
   Preprocess convention;  ///< What this family is usually trained with.
-  Suppression suppression = Suppression::per_class;
-  /// Adds the nodes that turn the model's outputs into boxes and scores.
-  std::function<Decoded(Builder&)> decode;
+  Reading candidates;     ///< All of them. If the model selects among them itself, they lie inside it.
+  std::optional<Reading> selected;  ///< What it then puts out, if that holds boxes, scores and classes.
+  std::optional<ExtraColumns> extra;
+  Names assumptions;  ///< What the graph could not tell, in phrases.
+
+  /// The nearest to what a user of the model gets.
+  const Reading& reading() const { return selected ? *selected : candidates; }
 };
 
+/// Fails if the head does not fit its description.
 std::optional<Head> recognise_head(const Tail& tail);
+
+/// The first family that `tail.outputs` fit, among those that the description allows.
+std::optional<Head> recognise_family(const Tail& tail);
 
 // One file each in heads/.
 std::optional<Head> recognise_end_to_end(const Tail& tail);
 std::optional<Head> recognise_yolov5(const Tail& tail);
 std::optional<Head> recognise_yolov8(const Tail& tail);
 std::optional<Head> recognise_yolox(const Tail& tail);
+std::optional<Head> recognise_raw_anchors(const Tail& tail);
 std::optional<Head> recognise_gfl(const Tail& tail);
 std::optional<Head> recognise_fastestdet(const Tail& tail);
+std::optional<Head> recognise_yunet(const Tail& tail);
+std::optional<Head> recognise_scrfd(const Tail& tail);
+std::optional<Head> recognise_ssd(const Tail& tail);
+std::optional<Head> recognise_boxes_and_scores(const Tail& tail);
 
 }  // namespace detquant

@@ -35,7 +35,7 @@ std::vector<Candidate> best_candidates(std::span<const float> corners, std::span
   std::vector<Candidate> candidates;
   float lowest = conf;
   for (std::size_t index = 0; index < scores.size(); ++index) {
-    if (scores[index] < lowest) continue;
+    if (scores[index] < lowest || scores[index] == 0) continue;
     if (!is_finite(scores[index]) || !std::ranges::all_of(corners.subspan(index / classes * 4, 4), is_finite)) continue;
     candidates.push_back({scores[index], index});
     // A damaged model can put millions of scores over `conf`, so the bar rises as the list fills.

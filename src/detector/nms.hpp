@@ -11,7 +11,7 @@ namespace detquant {
 enum class Suppression { per_class, none };
 
 /// One image's detections from boxes[1,N,4] (corners) and scores[1,N,C]. Every class of a box is a candidate, and the
-/// best 3000 of them go through `restore` and then compete. Values that are not finite are no candidates.
+/// best 3000 of them go through `restore` and then compete. Scores of 0 and values that are not finite do not.
 Detections select_detections(const Tensor& boxes, const Tensor& scores, const DetectionOptions& options,
                              Suppression suppression, const std::function<Box(const Box&)>& restore);
 

@@ -3,19 +3,43 @@
 namespace detquant {
 namespace {
 
-/// The head's decode as a graph of its own, so that the model runs exactly as it was written.
-Graph decode_graph(const Detector& detector, Decoded& decoded) {
-  Graph graph{.label = detector.source.label};
-  for (const Value& output : detector.graph.outputs)
-    graph.inputs.push_back({output.name, detector.shapes.at(output.name).dtype});
-  Builder builder(graph);
-  decoded = detector.known_head("find its boxes").decode(builder);
-  graph.outputs = {{decoded.boxes}, {decoded.scores}};
-  builder.finish();
-  return graph;
+bool has_all(const Graph& graph, const Names& tensors) {
+  const Links links(graph);
+  return std::ranges::all_of(tensors, [&](const std::string& name) { return links.producer(name) != nullptr; });
+}
+
+Graph showing(const Graph& graph, const Names& tensors) {
+  const Links links(graph);
+  if (std::ranges::all_of(tensors, [&](const std::string& name) { return links.is_output(name); })) return graph;
+  return slice(with_tensors(graph, tensors), graph.inputs, tensors);
 }
 
 }  // namespace
+
+DecodeGraph::DecodeGraph(const Detector& detector, const Decode& decode) : graph{.label = detector.source.label} {
+  // All are offered, so that the decode's own names differ from the model's.
+  for (const auto& [name, type] : detector.shapes) graph.inputs.push_back({name, type.dtype});
+  Builder builder(graph);
+  Decoder decoder(builder);
+  const Decoded decoded = decode(decoder);
+  graph.outputs = {{decoded.boxes}, {decoded.scores}};
+  builder.finish();
+  drop_unread_inputs(graph);
+  grids = std::move(decoder.grids);
+}
+
+Names DecodeGraph::reads() const {
+  Names names;
+  for (const Value& input : graph.inputs) names.push_back(input.name);
+  return names;
+}
+
+Graph with_tensors(const Graph& graph, const Names& tensors) {
+  if (has_all(graph, tensors)) return graph;
+  Graph spelt = spell_out(graph);
+  if (!has_all(spelt, tensors)) fail("{}: we cannot separate its candidates from the nodes that choose among them", graph.label);
+  return spelt;
+}
 
 Tensor batch_item(const Tensor& batch, std::size_t index) {
   Shape shape = batch.shape();
@@ -29,20 +53,27 @@ Tensor batch_item(const Tensor& batch, std::size_t index) {
 
 Predictor::Predictor(const Detector& detector, const Graph& graph)
     : input_(detector.input),
-      suppression_(detector.known_head("find its boxes").suppression),
-      model_(graph),
-      decode_(decode_graph(detector, decoded_)) {}
+      suppression_(detector.known_head("find its boxes").reading().suppression),
+      decode_(detector, detector.head->reading().decode),
+      model_(showing(graph, decode_.reads())),
+      decoding_(decode_.graph) {}
 
 std::vector<Detections> Predictor::detect(std::span<const Image> images, const Preprocess& preprocess,
                                           const DetectionOptions& options) const {
-  const Tensors results = decode_.run(model_.run(input_.feed(images, preprocess)));
+  Tensors outputs = model_.run(input_.feed(images, preprocess));
+  // Inside an FP16 model, the normalised graph's floats are halves.
+  for (const Value& read : decode_.graph.inputs) {
+    Tensor& tensor = outputs.at(read.name);
+    if (tensor.dtype() != read.dtype) tensor = Tensor(tensor.shape(), tensor.floats());
+  }
+  const Tensors results = decoding_.run(outputs);
   std::vector<Detections> detections;
   for (std::size_t index = 0; index < images.size(); ++index) {
     const auto restore = [&](const Box& box) {
       return restore_box(box, {images[index].width, images[index].height}, preprocess);
     };
-    detections.push_back(select_detections(batch_item(results.at(decoded_.boxes), index),
-                                           batch_item(results.at(decoded_.scores), index), options, suppression_,
+    detections.push_back(select_detections(batch_item(results.at(decode_.graph.outputs[0].name), index),
+                                           batch_item(results.at(decode_.graph.outputs[1].name), index), options, suppression_,
                                            restore));
   }
   return detections;

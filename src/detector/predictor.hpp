@@ -10,7 +10,19 @@
 
 namespace detquant {
 
-/// Runs a detector, or any graph with the same inputs and outputs, from images to detections.
+/// A decode as a graph of its own. Its inputs are tensors of the model, and its outputs the boxes and the scores.
+struct DecodeGraph {
+  Graph graph;
+  std::map<std::string, Grid> grids;
+
+  DecodeGraph(const Detector& detector, const Decode& decode);
+  Names reads() const;
+};
+
+/// The graph, spelt out if that is what it takes for it to have these tensors of the normalised one.
+Graph with_tensors(const Graph& graph, const Names& tensors);
+
+/// Runs a detector, or any graph made from it, from images to detections. The graph runs exactly as it was written.
 class Predictor {
  public:
   Predictor(const Detector& detector, const Graph& graph);
@@ -26,9 +38,9 @@ class Predictor {
  private:
   ImageInput input_;
   Suppression suppression_;
-  Decoded decoded_;
+  DecodeGraph decode_;
   Session model_;
-  Session decode_;
+  Session decoding_;
 };
 
 /// One image's part of a batch, with a batch dimension of 1.

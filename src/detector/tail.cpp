@@ -47,11 +47,23 @@ std::vector<const Node*> Tail::nodes_behind(const std::string& tensor) const {
   return nodes;
 }
 
-std::vector<Size> Tail::levels_behind(const std::string& tensor) const {
-  std::vector<Size> levels;
+bool Tail::has(std::initializer_list<std::string_view> operators) const {
+  return std::ranges::any_of(graph_.nodes, [&](const Node& node) { return node.is_any(operators); });
+}
+
+std::vector<Shape> Tail::maps_behind(const std::string& tensor) const {
+  std::vector<Shape> maps;
   for (const Node* node : nodes_behind(tensor)) {
     const Shape& map = shape(node->output());
-    if (!is_learned(graph_, links_, *node) || map.size() != 4) continue;
+    if (node->op.find("Conv") != std::string::npos && is_learned(graph_, links_, *node) && map.size() == 4)
+      maps.push_back(map);
+  }
+  return maps;
+}
+
+std::vector<Size> Tail::levels_behind(const std::string& tensor) const {
+  std::vector<Size> levels;
+  for (const Shape& map : maps_behind(tensor)) {
     const Size level{static_cast<int>(map[3]), static_cast<int>(map[2])};
     if (std::ranges::find(levels, level) == levels.end()) levels.push_back(level);
   }
@@ -65,7 +77,7 @@ std::vector<Column> Tail::columns(const std::string& tensor, std::size_t axis) c
   if (is_learned(graph_, links_, *node)) return all(Column::Kind::raw);
   if (node->is("Sigmoid")) return all(Column::Kind::sigmoid);
   if (ends_softmax(links_, *node)) return all(Column::Kind::softmax);
-  if (restates(*node)) return columns(node->inputs[0], axis);
+  if (restates(*node) || node->is_any({"Relu", "Clip"})) return columns(node->inputs[0], axis);
   if (node->is("Transpose") && node->attributes.contains("perm"))
     return columns(node->inputs[0], node->attribute("perm", Ints{})[axis]);
   if (node->is("Concat")) {
@@ -74,8 +86,34 @@ std::vector<Column> Tail::columns(const std::string& tensor, std::size_t axis) c
     for (const std::string& input : node->inputs) std::ranges::copy(columns(input, axis), std::back_inserter(joined));
     return joined;
   }
-  std::vector<Column> found = rearranges(*node) ? columns_of_part(*node, tensor, axis) : std::vector<Column>{};
+  std::vector<Column> found =
+      rearranges(*node) ? columns_of_part(*node, tensor, axis) : columns_of_arithmetic(*node, axis);
   return found.empty() ? all(Column::Kind::computed) : found;
+}
+
+/// Empty unless they keep their kind.
+std::vector<Column> Tail::columns_of_arithmetic(const Node& node, std::size_t axis) const {
+  if (!node.is_any({"Add", "Sub", "Mul", "Div", "Sqrt"})) return {};
+  const Shape& result = shape(node.output());
+  std::vector<Column> kept;
+  bool has_constant = false;
+  for (const std::string& input : node.inputs) {
+    if (const Tensor* constant = graph_.constant(input)) {
+      if (constant->size() != 1 && constant->size() != result[axis]) return {};
+      has_constant = true;
+      continue;
+    }
+    if (shape(input).size() != result.size()) return {};
+    const std::vector<Column> operand = columns(input, axis);
+    if (operand.empty() || run_of(operand, 0, operand.front().kind) != std::ssize(operand)) return {};
+    const bool is_raw = operand.front().kind == Column::Kind::raw;
+    if (operand.front().kind == Column::Kind::computed || (is_raw && !kept.empty())) return {};
+    if (!kept.empty() && kept.front().kind == Column::Kind::raw) return {};
+    if (operand.size() > kept.size()) kept = operand;
+  }
+  if (std::ssize(kept) != result[axis] || kept.empty()) return {};
+  const bool keeps = kept.front().kind == Column::Kind::raw ? has_constant : !has_constant && node.is_any({"Mul", "Sqrt"});
+  return keeps ? kept : std::vector<Column>{};
 }
 
 /// Empty where they cannot be followed.

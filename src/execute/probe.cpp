@@ -16,9 +16,10 @@ Probe::Probe(Graph graph, const Tensors& sample, const std::optional<Head>& head
       if (node.is("Cast") && static_cast<DType>(node.integer("to", 0)) == DType::float16)
         node = {"Identity", node.inputs, node.outputs, {}, node.name};
     }
-    decoded_ = head->decode(builder);
+    Decoder decoder(builder);
+    decoded_ = head->candidates.decode(decoder);
     starts = {decoded_->boxes, decoded_->scores};
-    graph.outputs = {{decoded_->boxes}, {decoded_->scores}};
+    graph.outputs.insert(graph.outputs.end(), {{decoded_->boxes}, {decoded_->scores}});
     builder.finish();
   }
   const Shapes shapes = trace_shapes(graph, sample);

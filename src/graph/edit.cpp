@@ -82,6 +82,23 @@ Graph slice(const Graph& graph, const std::vector<Value>& inputs, const Names& o
   return part;
 }
 
+void rename(Graph& graph, const std::string& from, const std::string& to) {
+  for (Node& node : graph.nodes) {
+    std::ranges::replace(node.inputs, from, to);
+    std::ranges::replace(node.outputs, from, to);
+  }
+  for (auto* values : {&graph.inputs, &graph.outputs}) {
+    for (Value& value : *values) value.name = value.name == from ? to : value.name;
+  }
+  if (auto constant = graph.constants.extract(from)) graph.constants.emplace(to, constant.mapped());
+}
+
+void drop_unread_inputs(Graph& graph) {
+  const Links links(graph);
+  std::erase_if(graph.inputs,
+                [&](const Value& input) { return links.readers(input.name).empty() && !links.is_output(input.name); });
+}
+
 Builder::Builder(Graph& graph) : graph_(graph) {
   for (const Node& node : graph.nodes) {
     taken_.insert(node.name);
@@ -121,6 +138,14 @@ std::string Builder::slice(const std::string& tensor, std::int64_t axis, std::in
 
 std::string Builder::gather(const std::string& tensor, std::int64_t axis, const Ints& indices, std::string output) {
   return add("Gather", {tensor, integers(indices)}, {{"axis", axis}}, std::move(output));
+}
+
+std::string Builder::reduce_max(const std::string& tensor, std::int64_t axis, bool keep_axis) {
+  Attributes attributes;
+  if (!keep_axis) attributes["keepdims"] = std::int64_t{0};
+  if (graph_.opset >= 18) return add("ReduceMax", {tensor, integers({axis})}, attributes);
+  attributes["axes"] = Ints{axis};
+  return add("ReduceMax", {tensor}, attributes);
 }
 
 void Builder::finish() {

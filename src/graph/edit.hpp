@@ -16,6 +16,12 @@ void tidy(Graph& graph);
 /// The part of the graph that computes `outputs` from `inputs`.
 Graph slice(const Graph& graph, const std::vector<Value>& inputs, const Names& outputs);
 
+/// Gives a tensor another name wherever it is made, read or declared.
+void rename(Graph& graph, const std::string& from, const std::string& to);
+
+/// Removes the inputs that nothing reads.
+void drop_unread_inputs(Graph& graph);
+
 /// Collects nodes and constants under names that the graph does not use yet.
 /// Nodes join the graph only in `finish`, so that its Links hold while a rewrite is being written.
 class Builder {
@@ -37,6 +43,11 @@ class Builder {
   std::string transpose(const std::string& tensor, const Ints& order) {
     return add("Transpose", {tensor}, {{"perm", order}});
   }
+  std::string cast(const std::string& tensor, DType dtype) {
+    return add("Cast", {tensor}, {{"to", static_cast<std::int64_t>(dtype)}});
+  }
+  /// Its axes became an input in opset 18.
+  std::string reduce_max(const std::string& tensor, std::int64_t axis, bool keep_axis);
   std::string concat(const Names& tensors, std::int64_t axis) { return add("Concat", tensors, {{"axis", axis}}); }
   std::string slice(const std::string& tensor, std::int64_t axis, std::int64_t begin, std::int64_t end);
   std::string gather(const std::string& tensor, std::int64_t axis, const Ints& indices, std::string output = {});

@@ -16,7 +16,35 @@ bool rearranges_statically(const Graph& graph, const Node& node) {
          });
 }
 
-bool restates(const Node& node) { return node.is_any({"Identity", "Cast", "QuantizeLinear", "DequantizeLinear"}); }
+bool restates(const Node& node) { return node.is_any({"Identity", "Cast"}) || converts_codes(node); }
+
+bool converts_codes(const Node& node) {
+  return node.op == "QuantizeLinear" || node.op == "DequantizeLinear" || node.op == "DynamicQuantizeLinear";
+}
+
+bool multiplies_integers(const Node& node) {
+  static const NameSet operators{"QLinearConv",   "QLinearMatMul",        "QGemm",                "ConvInteger",
+                                 "MatMulInteger", "MatMulIntegerToFloat", "DynamicQuantizeMatMul"};
+  return operators.contains(node.op);
+}
+
+std::optional<Coding> coding_of(const Graph& graph, const Node& node) {
+  const std::optional<float> scale = converts_codes(node) ? graph.scalar_input(node, 1) : std::nullopt;
+  const std::optional<float> zero = node.has_input(2) ? graph.scalar_input(node, 2) : 0.F;
+  if (!scale || !zero) return std::nullopt;
+  return Coding{*scale, static_cast<int>(*zero)};
+}
+
+std::optional<Coding> edge_coding(const Graph& graph, const Links& links, const Value& edge) {
+  if (edge.dtype != DType::uint8 && edge.dtype != DType::int8) return std::nullopt;
+  const bool is_input = links.producer(edge.name) == nullptr;
+  const auto inwards = [&](const std::string& tensor) {
+    return !is_input ? links.producer(tensor) : links.readers(tensor).empty() ? nullptr : links.readers(tensor).front();
+  };
+  const Node* node = inwards(edge.name);
+  while (node && (rearranges(*node) || node->is("Identity"))) node = inwards(is_input ? node->output() : node->inputs[0]);
+  return node ? coding_of(graph, *node) : std::nullopt;
+}
 
 std::optional<Ints> picked_channels(const Graph& graph, const Shapes& shapes, const Node& node,
                                     const std::string& output) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "core/coding.hpp"
 #include "graph/graph.hpp"
 #include "graph/links.hpp"
 #include "graph/shapes.hpp"
@@ -17,6 +18,18 @@ bool rearranges_statically(const Graph& graph, const Node& node);
 
 /// It keeps each element's value and place, and at most changes how it is stored.
 bool restates(const Node& node);
+
+/// It quantizes or dequantizes, in ONNX's domain or in ONNX Runtime's.
+bool converts_codes(const Node& node);
+
+/// It is a convolution or a matrix product on 8-bit codes.
+bool multiplies_integers(const Node& node);
+
+/// What the codes of a QuantizeLinear or DequantizeLinear mean, if one constant scale holds for all of them.
+std::optional<Coding> coding_of(const Graph& graph, const Node& node);
+
+/// The same for an 8-bit input or output of the graph, from the node that reads or makes it.
+std::optional<Coding> edge_coding(const Graph& graph, const Links& links, const Value& edge);
 
 /// For a Gather, Slice or Split along the channels of a feature map: the input's channel behind each of `output`'s.
 std::optional<Ints> picked_channels(const Graph& graph, const Shapes& shapes, const Node& node,

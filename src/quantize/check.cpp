@@ -13,6 +13,32 @@ constexpr double most_changed_share = 0.4;
 /// A few always cross it by chance.
 constexpr std::size_t chance_changes = 4;
 
+/// What the detections do not show: outputs that the decode does not read, and columns after the scores.
+std::vector<ExtraColumns> beyond_detections(const Detector& detector) {
+  const Head& head = *detector.head;
+  std::vector<ExtraColumns> parts;
+  if (head.extra) parts.push_back(*head.extra);
+  const Names reads = DecodeGraph(detector, head.candidates.decode).reads();
+  for (const std::string& name : detector.source.output_names()) {
+    // After a selection the rows of two models are in different orders.
+    const bool comparable = head.summary.selection == "none" || detector.shapes.at(name).is_feature_map();
+    if (comparable && std::ranges::count(reads, name) == 0) parts.push_back({name});
+  }
+  return parts;
+}
+
+std::vector<float> values_in(const Tensor& tensor, const ExtraColumns& part) {
+  std::vector<float> all = tensor.floats();
+  if (part.first == 0) return all;
+  const Shape& shape = tensor.shape();
+  const std::int64_t inner = element_count({shape.begin() + part.axis + 1, shape.end()});
+  std::vector<float> values;
+  for (std::int64_t index = 0; index < std::ssize(all); ++index) {
+    if (index / inner % shape[part.axis] >= part.first) values.push_back(all[index]);
+  }
+  return values;
+}
+
 }  // namespace
 
 Check::Check(const Detector& detector, ImageSet images, const Preprocess& preprocess, float conf,
@@ -38,7 +64,17 @@ std::set<int> Check::classes_seen() const {
   return classes;
 }
 
-Checked Check::run(const Graph& graph) const { return has_detections_ ? by_detections(graph) : by_tensors(graph); }
+Checked Check::run(const Graph& graph) const {
+  if (!has_detections_) {
+    std::vector<ExtraColumns> outputs;
+    for (const std::string& name : detector_.source.output_names()) outputs.push_back({name});
+    return by_tensors(graph, outputs);
+  }
+  Checked checked = by_detections(graph);
+  const std::vector<ExtraColumns> others = beyond_detections(detector_);
+  if (checked.damage.empty() && !others.empty()) checked.damage = by_tensors(graph, others).damage;
+  return checked;
+}
 
 Checked Check::by_detections(const Graph& graph) const {
   const std::vector<Detections> found = detect(graph);
@@ -56,7 +92,7 @@ Checked Check::by_detections(const Graph& graph) const {
 }
 
 /// 100 less the error of the worst output, in percent of how much that output varies.
-Checked Check::by_tensors(const Graph& graph) const {
+Checked Check::by_tensors(const Graph& graph, const std::vector<ExtraColumns>& parts) const {
   struct Sums {
     double error = 0;
     double spread = 0;
@@ -68,9 +104,12 @@ Checked Check::by_tensors(const Graph& graph) const {
   workers_.for_each("Checking", batches.size(), [&](std::size_t batch) {
     const Tensors inputs = input.feed(input.load_batch(images_, batch), preprocess_);
     const Tensors results = quantized.run(inputs);
-    for (const auto& [name, tensor] : source.run(inputs)) {
-      const std::vector<float> right = tensor.floats();
-      std::vector<float> got = results.at(name).floats();
+    const Tensors references = source.run(inputs);
+    for (const ExtraColumns& part : parts) {
+      const std::string& name = part.tensor;
+      if (!references.contains(name)) continue;
+      const std::vector<float> right = values_in(references.at(name), part);
+      std::vector<float> got = values_in(results.at(name), part);
       got.resize(right.size());
       double mean = 0;
       for (const float value : right) mean += value / static_cast<double>(right.size());

@@ -30,7 +30,7 @@ class Check {
  private:
   std::vector<Detections> detect(const Graph& graph) const;
   Checked by_detections(const Graph& graph) const;
-  Checked by_tensors(const Graph& graph) const;
+  Checked by_tensors(const Graph& graph, const std::vector<ExtraColumns>& parts) const;
 
   const Detector& detector_;
   ImageSet images_;

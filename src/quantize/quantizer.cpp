@@ -9,11 +9,18 @@ namespace {
 constexpr std::size_t stash_bytes = std::size_t{800} << 20U;
 constexpr std::size_t layers_named = 5;
 
-void check_quantizable(const Graph& graph) {
+void check_rounding_is_gone(const Graph& graph) {
+  const Links links(graph);
   for (const Node& node : graph.nodes) {
-    if (node.is_any({"QuantizeLinear", "DequantizeLinear", "DynamicQuantizeLinear", "QLinearConv", "ConvInteger"})) {
-      fail("{}: it is already quantized (node '{}' is a {}). Pass the float model", graph.label, node.name, node.op);
+    if (multiplies_integers(node) || (node.is("QuantizeLinear") && !links.is_output(node.output()))) {
+      fail("{}: it is already quantized, in a form that we cannot rearrange (node '{}' is a {}). Pass the float model",
+           graph.label, node.name, node.op);
     }
+  }
+}
+
+void check_weights(const Graph& graph) {
+  for (const Node& node : graph.nodes) {
     for (std::size_t input = 1;
          node.is_any({"Conv", "ConvTranspose", "Gemm", "MatMul", "BatchNormalization"}) && input < node.inputs.size();
          ++input) {
@@ -26,7 +33,8 @@ void check_quantizable(const Graph& graph) {
 }
 
 Graph prepared(const Detector& detector, const Target& target) {
-  check_quantizable(detector.source);
+  check_rounding_is_gone(detector.graph);
+  check_weights(detector.source);
   Graph graph = detector.graph;
   apply_rewrites(graph, target.float_rewrites, detector.input.blank());
   return graph;
@@ -66,19 +74,19 @@ std::optional<Candidate> Quantizer::make(Allowance allowance) {
   Candidate candidate{std::move(quantized.graph), plan_of(problem_, design, search_.plain()),
                       rank_layers(body_, design), design.damage.total(design.wiring)};
   candidate.worst_layers.resize(std::min(layers_named, candidate.worst_layers.size()));
-  count_integer_layers(quantized.convolutions, candidate);
+  count_integer_layers(body_, target_, quantized.convolutions, candidate);
   return candidate;
 }
 
-void Quantizer::count_integer_layers(const std::vector<ConvTensors>& convolutions, Candidate& candidate) const {
+void count_integer_layers(const Body& body, const Target& target, const std::vector<ConvTensors>& convolutions, Candidate& candidate) {
   double all_work = 0;
-  for (const Node& node : graph_.nodes) all_work += multiply_adds(node, body_.shapes);
-  const NameSet fused = target_.integer_weights(candidate.graph);
-  candidate.convolutions = body_.convolutions().size();
+  for (const Node& node : body.graph.nodes) all_work += multiply_adds(node, body.shapes);
+  const NameSet fused = target.integer_weights(candidate.graph);
+  candidate.convolutions = body.convolutions().size();
   for (const ConvTensors& conv : convolutions) {
     if (!fused.contains(conv.weights)) continue;
     candidate.integer_convolutions += 1;
-    candidate.integer_share += multiply_adds(*body_.steps[conv.step].node, body_.shapes) / all_work;
+    candidate.integer_share += multiply_adds(*body.steps[conv.step].node, body.shapes) / all_work;
   }
   if (const std::size_t missed = convolutions.size() - candidate.integer_convolutions; missed > 0) {
     candidate.warnings.push_back(

@@ -19,6 +19,10 @@ struct Candidate {
   Warnings warnings;
 };
 
+/// Asks the runtime which of these convolutions of the candidate's graph it runs as integers.
+void count_integer_layers(const Body& body, const Target& target, const std::vector<ConvTensors>& convolutions,
+                          Candidate& candidate);
+
 /// Studies a float detector on samples once, and then makes quantized models of it for any allowance.
 class Quantizer {
  public:
@@ -33,8 +37,6 @@ class Quantizer {
   const std::set<int>& classes_seen() const { return observation_.classes; }
 
  private:
-  void count_integer_layers(const std::vector<ConvTensors>& convolutions, Candidate& candidate) const;
-
   const Detector& detector_;
   Samples samples_;
   Target target_;

@@ -162,6 +162,17 @@ double shortened(double value) {
 
 }  // namespace
 
+Coding best_coding(const ErrorModel::value_type& channels) {
+  Domain domain{{Group{}}};
+  for (const auto& channel : channels) domain.groups[0].members.push_back({channel.get(), 0});
+  Ties one_lane;
+  one_lane.pinned = {true};
+  const RangeChooser chooser(one_lane, false);
+  chooser.choose_zero_roughly(domain);
+  chooser.choose_zero_and_steps(domain);
+  return {domain.groups[0].step, domain.zero};
+}
+
 Ranges choose_ranges(const Body& body, const Wiring& wiring, const Ties& ties, const ErrorModel& model,
                      const Methods& methods, const Workers& workers) {
   std::vector<Domain> domains = collect_domains(body, wiring, ties, model);

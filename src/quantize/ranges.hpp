@@ -3,6 +3,7 @@
 #include <map>
 #include <vector>
 
+#include "core/coding.hpp"
 #include "core/workers.hpp"
 #include "quantize/error_model.hpp"
 #include "quantize/ties.hpp"
@@ -19,6 +20,9 @@ struct Ranges {
   std::map<WireId, Range> bases;  ///< By the first wire of those that share a base.
   std::vector<float> factors;     ///< For each lane, at most 1.
 };
+
+/// The one scale and zero point for all these channels with the least predicted damage.
+Coding best_coding(const ErrorModel::value_type& channels);
 
 /// The ranges with the least predicted damage. The wires that end the body are left to `encode`.
 Ranges choose_ranges(const Body& body, const Wiring& wiring, const Ties& ties, const ErrorModel& model,

@@ -7,15 +7,14 @@
 namespace detquant {
 namespace {
 
-std::string describe_port(const Port& port) {
-  std::vector<std::string> dimensions;
-  for (const auto& dimension : port.shape) {
-    dimensions.push_back(std::visit([](const auto& value) { return fmt::to_string(value); }, dimension));
-  }
-  std::string text = fmt::format("{}: {} [{}]", port.name, port.dtype, fmt::join(dimensions, ", "));
-  if (port.scale) text += fmt::format(", scale {:g}", *port.scale);
-  if (port.zero_point) text += fmt::format(", zero point {}", *port.zero_point);
-  return text;
+void add_head(Page& page, const HeadSummary& head) {
+  std::vector<std::string> facts;
+  if (head.boxes) facts.push_back(fmt::format("{} in {}", *head.boxes, head.normalised == true ? "0..1" : "pixels"));
+  if (!head.boxes) facts.emplace_back("not decoded");
+  if (!head.strides.empty()) facts.push_back(fmt::format("strides {:g}", fmt::join(head.strides, ", ")));
+  if (!head.anchors.empty()) facts.push_back(fmt::format("anchors {}", head.anchors));
+  page.line("Boxes", fmt::to_string(fmt::join(facts, "; ")));
+  page.line("Classes", describe_names(head));
 }
 
 }  // namespace
@@ -27,8 +26,12 @@ std::string to_text(const InspectResult& result) {
   for (const Port& port : result.outputs) page.line("Output", describe_port(port));
   page.line("Detector",
             describe_head(result.head) + (result.preprocess ? "; " + describe_choice(*result.preprocess) : ""));
+  if (result.head) add_head(page, *result.head);
+  if (result.integer_layers)
+    page.line("Layers", fmt::format("{} of {} run as integers on ONNX Runtime", *result.integer_layers, result.layers));
   page.line("Decode", counted(result.tail_nodes.size(), "node") + " after the last learned layers");
-  page.list("", result.tail_nodes);
+  page.string_list("", result.tail_nodes);
+  if (!result.saved.empty()) page.line("Wrote", result.saved.string());
   page.warnings(result.warnings);
   return page.text();
 }

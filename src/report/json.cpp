@@ -43,7 +43,18 @@ Json json_of(const Interval& interval) {
 
 template <>
 Json json_of(const HeadSummary& head) {
-  return {{"family", head.family}, {"title", head.title}, {"classes", head.classes}};
+  Json anchors = Json::array();
+  for (const std::vector<float>& level : head.anchors) anchors.push_back(list_of(level));
+  return {{"family", head.family},
+          {"title", head.title},
+          {"classes", head.classes},
+          {"names", head.names},
+          {"names_source", head.names_source},
+          {"selection", head.selection},
+          {"strides", list_of(head.strides)},
+          {"anchors", anchors},
+          {"boxes", json_of(head.boxes)},
+          {"normalised", json_of(head.normalised)}};
 }
 
 template <>
@@ -116,7 +127,9 @@ Json json_of(const Port& port) {
           {"dtype", port.dtype},
           {"shape", shape},
           {"scale", json_of(port.scale)},
-          {"zero_point", json_of(port.zero_point)}};
+          {"zero_point", json_of(port.zero_point)},
+          {"layout", json_of(port.layout)},
+          {"value", port.value.empty() ? Json() : Json(port.value)}};
 }
 
 /// ASCII only, so that no name can carry a control character to a terminal.
@@ -139,6 +152,7 @@ std::string to_json(const QuantizeResult& result) {
                   {"changes", json_of(result.changes)},
                   {"loss", json_of(result.loss)},
                   {"worst_layers", list_of(result.worst_layers)},
+                  {"kept_scales", result.kept_scales},
                   {"convolutions", result.convolutions},
                   {"integer_convolutions", result.integer_convolutions},
                   {"integer_share", result.integer_share},
@@ -165,6 +179,19 @@ std::string to_json(const InspectResult& result) {
                   {"head", json_of(result.head)},
                   {"preprocess", json_of(result.preprocess)},
                   {"tail_nodes", result.tail_nodes},
+                  {"layers", result.layers},
+                  {"integer_layers", json_of(result.integer_layers)},
+                  {"saved", result.saved.empty() ? Json() : Json(result.saved.string())},
+                  {"code", json_of(result.code)},
+                  {"warnings", result.warnings}});
+}
+
+std::string to_json(const ExportResult& result) {
+  return written({{"output", result.output.empty() ? Json() : Json(result.output.string())},
+                  {"head", json_of(result.head)},
+                  {"preprocess", json_of(result.preprocess)},
+                  {"inputs", list_of(result.inputs)},
+                  {"outputs", list_of(result.outputs)},
                   {"warnings", result.warnings}});
 }
 

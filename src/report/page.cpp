@@ -66,6 +66,15 @@ void Page::list(std::string_view label, const std::vector<std::string>& items) {
   if (!text.empty()) line(label, text);
 }
 
+void Page::string_list(std::string_view label, const std::vector<std::string>& items) {
+  std::vector<std::string> literals;
+  for (const std::string& item : items) literals.push_back(fmt::format("{:?}", item));
+  if (literals.empty()) return;
+  literals.front().insert(0, "[");
+  literals.back() += "]";
+  list(label, literals);
+}
+
 void Page::warnings(const std::vector<std::string>& sentences) {
   for (const std::string& sentence : sentences) line("Warning", sentence);
 }

@@ -24,6 +24,8 @@ class Page {
   void table(std::string_view label, std::vector<Row> rows);
   /// Items with commas between, wrapped.
   void list(std::string_view label, const std::vector<std::string>& items);
+  /// The same as a list of string literals, to paste into Python or JSON.
+  void string_list(std::string_view label, const std::vector<std::string>& items);
   void warnings(const std::vector<std::string>& sentences);
 
   const std::string& text() const { return text_; }

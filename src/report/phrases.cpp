@@ -1,15 +1,38 @@
 #include "report/phrases.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "data/preprocess_text.hpp"
+#include "data/text.hpp"
 #include "report/page.hpp"
 
 namespace detquant {
 
 std::string describe_head(const std::optional<HeadSummary>& head) {
   if (!head) return "unknown head";
-  return fmt::format("{} head, {}", head->title, counted(head->classes, "class", "classes"));
+  const char* inside = head->selection == "nms" ? ", NMS inside" : head->selection == "topk" ? ", TopK inside" : "";
+  return fmt::format("{} head, {}{}", head->title, counted(head->classes, "class", "classes"), inside);
+}
+
+std::string describe_names(const HeadSummary& head) {
+  if (head.names.empty()) return "not named; --names gives them names";
+  std::vector<std::string> names = head.names;
+  std::erase(names, "");
+  if (head.names_source == "assumed") return "assumed to be COCO's, from their number; --names gives others";
+  return fmt::format("{} (from the {})", first_few(names), head.names_source);
+}
+
+std::string describe_port(const Port& port) {
+  std::vector<std::string> dimensions;
+  for (const auto& dimension : port.shape) {
+    dimensions.push_back(std::visit([](const auto& value) { return fmt::to_string(value); }, dimension));
+  }
+  std::string text = fmt::format("{}: {} [{}]", port.name, port.dtype, fmt::join(dimensions, ", "));
+  if (port.layout) text += " " + *port.layout;
+  if (port.scale) text += fmt::format(", scale {:g}", *port.scale);
+  if (port.zero_point) text += fmt::format(", zero point {}", *port.zero_point);
+  if (!port.value.empty()) text += fmt::format(", set to {}", fmt::join(port.value, ", "));
+  return text;
 }
 
 std::string describe_choice(const PreprocessChoice& choice) {

@@ -4,12 +4,19 @@
 #include <string>
 
 #include "detquant/head.hpp"
+#include "detquant/port.hpp"
 #include "detquant/preprocess.hpp"
 
 namespace detquant {
 
 /// "YOLOv5 head, 80 classes"
 std::string describe_head(const std::optional<HeadSummary>& head);
+
+/// The first few names, and where they came from.
+std::string describe_names(const HeadSummary& head);
+
+/// "images: uint8 [1, 3, 640, 640] NCHW, scale 0.0039, zero point 0"
+std::string describe_port(const Port& port);
 
 /// The preprocessing, with where it came from in brackets.
 std::string describe_choice(const PreprocessChoice& choice);

@@ -66,7 +66,9 @@ std::string to_text(const QuantizeResult& result) {
   Page page;
   page.line("Detector", describe_head(result.head) + "; " + describe_choice(result.preprocess));
   if (result.tail_nodes > 0) page.line("Decode", counted(result.tail_nodes, "node stays float", "nodes stay float"));
-  page.line("Fitted", "on " + counted(result.calibration_images, "image"));
+  const std::string images = counted(result.calibration_images, "image");
+  if (result.kept_scales) page.line("Kept", "its own scales and weights; those that it lacked come from " + images);
+  if (!result.kept_scales) page.line("Fitted", "on " + images);
   add_check(page, result);
   if (result.loss) add_loss(page, *result.loss);
   if (!result.output.empty()) page.line("Wrote", result.output.string());

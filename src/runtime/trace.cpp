@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "core/files.hpp"
+#include "formats/onnx.hpp"
 #include "graph/edit.hpp"
 #include "runtime/session.hpp"
 
@@ -11,18 +13,34 @@ Tensors run_once(const Graph& graph, const Tensors& inputs) {
   return Session(graph, {.optimise = false, .pool_memory = false}).run(inputs);
 }
 
-Shapes trace_shapes(const Graph& graph, const Tensors& inputs) {
+Graph as_optimised(const Graph& graph) {
+  const ScratchFolder scratch;
+  const std::filesystem::path path = scratch.path() / "optimised.onnx";
+  const Session session(graph, {.optimised_model = path});
+  return read_onnx(read_file(path), graph.label, std::nullopt);
+}
+
+Tensors trace_values(const Graph& graph, const Tensors& inputs) {
   Names names;
   for (const Node& node : graph.nodes) names.insert(names.end(), node.outputs.begin(), node.outputs.end());
   std::erase(names, "");
-  const Tensors values = run_once(slice(graph, graph.inputs, names), inputs);
+  Tensors values = run_once(slice(graph, graph.inputs, names), inputs);
+  values.insert(inputs.begin(), inputs.end());
+  values.insert(graph.constants.begin(), graph.constants.end());
+  return values;
+}
+
+Shapes shapes_of(const Graph& graph, const Tensors& values) {
   Shapes shapes;
-  for (const std::string& name : names) shapes[name] = {};
-  for (const Tensors* tensors : {&graph.constants, &inputs, &values}) {
-    for (const auto& [name, tensor] : *tensors) shapes[name] = {tensor.dtype(), tensor.shape()};
+  for (const Node& node : graph.nodes) {
+    for (const std::string& name : node.outputs) shapes[name] = {};
   }
+  shapes.erase("");
+  for (const auto& [name, tensor] : values) shapes[name] = {tensor.dtype(), tensor.shape()};
   return shapes;
 }
+
+Shapes trace_shapes(const Graph& graph, const Tensors& inputs) { return shapes_of(graph, trace_values(graph, inputs)); }
 
 Tensor trace_places(const Graph& graph, const std::string& source, const Shape& source_shape,
                     const std::string& tensor) {

@@ -8,6 +8,13 @@ namespace detquant {
 /// Runs the graph once, with no rewrites by the runtime.
 Tensors run_once(const Graph& graph, const Tensors& inputs);
 
+/// The graph as the runtime rewrites it for this CPU.
+Graph as_optimised(const Graph& graph);
+
+/// Every plain tensor's value for these inputs.
+Tensors trace_values(const Graph& graph, const Tensors& inputs);
+Shapes shapes_of(const Graph& graph, const Tensors& values);
+
 /// Every tensor's real type and shape for these inputs. Unlike inference, it sees through any shape arithmetic.
 Shapes trace_shapes(const Graph& graph, const Tensors& inputs);
 

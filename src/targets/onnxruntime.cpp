@@ -1,7 +1,5 @@
 // ONNX Runtime's CPU provider: uint8 activations, and int8 weights that are symmetric and scaled for each filter.
-#include "core/files.hpp"
-#include "formats/onnx.hpp"
-#include "runtime/session.hpp"
+#include "runtime/trace.hpp"
 #include "targets/target.hpp"
 #include "transform/rewrites.hpp"
 
@@ -14,11 +12,8 @@ void pad_for_symmetric_kernels(Graph& graph, const Shapes& shapes) {
 }
 
 NameSet fused_weights(const Graph& graph) {
-  const ScratchFolder scratch;
-  const std::filesystem::path path = scratch.path() / "optimised.onnx";
-  const Session session(graph, {.optimised_model = path});
   NameSet weights;
-  for (const Node& node : read_onnx(read_file(path), graph.label, std::nullopt).nodes) {
+  for (const Node& node : as_optimised(graph).nodes) {
     if (node.op == "QLinearConv") weights.insert(node.inputs[3]);
   }
   return weights;

@@ -1,14 +1,36 @@
 #pragma once
 
+#include <map>
+
+#include "core/coding.hpp"
 #include "graph/graph.hpp"
 
 namespace detquant {
 
+/// Weights as another tool quantized them: codes[i] * scales[filter of i].
+struct WeightCodes {
+  std::vector<int> codes;  ///< Less their zero point.
+  std::vector<float> scales;
+};
+
+/// What the QuantizeLinear and DequantizeLinear nodes of a graph said.
+struct LearnedScales {
+  std::map<std::string, Coding> activations;   ///< By tensor, as uint8 codes.
+  std::map<std::string, WeightCodes> weights;  ///< By the name of the convolution's node.
+};
+
 /// The same computation in one plain form: float32, opset 13 where its operators allow, nothing left to fold, and each
 /// activation written one way. Inputs, outputs and the names of the tensors that remain do not change.
-Graph normalise(Graph graph);
+/// A quantized graph loses the rounding of its activations, if it can, and `learned` gets its scales.
+Graph normalise(Graph graph, LearnedScales* learned = nullptr);
+
+/// The first steps of that, which change no number. It has each tensor of the normalised graph that is not a constant.
+Graph spell_out(Graph graph);
 
 // Its steps.
+void expand_integer_operators(Graph& graph);
+void drop_dynamic_quantization(Graph& graph);
+LearnedScales drop_static_quantization(Graph& graph);
 void widen_halves(Graph& graph);
 void fold_constants(Graph& graph);
 void drop_identities(Graph& graph);

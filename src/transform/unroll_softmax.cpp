@@ -8,7 +8,6 @@
 namespace detquant {
 namespace {
 
-constexpr std::int64_t opset_with_axes_input = 18;
 /// Below this many elements inside the axis, the reductions are no faster.
 constexpr std::int64_t shortest_inner = 64;
 
@@ -39,9 +38,7 @@ void unroll_softmax(Graph& graph, const Shapes& shapes) {
       continue;
 
     const std::string axes = builder.integers({axis});
-    const std::string top = graph.opset < opset_with_axes_input
-                                ? builder.add("ReduceMax", {source}, {{"axes", Ints{axis}}})
-                                : builder.add("ReduceMax", {source, axes});
+    const std::string top = builder.reduce_max(source, axis, true);
     const std::string odds = builder.add("Exp", {builder.add("Sub", {source, top})});
     const std::string shares =
         builder.add("Div", {odds, builder.add("ReduceSum", {odds, axes})}, {}, order == unchanged ? output : "");

@@ -1,6 +1,6 @@
 #include "detquant/bench.hpp"
 
-#include "detector/image_input.hpp"
+#include "detector/detector.hpp"
 #include "formats/model_file.hpp"
 #include "runtime/session.hpp"
 #include "runtime/timing.hpp"
@@ -11,17 +11,17 @@ BenchResult bench(const BenchOptions& options) {
   if (options.models.empty()) fail("bench needs a model");
   if (options.rounds < 1) fail("--rounds must be 1 or more");
   const Workers workers(options.run);
-  std::vector<Graph> graphs(options.models.size());
-  std::ranges::transform(options.models, graphs.begin(), read_model);
   BenchResult result{runtime_name(), std::max(1, options.run.threads)};
+  std::vector<Detector> opened;
+  for (const ModelSource& model : options.models)
+    opened.push_back(open_model(read_model(model), options.size, options.description, result.warnings));
+  check_given_inputs(options.description.inputs, opened);
   std::vector<TimedModel> models;
-  models.reserve(graphs.size());
-  for (const Graph& graph : graphs)
-    models.push_back({graph, find_image_input(graph, options.size, result.warnings).blank()});
+  for (const Detector& model : opened) models.push_back({model.source, model.input.blank()});
 
   const std::vector<double> times = time_in_turns(models, result.threads, options.rounds, workers);
   for (std::size_t index = 0; index < models.size(); ++index) {
-    result.models.push_back({graphs[index].label, times[index], times.front() / times[index],
+    result.models.push_back({opened[index].source.label, times[index], times.front() / times[index],
                              time_by_operator(models[index], result.threads)});
   }
   return result;

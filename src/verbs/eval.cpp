@@ -2,25 +2,22 @@
 
 #include "detector/choose_preprocess.hpp"
 #include "detector/predictor.hpp"
+#include "diagnose/ranges.hpp"
 #include "formats/model_file.hpp"
 #include "metrics/agreement.hpp"
 #include "metrics/bootstrap.hpp"
 #include "metrics/coco.hpp"
+#include "verbs/checks.hpp"
 
 namespace detquant {
 namespace {
 
-constexpr std::size_t trial_images = 32;
-
 void check(const EvalOptions& options) {
-  const DetectionOptions& detection = options.detection;
   if (options.models.empty()) fail("eval needs a model");
   if (options.labels.empty() && options.models.size() < 2)
     fail("eval needs --labels, or a second model to compare with the first");
   if (options.limit == 0U) fail("--limit must be 1 or more");
-  if (!(detection.conf >= 0 && detection.conf <= 1 && detection.iou >= 0 && detection.iou <= 1))
-    fail("--conf and --iou must be from 0 to 1");
-  if (detection.max_det < 1) fail("--max-det must be 1 or more");
+  check_detection_options(options.detection);
 }
 
 LabelledImages gather_images(const EvalOptions& options, const ModelClasses& classes, const Workers& workers,
@@ -52,15 +49,17 @@ EvalResult eval(const EvalOptions& options) {
   std::vector<Detector> detectors;
   for (const ModelSource& model : options.models) {
     const Detector& detector =
-        detectors.emplace_back(make_detector(read_model(model), options.preprocess.size, result.warnings));
+        detectors.emplace_back(make_detector(read_model(model), options.preprocess.size, options.description, result.warnings));
+    warn_of_shared_scale(detector.source, result.warnings);
     if (const int classes = detector.known_head("score it").summary.classes;
         classes != detectors.front().classes().count) {
       fail("{}: it has {} classes, but {} has {}", detector.source.label, classes, detectors.front().source.label,
            detectors.front().classes().count);
     }
   }
+  check_given_inputs(options.description.inputs, detectors);
   const LabelledImages data = gather_images(options, detectors.front().classes(), workers, result.warnings);
-  const ImageSet trial_set = draw_images(data.images, trial_images, workers, result.warnings);
+  const ImageSet trial_set = draw_images(data.images, most_trial_images, workers, result.warnings);
   result.images = data.images.size();
 
   std::vector<Detections> first;

@@ -1,29 +1,23 @@
 #include "detquant/inspect.hpp"
 
+#include "core/files.hpp"
+#include "deploy/python_script.hpp"
 #include "detector/anatomy.hpp"
 #include "detector/choose_preprocess.hpp"
+#include "diagnose/layers.hpp"
+#include "diagnose/ports.hpp"
+#include "diagnose/ranges.hpp"
 #include "formats/model_file.hpp"
+#include "verbs/checks.hpp"
 
 namespace detquant {
 namespace {
 
-constexpr std::size_t trial_images = 32;
-
-/// `converter` is the node at the model's edge, which says what 8-bit codes mean if it is a Q or a DQ.
-Port describe_port(const Graph& graph, const Value& value, const Node* converter) {
-  Port port{value.name, std::string(name_of(value.dtype))};
-  for (const Dimension& dimension : value.shape.value_or(std::vector<Dimension>{})) {
-    if (dimension.size >= 0) {
-      port.shape.emplace_back(dimension.size);
-    } else {
-      port.shape.emplace_back(dimension.symbol.empty() ? "?" : dimension.symbol);
-    }
-  }
-  if (size_of(value.dtype) == 1 && converter && converter->is_any({"QuantizeLinear", "DequantizeLinear"})) {
-    port.scale = graph.scalar_input(*converter, 1);
-    if (port.scale) port.zero_point = static_cast<int>(graph.scalar_input(*converter, 2).value_or(0));
-  }
-  return port;
+/// Anything asked for beyond a look at the file needs a model that runs.
+bool only_looks(const InspectOptions& options) {
+  const DescriptionOptions& said = options.description;
+  return options.save.empty() && options.code == Language::none && said.file.empty() && said.names.empty() &&
+         said.names_file.empty() && said.inputs.empty();
 }
 
 }  // namespace
@@ -31,28 +25,32 @@ Port describe_port(const Graph& graph, const Value& value, const Node* converter
 InspectResult inspect(const InspectOptions& options) {
   const Workers workers(options.run);
   const Graph graph = read_model(options.model);
-  const Links links(graph);
-  InspectResult result{.model = graph.label, .tail_nodes = find_anatomy(graph).tail_nodes};
-  for (const Value& input : graph.inputs) {
-    const auto& readers = links.readers(input.name);
-    result.inputs.push_back(describe_port(graph, input, readers.empty() ? nullptr : readers.front()));
-  }
-  for (const Value& output : graph.outputs)
-    result.outputs.push_back(describe_port(graph, output, links.producer(output.name)));
-
+  check_output(options.save, {options.model.path, options.description.names_file});
+  InspectResult result{.model = graph.label,
+                       .inputs = describe_ports(graph, graph.inputs, nullptr),
+                       .outputs = describe_ports(graph, graph.outputs, nullptr),
+                       .tail_nodes = find_anatomy(graph).tail_nodes,
+                       .layers = count_layers(graph)};
+  warn_of_shared_scale(graph, result.warnings);
   std::optional<Detector> detector;
   try {
-    detector = make_detector(graph, options.preprocess.size, result.warnings);
+    detector = make_detector(graph, options.preprocess.size, options.description, result.warnings);
   } catch (const Error& error) {
+    if (!only_looks(options)) throw;
     // What the file declares is worth showing even if we cannot run it.
     result.warnings.emplace_back(error.what());
     return result;
   }
-  const ImageSet images = options.images.empty()
-                              ? ImageSet{}
-                              : draw_images(find_images(options.images), trial_images, workers, result.warnings);
+  check_given_inputs(options.description.inputs, {&*detector, 1});
+  const ImageSet images = images_to_try(options.images, workers, result.warnings);
+  result.inputs = describe_ports(graph, graph.inputs, &detector->input);
+  result.integer_layers = count_integer_layers(detector->source);
   if (detector->head) result.head = detector->head->summary;
   result.preprocess = choose_preprocess(*detector, options.preprocess, images, workers, result.warnings);
+  const Preprocess& preprocess = result.preprocess->preprocess;
+  if (!images.empty()) warn_of_ranges(*detector, images, preprocess, workers, result.warnings);
+  if (options.code == Language::python) result.code = python_script(*detector, preprocess);
+  if (!options.save.empty()) write_file(result.saved = options.save, description_yaml(*result.preprocess, result.head));
   return result;
 }
 

@@ -1,14 +1,17 @@
 #include "detquant/quantize.hpp"
 
 #include "core/files.hpp"
+#include "deploy/attach.hpp"
 #include "detector/anatomy.hpp"
 #include "detector/choose_preprocess.hpp"
-#include "detector/metadata.hpp"
+#include "diagnose/ranges.hpp"
 #include "formats/model_file.hpp"
 #include "formats/onnx.hpp"
 #include "quantize/image_roles.hpp"
+#include "quantize/requantize.hpp"
 #include "quantize/rescue.hpp"
 #include "runtime/timing.hpp"
+#include "verbs/checks.hpp"
 
 namespace detquant {
 namespace {
@@ -23,6 +26,7 @@ void check_options(const QuantizeOptions& options) {
   if (options.output.extension() == ".tflite") fail("{}: quantize writes ONNX, not TFLite", options.output.string());
   if (options.limit == 0) fail("--limit must be 1 or more");
   if (!(options.conf > 0 && options.conf < 1)) fail("--conf must be between 0 and 1");
+  check_detection_options({options.conf, options.iou, options.max_det});
   if (options.val.empty() != options.labels.empty()) fail("--val and --labels go together");
   if (options.max_drop && options.val.empty()) fail("--max-drop needs labelled images: pass --val and --labels");
   if (options.max_drop && !(*options.max_drop >= 0)) fail("--max-drop must be 0 or more");
@@ -35,17 +39,9 @@ fs::path output_path(const QuantizeOptions& options) {
 }
 
 void check_outputs(const QuantizeOptions& options, const fs::path& output) {
-  const auto same = [](const fs::path& one, const fs::path& other) {
-    return !one.empty() && !other.empty() &&
-           fs::weakly_canonical(fs::absolute(one)) == fs::weakly_canonical(fs::absolute(other));
-  };
-  for (const fs::path& path : {output, options.save_plan}) {
-    for (const fs::path& input : {options.model.path, options.plan, options.labels}) {
-      if (same(path, input)) fail("{}: it is an input of this run; choose another name for the output", path.string());
-    }
-    if (!path.empty()) check_writable(path);
-  }
-  if (same(output, options.save_plan)) fail("{}: the model and the plan need a file each", output.string());
+  for (const fs::path& path : {output, options.save_plan})
+    check_output(path, {options.model.path, options.plan, options.labels, options.description.file, options.description.names_file});
+  if (is_same_file(output, options.save_plan)) fail("{}: the model and the plan need a file each", output.string());
 }
 
 void warn_of_coverage(const Detector& detector, std::set<int> seen, std::set<int> also_seen, Warnings& warnings) {
@@ -88,45 +84,82 @@ std::string verdict_on(const Attempt& attempt, const Check& check, const std::op
   return {};
 }
 
+/// A model whose scores are rounded away is no reference, but it is one without that rounding.
+Graph reference_for(const Detector& detector, Warnings& warnings) {
+  Warnings shared_scale;
+  if (!detector.learned.weights.empty()) warn_of_shared_scale(detector.source, shared_scale);
+  if (shared_scale.empty()) return detector.source;
+  warnings.push_back(fmt::format(
+      "{}: one shared scale destroys its scores, so the result was checked against its weights with float activations",
+      detector.source.label));
+  return detector.graph;
+}
+
+Attempt fit_and_check(const QuantizeOptions& options, const Detector& detector, const ImageRoles& images,
+                      const Check& check, const Workers& workers, QuantizeResult& result) {
+  const Preprocess& preprocess = result.preprocess.preprocess;
+  result.kept_scales = !detector.learned.weights.empty() && !detector.learned.activations.empty();
+  const Samples samples = calibration_samples(images.calibration, detector.input, preprocess, options.effort);
+  if (result.kept_scales) {
+    Attempt attempt{requantize(detector, samples, onnxruntime_target(), options, workers)};
+    attempt.checked = check.run(attempt.candidate.graph);
+    return attempt;
+  }
+  Quantizer quantizer(detector, samples, onnxruntime_target(), options, workers);
+  warn_of_coverage(detector, quantizer.classes_seen(), check.classes_seen(), result.warnings);
+  std::optional<Budget> budget;
+  if (options.max_drop)
+    budget.emplace(Budget{*options.max_drop, LossMeter(detector, images.search, preprocess, workers)});
+  return first_acceptable(quantizer, check, budget);
+}
+
+/// The checked graph with the outputs that the user wants, and its description.
+Graph finished(const QuantizeOptions& options, const Detector& detector, Graph graph, QuantizeResult& result) {
+  if (options.nms) {
+    graph = attach_outputs(detector, graph, *options.nms, {options.conf, options.iou, options.max_det}, result.warnings);
+    Session(graph).run(detector.input.blank());
+  } else if (detector.withheld) {
+    graph = reattach(std::move(graph), *detector.withheld);
+    result.warnings.push_back(fmt::format("{} was kept as it is", detector.withheld->cause));
+  }
+  detector.describe_in(graph, result.preprocess.preprocess, options.nms != Nms::none);
+  return graph;
+}
+
 }  // namespace
 
 QuantizeResult quantize(const QuantizeOptions& options) {
   check_options(options);
   const Workers workers(options.run);
   QuantizeResult result{.output = output_path(options), .runtime = runtime_name(), .conf = options.conf};
-  const Detector detector = make_detector(read_model(options.model), options.preprocess.size, result.warnings);
+  Detector detector = make_detector(read_model(options.model), options.preprocess.size, options.description, result.warnings);
+  check_given_inputs(options.description.inputs, {&detector, 1});
   check_outputs(options, result.output);
+  if (options.nms) detector.known_head("attach a decode to it");
+  const Graph source = std::exchange(detector.source, reference_for(detector, result.warnings));
   const ImageRoles images = assign_images(options, detector, workers, result.warnings);
   result.preprocess = choose_preprocess(detector, options.preprocess, images.calibration, workers, result.warnings);
   const Preprocess& preprocess = result.preprocess.preprocess;
 
-  Quantizer quantizer(detector, calibration_samples(images.calibration, detector.input, preprocess, options.effort),
-                      onnxruntime_target(), options, workers);
-
   const Check check(detector, images.check, preprocess, options.conf, workers);
-  warn_of_coverage(detector, quantizer.classes_seen(), check.classes_seen(), result.warnings);
-  std::optional<Budget> budget;
-  if (options.max_drop)
-    budget.emplace(Budget{*options.max_drop, LossMeter(detector, images.search, preprocess, workers)});
-  Attempt attempt = first_acceptable(quantizer, check, budget);
-  Candidate& candidate = attempt.candidate;
-  store_preprocess(candidate.graph, preprocess);
-  result.model = write_onnx(candidate.graph);
+  const Attempt attempt = fit_and_check(options, detector, images, check, workers, result);
+  const Candidate& candidate = attempt.candidate;
+  result.model = write_onnx(finished(options, detector, candidate.graph, result));
 
   if (!images.report.images.empty())
     result.loss = measure_loss(LossMeter(detector, images.report, preprocess, workers).loss(candidate.graph), images,
                                options.max_drop);
   const Tensors blank = detector.input.blank();
   const std::vector<double> times =
-      time_in_turns({{detector.source, blank}, {candidate.graph, blank}}, 1, timing_rounds, workers);
+      time_in_turns({{source, blank}, {candidate.graph, blank}}, 1, timing_rounds, workers);
   result.speedup = times[0] / times[1];
-  result.size_ratio = static_cast<double>(write_onnx(detector.source).size()) / result.model.size();
+  result.size_ratio = static_cast<double>(write_onnx(source).size()) / result.model.size();
   result.verdict = verdict_on(attempt, check, result.loss);
   result.passed = result.verdict.empty();
-  if (!result.passed && !check.is_blind() && options.effort == Effort::quick)
+  if (!result.passed && !check.is_blind() && !result.kept_scales && options.effort == Effort::quick)
     result.verdict += ". Ranges alone are not enough for it: try --effort normal";
   if (detector.head) result.head = detector.head->summary;
-  result.tail_nodes = find_anatomy(detector.source).tail_nodes.size();
+  result.tail_nodes = find_anatomy(source).tail_nodes.size();
   result.calibration_images = images.calibration.size();
   result.check_images = images.check.size();
   result.agreement = attempt.checked.agreement;

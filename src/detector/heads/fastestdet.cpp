@@ -5,35 +5,32 @@
 namespace detquant {
 
 std::optional<Head> recognise_fastestdet(const Tail& tail) {
-  const std::string output = tail.graph().outputs.front().name;
-  const Shape shape = tail.shape(output);
-  if (shape.size() != 4) return std::nullopt;
-  const std::vector<Column> columns = tail.columns(output, 1);
-  const std::int64_t classes = run_of(columns, 5, Column::Kind::softmax);
-  if (classes == 0 || columns[0].kind != Column::Kind::sigmoid || run_of(columns, 1, Column::Kind::raw) != 4)
-    return std::nullopt;
+  const Stack stack = stack_of(rows_of(tail), [](const Rows& rows) {
+    return rows.anchors == 1 && run_of(rows.columns, 0, Column::Kind::sigmoid) == 1 &&
+           run_of(rows.columns, 1, Column::Kind::raw) == 4 && run_of(rows.columns, 5, Column::Kind::softmax) > 0;
+  });
+  if (stack.levels().size() != 1) return std::nullopt;
+  const std::int64_t classes = run_of(stack.front().columns, 5, Column::Kind::softmax);
+  const Grid::Pair input{static_cast<float>(tail.input().size.width), static_cast<float>(tail.input().size.height)};
+  const Size cells = stack.levels().front();
+  const Grid grid{{{cells, {input[0] / cells.width, input[1] / cells.height}}}};
 
-  const auto decode = [output, shape, classes, input = tail.input()](Builder& builder) {
-    const Size grid{static_cast<int>(shape[3]), static_cast<int>(shape[2])};
-    const std::string all = builder.transpose(builder.reshape(as_floats(builder, output), {0, 0, -1}), {0, 2, 1});
-    const auto times = [&](const std::string& tensor, float across, float down) {
-      return builder.add("Mul", {tensor, builder.constant(Tensor::list<float>({across, down}))});
-    };
+  const auto decode = [stack, classes, grid, input](Decoder& decoder) {
+    const std::string every = stack.read(decoder);
+    decoder.rank_by(decoder.take(every, 0, 1), stack.count());
+    const std::string best = decoder.best(every);
     const auto power = [&](std::int64_t begin, std::int64_t end, float exponent) {
-      return builder.add("Pow", {builder.add("Relu", {take(builder, all, begin, end)}), builder.scalar(exponent)});
+      return decoder.build.add("Pow", {decoder.apply("Relu", decoder.take(best, begin, end)), decoder.build.scalar(exponent)});
     };
-    const auto width = static_cast<float>(input.width);
-    const auto height = static_cast<float>(input.height);
-    const std::string cells =
-        builder.add("Add", {builder.add("Tanh", {take(builder, all, 1, 3)}), cell_places(builder, {grid}, 0)});
-    const std::string sizes = times(builder.add("Sigmoid", {take(builder, all, 3, 5)}), width, height);
-    return Decoded{corners(builder, times(cells, width / grid.width, height / grid.height), sizes),
-                   builder.add("Mul", {power(5, 5 + classes, 0.4F), power(0, 1, 0.6F)})};
+    const Cells at = decoder.cells(grid);
+    const std::string centres = decoder.plus(decoder.apply("Tanh", decoder.take(best, 1, 3)), at.places);
+    const std::string sizes = decoder.times(decoder.apply("Sigmoid", decoder.take(best, 3, 5)), decoder.list({input[0], input[1]}));
+    return Decoded{decoder.corners(decoder.times(centres, at.strides), sizes),
+                   decoder.times(power(5, 5 + classes, 0.4F), power(0, 1, 0.6F))};
   };
-  return Head{{"fastestdet", "FastestDet", static_cast<int>(classes)},
+  return Head{{.family = "fastestdet", .title = "FastestDet", .classes = static_cast<int>(classes), .strides = grid.strides()},
               conventions::arranged(conventions::unit, true, Fit::stretch),
-              Suppression::per_class,
-              decode};
+              {decode}};
 }
 
 }  // namespace detquant

@@ -1,73 +1,108 @@
-// Generalized Focal Loss, as in NanoDet and PicoDet. Each level has two outputs: class scores, and for each side of the
-// box the logits of its distance from the cell's centre, in cells.
-#include <numeric>
-
+// Generalized Focal Loss: class scores, and for each side of the box the logits of its distance from the cell's centre,
+// in cells. NanoDet and PicoDet put them out apart, NanoDet-Plus side by side, and so does a YOLOv8 without its decode.
 #include "detector/conventions.hpp"
 #include "detector/heads/rows.hpp"
 
 namespace detquant {
 namespace {
 
-struct Level {
-  Rows scores;
-  Rows distances;
+using Kind = Column::Kind;
+
+constexpr std::int64_t yolo_bins = 16;
+constexpr double highest_blank_logit = -3;
+
+/// Some of a stack's columns.
+struct Part {
+  Stack stack;
+  std::int64_t first = 0;
+  std::int64_t width = 0;
+
+  std::string of(Decoder& decoder, const std::string& rows) const {
+    return width == stack.front().width() ? rows : decoder.take(rows, first, first + width);
+  }
 };
 
-bool all_columns(const Rows& rows, Column::Kind kind) {
-  return run_of(rows.columns, 0, kind) == std::ssize(rows.columns);
+struct Form {
+  Part scores;
+  Part distances;
+  bool joined = false;
+};
+
+/// A blank image shows no object, so the logits of classes are all low.
+bool holds_scores(const Rows& rows, std::int64_t first) {
+  for (std::int64_t column = first; column < rows.width(); ++column) {
+    const Kind kind = rows.columns[column].kind;
+    if (kind != Kind::sigmoid && (kind != Kind::raw || rows.blank_mean(column) > highest_blank_logit)) return false;
+  }
+  return first < rows.width();
 }
 
-std::vector<Level> pair_outputs(const Tail& tail) {
-  std::vector<Rows> outputs;
-  for (const Value& output : tail.graph().outputs) {
-    if (auto rows = as_rows(tail, output.name); rows && rows->anchors == 1) outputs.push_back(*rows);
+bool are_bins(std::int64_t width) { return width > 4 && width % 4 == 0; }
+
+std::optional<Form> find_form(const std::vector<Rows>& all) {
+  const Stack scores = stack_of(all, [](const Rows& rows) { return rows.anchors == 1 && holds_scores(rows, 0); });
+  const Stack distances = aligned(stack_of(all, [](const Rows& rows) {
+    return rows.all(Kind::raw) && are_bins(rows.width()) && !holds_scores(rows, 0);
+  }), scores);
+  if (!distances.empty()) return Form{{scores, 0, scores.front().width()}, {distances, 0, distances.front().width()}};
+
+  const Stack scores_first = stack_of(all, [](const Rows& rows) {
+    const std::int64_t classes = run_of(rows.columns, 0, Kind::sigmoid);
+    const std::int64_t rest = rows.width() - classes;
+    return rows.anchors == 1 && classes > 0 && are_bins(rest) && run_of(rows.columns, classes, Kind::raw) == rest;
+  });
+  if (!scores_first.empty()) {
+    const std::int64_t classes = run_of(scores_first.front().columns, 0, Kind::sigmoid);
+    return Form{{scores_first, 0, classes}, {scores_first, classes, scores_first.front().width() - classes}, true};
   }
-  std::vector<Level> levels;
-  for (const Rows& scores : outputs) {
-    const auto distances = std::ranges::find_if(outputs, [&](const Rows& rows) {
-      return rows.levels == scores.levels && all_columns(rows, Column::Kind::raw) && rows.columns.size() % 4 == 0 &&
-             rows.columns.size() > 4;
-    });
-    if (all_columns(scores, Column::Kind::sigmoid) && distances != outputs.end())
-      levels.push_back({scores, *distances});
-  }
-  return levels.size() * 2 == tail.graph().outputs.size() ? levels : std::vector<Level>{};
+  const Stack bins_first = stack_of(all, [](const Rows& rows) {
+    return rows.anchors == 1 && run_of(rows.columns, 0, Kind::raw) >= 4 * yolo_bins &&
+           holds_scores(rows, 4 * yolo_bins) && rows.blank_mean(4) > highest_blank_logit;
+  });
+  if (bins_first.levels().size() < 2) return std::nullopt;
+  return Form{{bins_first, 4 * yolo_bins, bins_first.front().width() - 4 * yolo_bins}, {bins_first, 0, 4 * yolo_bins}, true};
 }
 
-std::string level_boxes(Builder& builder, const Rows& distances, Size input) {
-  std::vector<float> bins(distances.columns.size() / 4);
-  std::iota(bins.begin(), bins.end(), 0.F);
-  const std::string logits = builder.reshape(distances.read(builder), {0, -1, std::ssize(bins)});
-  const std::string odds = builder.add("Softmax", {logits}, {{"axis", -1}});
-  const std::string mean = builder.add("MatMul", {odds, builder.constant(Tensor({std::ssize(bins), 1}, bins))});
-  const std::string reach = builder.reshape(mean, {0, -1, 4});
-  const std::string centres = cell_places(builder, distances.levels, 0.5F);
-  const std::string strides = cell_strides(builder, distances.levels, input);
-  return builder.concat({builder.add("Mul", {builder.add("Sub", {centres, take(builder, reach, 0, 2)}), strides}),
-                         builder.add("Mul", {builder.add("Add", {centres, take(builder, reach, 2, 4)}), strides})},
-                        2);
+Decoded decode_form(Decoder& decoder, const Form& form, const Grid& grid, float centre) {
+  const std::string every = form.scores.stack.read(decoder);
+  decoder.rank_by(form.scores.of(decoder, every), form.scores.stack.count());
+  const std::string best = decoder.best(every);
+  std::string scores = form.scores.of(decoder, best);
+  if (form.scores.stack.front().columns[form.scores.first].kind == Kind::raw) scores = decoder.apply("Sigmoid", scores);
+
+  Builder& build = decoder.build;
+  const std::int64_t bins = form.distances.width / 4;
+  const std::string logits = form.distances.of(decoder, form.joined ? best : decoder.best(form.distances.stack.read(decoder)));
+  const std::string odds = build.add("Softmax", {build.reshape(logits, {0, -1, bins})}, {{"axis", -1}});
+  const std::string steps = build.reshape(decoder.count_to(bins), {bins, 1});
+  const std::string reach = build.reshape(build.add("MatMul", {odds, steps}), {0, -1, 4});
+  const Cells at = decoder.cells(grid);
+  return {decoder.around(decoder.plus(at.places, centre), reach, at.strides), scores};
 }
 
 }  // namespace
 
 std::optional<Head> recognise_gfl(const Tail& tail) {
-  const std::vector<Level> levels = pair_outputs(tail);
-  if (levels.empty()) return std::nullopt;
-  const auto decode = [levels, input = tail.input()](Builder& builder) {
-    Names boxes;
-    Names scores;
-    for (const Level& level : levels) {
-      boxes.push_back(level_boxes(builder, level.distances, input));
-      scores.push_back(level.scores.read(builder));
-    }
-    return Decoded{builder.concat(boxes, 1), builder.concat(scores, 1)};
+  const std::optional<Form> form = find_form(rows_of(tail));
+  if (!form) return std::nullopt;
+  const Grid grid = grid_of(tail, form->scores.stack);
+  Head head{{.family = "gfl", .title = "NanoDet", .classes = static_cast<int>(form->scores.width), .strides = grid.strides()},
+            conventions::arranged(conventions::imagenet, true, Fit::stretch)};
+  const bool is_plus = form->joined && form->scores.first == 0;
+  if (is_plus) {
+    head.summary.title = "NanoDet-Plus";
+  } else if (form->distances.width == 4 * yolo_bins) {
+    head.summary.title = "Undecoded YOLOv8";
+    head.convention = conventions::unit;
+  } else if (tail.has({"HardSigmoid"})) {  // PicoDet is built on hard-swish and trained on RGB.
+    head.summary.title = "PicoDet";
+    head.convention = conventions::arranged(conventions::imagenet, false, Fit::stretch);
+  }
+  // NanoDet-Plus measures from the cell's corner.
+  head.candidates.decode = [form = *form, grid, centre = is_plus ? 0.F : 0.5F](Decoder& decoder) {
+    return decode_form(decoder, form, grid, centre);
   };
-  // PicoDet is built on hard-swish and trained on RGB. NanoDet has neither.
-  const bool picodet = std::ranges::any_of(tail.graph().nodes, [](const Node& node) { return node.is("HardSigmoid"); });
-  return Head{{"gfl", picodet ? "PicoDet" : "NanoDet", static_cast<int>(levels.front().scores.columns.size())},
-              conventions::arranged(conventions::imagenet, !picodet, Fit::stretch),
-              Suppression::per_class,
-              decode};
+  return head;
 }
 
 }  // namespace detquant

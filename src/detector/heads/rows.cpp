@@ -2,74 +2,176 @@
 
 #include <cmath>
 
+#include "core/fail.hpp"
+#include "graph/operators.hpp"
+
 namespace detquant {
 namespace {
 
-template <typename Pair>
-std::string for_each_cell(Builder& builder, const std::vector<Size>& levels, const Pair& pair_at) {
-  std::vector<float> values;
-  for (const Size level : levels) {
-    for (int row = 0; row < level.height; ++row) {
-      for (int column = 0; column < level.width; ++column) {
-        for (const float value : pair_at(level, column, row)) values.push_back(value);
-      }
-    }
+/// The axis of the columns: the last, unless that runs over the cells.
+std::size_t column_axis(const Tail& tail, const std::string& tensor, const std::vector<Size>& levels) {
+  const Shape& shape = tail.shape(tensor);
+  const std::size_t last = shape.size() - 1;
+  const std::int64_t cells = cell_count(levels);
+  if (cells == 0 || shape.size() == 2) return last;
+  if (shape.size() == 3) {
+    const bool rows_first = shape[1] % cells == 0 || (shape[2] % cells != 0 && shape[1] >= shape[2]);
+    return rows_first ? 2 : 1;
   }
-  return builder.constant(Tensor({cell_count(levels), 2}, values));
+  const auto is_grid = [&](std::size_t axis) { return shape[axis] == levels[0].height && shape[axis + 1] == levels[0].width; };
+  if (levels.size() > 1 || !is_grid(last - 1)) return last;
+  // As many channels as columns fit both layouts.
+  const std::vector<const Node*> nodes = tail.nodes_behind(tensor);
+  const bool moved = std::ranges::any_of(nodes, [](const Node* node) { return node->is("Transpose"); });
+  return is_grid(last - 2) && moved ? last : last - 2;
+}
+
+std::optional<Rows> as_rows(const Tail& tail, const std::string& tensor) {
+  const auto& [dtype, shape] = tail.type(tensor);
+  Rows rows{.tensor = tensor,
+            .shape = shape,
+            .coding = edge_coding(tail.graph(), tail.links(), {tensor, dtype}),
+            .batch = static_cast<std::int64_t>(tail.input().batch),
+            .levels = tail.levels_behind(tensor)};
+  const bool holds_numbers = dtype == DType::float32 || dtype == DType::float16 || rows.coding;
+  if (!holds_numbers || shape.size() < 2 || element_count(shape) == 0) return std::nullopt;
+  if (shape.size() == 2 ? shape[0] % rows.batch != 0 : shape[0] != rows.batch) return std::nullopt;
+
+  const std::size_t axis = column_axis(tail, tensor, rows.levels);
+  rows.transposed = axis + 1 < shape.size();
+  const std::vector<Column> columns = tail.columns(tensor, axis);
+  const std::int64_t repeats = rows.transposed ? element_count({shape.begin() + 1, shape.begin() + axis}) : 1;
+  for (std::int64_t repeat = 0; repeat < repeats; ++repeat) std::ranges::copy(columns, std::back_inserter(rows.columns));
+  rows.count = element_count(shape) / rows.batch / rows.width();
+  const std::int64_t cells = cell_count(rows.levels);
+  rows.anchors = cells > 0 && rows.count % cells == 0 ? rows.count / cells : 0;
+  rows.values = dtype == DType::float32 ? tail.blank(tensor) : Tensor(shape, tail.blank(tensor).floats());
+  return rows;
 }
 
 }  // namespace
 
-std::string Rows::read(Builder& builder) const {
-  const std::string floats = as_floats(builder, tensor);
-  return transposed ? builder.transpose(floats, {0, 2, 1}) : floats;
+float Rows::blank(std::int64_t row, std::int64_t column) const {
+  const std::int64_t place =
+      transposed ? (row % split * width() + column) * (count / split) + row / split : row * width() + column;
+  const float value = values.values<float>()[place];
+  return coding ? (value - static_cast<float>(coding->zero)) * coding->scale : value;
 }
 
-std::optional<Rows> as_rows(const Tail& tail, const std::string& output) {
-  const Shape& shape = tail.shape(output);
-  Rows rows{.tensor = output, .levels = tail.levels_behind(output)};
-  const std::int64_t cells = cell_count(rows.levels);
-  if (shape.size() != 3 || cells == 0) return std::nullopt;
-  const auto holds_cells = [&](std::int64_t size) { return size > 0 && size % cells == 0; };
-  if (!holds_cells(shape[1]) && !holds_cells(shape[2])) return std::nullopt;
-  rows.transposed = !holds_cells(shape[1]);
-  rows.anchors = shape[rows.transposed ? 2 : 1] / cells;
-  rows.columns = tail.columns(output, rows.transposed ? 1 : 2);
+double Rows::blank_mean(std::int64_t column) const {
+  // A prime, so that it keeps in step with neither the anchors nor the grid.
+  const std::int64_t step = count > 1000 ? 37 : 1;
+  double total = 0;
+  int taken = 0;
+  for (std::int64_t row = 0; row < count; row += step, ++taken) total += blank(row, column);
+  return total / taken;
+}
+
+double Rows::blank_logit(std::int64_t column) const {
+  const double mean = blank_mean(column);
+  return columns[column].kind == Column::Kind::sigmoid ? std::log(mean / (1 - mean)) : mean;
+}
+
+Rows Rows::split_into(std::int64_t parts) const {
+  Rows rows = *this;
+  rows.split *= parts;
+  rows.count *= parts;
+  rows.anchors *= parts;
+  rows.columns.resize(width() / parts);
   return rows;
 }
 
-std::optional<Rows> find_rows(const Tail& tail) {
-  for (const Value& output : tail.graph().outputs) {
-    if (auto rows = as_rows(tail, output.name)) return rows;
+std::optional<ExtraColumns> Rows::extra_from(std::int64_t first) const {
+  if (first >= width() || shape.size() != 3) return std::nullopt;
+  return ExtraColumns{tensor, transposed ? 1U : 2U, first};
+}
+
+std::string Rows::read(Decoder& decoder) const {
+  Builder& build = decoder.build;
+  std::string rows = decoder.floats(tensor, coding);
+  if (transposed) rows = build.transpose(shape.size() == 3 ? rows : build.reshape(rows, {0, width() * split, -1}), {0, 2, 1});
+  const bool is_flat = split == 1 && (transposed || shape.size() == 3);
+  return is_flat ? rows : build.reshape(rows, {-1, count, width()});
+}
+
+std::vector<Rows> rows_of(const Tail& tail) {
+  std::vector<Rows> all;
+  for (const std::string& output : tail.outputs) {
+    if (auto rows = as_rows(tail, output)) all.push_back(std::move(*rows));
   }
-  return std::nullopt;
+  return all;
 }
 
-std::string as_floats(Builder& builder, const std::string& tensor) {
-  return builder.add("Cast", {tensor}, {{"to", static_cast<std::int64_t>(DType::float32)}});
+std::int64_t Stack::count() const {
+  std::int64_t total = 0;
+  for (const Rows& part : parts) total += part.count;
+  return total;
 }
 
-std::string take(Builder& builder, const std::string& rows, std::int64_t begin, std::int64_t end) {
-  return builder.slice(rows, 2, begin, end);
+std::vector<Size> Stack::levels() const {
+  std::vector<Size> all;
+  for (const Rows& part : parts) all.insert(all.end(), part.levels.begin(), part.levels.end());
+  return all;
 }
 
-std::string corners(Builder& builder, const std::string& centres, const std::string& sizes) {
-  const std::string half = builder.add("Mul", {sizes, builder.scalar(0.5F)});
-  return builder.concat({builder.add("Sub", {centres, half}), builder.add("Add", {centres, half})}, 2);
+std::string Stack::read(Decoder& decoder) const {
+  Names names;
+  for (const Rows& part : parts) names.push_back(part.read(decoder));
+  return names.size() == 1 ? names.front() : decoder.build.concat(names, 1);
 }
 
-std::string cell_places(Builder& builder, const std::vector<Size>& levels, float offset) {
-  return for_each_cell(builder, levels,
-                       [&](Size, int column, int row) { return std::array<float, 2>{column + offset, row + offset}; });
+Stack stack_of(const std::vector<Rows>& all, const std::function<bool(const Rows&)>& test, std::size_t skip) {
+  Stack stack;
+  std::vector<Size> seen;
+  for (const Rows& rows : all) {
+    if (rows.levels.empty() || !test(rows) || (!stack.empty() && rows.width() != stack.front().width())) continue;
+    if (static_cast<std::size_t>(std::ranges::count(seen, rows.levels.front())) == skip) stack.parts.push_back(rows);
+    seen.insert(seen.end(), rows.levels.begin(), rows.levels.end());
+  }
+  return stack;
 }
 
-std::string cell_strides(Builder& builder, const std::vector<Size>& levels, Size input) {
-  const auto stride = [](int pixels, int cells) {
-    return std::exp2(std::round(std::log2(static_cast<float>(pixels) / cells)));
-  };
-  return for_each_cell(builder, levels, [&](Size level, int, int) {
-    return std::array{stride(input.width, level.width), stride(input.height, level.height)};
-  });
+Stack aligned(const Stack& stack, const Stack& other) {
+  Stack result;
+  for (const Rows& wanted : other.parts) {
+    const auto found = std::ranges::find_if(
+        stack.parts, [&](const Rows& rows) { return rows.levels == wanted.levels && rows.count == wanted.count; });
+    if (found == stack.parts.end()) return {};
+    result.parts.push_back(*found);
+  }
+  return result.parts.size() == stack.parts.size() ? result : Stack{};
+}
+
+Grid grid_of(const Tail& tail, const Stack& stack) {
+  Grid grid = Grid::of(stack.levels(), tail.input().size);
+  for (Grid::Level& level : grid.levels) level.anchors.resize(stack.front().anchors);
+  const std::vector<float>& strides = tail.description().head.strides;
+  if (strides.empty() || strides == grid.strides()) return grid;
+  if (strides.size() != grid.levels.size()) {
+    fail("{}: it has {} strides, but {} has {} levels", tail.description().label, strides.size(), tail.graph().label,
+         grid.levels.size());
+  }
+  for (auto stride = strides.begin(); const std::size_t level : grid.by_stride()) grid.levels[level].stride.fill(*stride++);
+  return grid;
+}
+
+std::vector<std::vector<float>> settle_anchors(const Tail& tail, Grid& grid) {
+  const auto& said = tail.description().head.anchors;
+  std::vector<std::vector<float>> used;
+  for (const std::size_t level : grid.by_stride()) {
+    std::vector<Grid::Pair>& anchors = grid.levels[level].anchors;
+    if (!said.empty() && (said.size() != grid.levels.size() || said[used.size()].size() != 2 * anchors.size())) {
+      fail("{}: its anchors do not fit {}, which has {} levels, and {} anchors on level {}", tail.description().label,
+           tail.graph().label, grid.levels.size(), anchors.size(), used.size() + 1);
+    }
+    std::vector<float> numbers;
+    for (Grid::Pair& anchor : anchors) {
+      if (!said.empty()) anchor = {said[used.size()][numbers.size()], said[used.size()][numbers.size() + 1]};
+      numbers.insert(numbers.end(), anchor.begin(), anchor.end());
+    }
+    used.push_back(std::move(numbers));
+  }
+  return used;
 }
 
 }  // namespace detquant

@@ -8,30 +8,60 @@
 
 namespace detquant {
 
-/// An output of three dimensions with a whole number of rows for each cell of its levels, whichever way round.
+/// A tensor seen as a row for each candidate, however it is laid out.
 struct Rows {
   std::string tensor;
-  bool transposed = false;  ///< It is [B, columns, rows].
-  std::vector<Size> levels;
-  std::int64_t anchors = 0;  ///< Rows for each cell.
+  Shape shape;
+  std::optional<Coding> coding;
+  std::int64_t batch = 1;
+  bool transposed = false;  ///< Each column's values lie together.
+  std::int64_t split = 1;   ///< The rows that each of the tensor's own is cut into.
+  std::int64_t count = 0;
   std::vector<Column> columns;
+  std::vector<Size> levels;  ///< None for a transformer's queries.
+  std::int64_t anchors = 0;  ///< Rows for each cell, or 0 if that is no whole number.
+  Tensor values;             ///< For a blank image.
 
-  /// Adds the output as floats, [B, rows, columns].
-  std::string read(Builder& builder) const;
+  std::int64_t width() const { return std::ssize(columns); }
+  bool all(Column::Kind kind) const { return run_of(columns, 0, kind) == width(); }
+  float blank(std::int64_t row, std::int64_t column) const;
+  double blank_mean(std::int64_t column) const;
+  /// The same, undoing the column's sigmoid if it has one.
+  double blank_logit(std::int64_t column) const;
+
+  /// For columns that hold several anchors side by side.
+  Rows split_into(std::int64_t parts) const;
+  /// Absent if there are no columns from `first` on.
+  std::optional<ExtraColumns> extra_from(std::int64_t first) const;
+
+  /// Adds the tensor as floats, [B, rows, columns].
+  std::string read(Decoder& decoder) const;
 };
 
-std::optional<Rows> as_rows(const Tail& tail, const std::string& output);
-/// The first output that is such rows.
-std::optional<Rows> find_rows(const Tail& tail);
+/// Each of the tail's outputs that can be seen so.
+std::vector<Rows> rows_of(const Tail& tail);
 
-// Pieces of decodes. Each works on the last axis of [B, rows, columns].
+/// Tensors of one width, each for other levels, that together hold one part of every candidate.
+struct Stack {
+  std::vector<Rows> parts;
 
-std::string as_floats(Builder& builder, const std::string& tensor);
-std::string take(Builder& builder, const std::string& rows, std::int64_t begin, std::int64_t end);
-std::string corners(Builder& builder, const std::string& centres, const std::string& sizes);
-/// [rows, 2]: each cell's column and row, plus `offset`.
-std::string cell_places(Builder& builder, const std::vector<Size>& levels, float offset);
-/// [rows, 2]: each cell's width and height in pixels. A grid rounds up, so the stride is the nearest power of two.
-std::string cell_strides(Builder& builder, const std::vector<Size>& levels, Size input);
+  bool empty() const { return parts.empty(); }
+  const Rows& front() const { return parts.front(); }
+  std::int64_t count() const;
+  std::vector<Size> levels() const;
+  std::string read(Decoder& decoder) const;
+};
+
+/// Those that pass the test and are as wide as the first that does. Where a level has several, `skip` passes over some.
+Stack stack_of(const std::vector<Rows>& all, const std::function<bool(const Rows&)>& test, std::size_t skip = 0);
+
+/// The stack's parts in the order of the other's. Empty unless they are for the same candidates.
+Stack aligned(const Stack& stack, const Stack& other);
+
+/// With the strides of the description, if it has any.
+Grid grid_of(const Tail& tail, const Stack& stack);
+
+/// Gives the levels the description's anchors, if it has any. Returns those in use, for the summary.
+std::vector<std::vector<float>> settle_anchors(const Tail& tail, Grid& grid);
 
 }  // namespace detquant

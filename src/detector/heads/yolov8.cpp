@@ -1,35 +1,32 @@
-// One row a cell: a box in pixels and class scores, with no objectness. YOLOv5u, v8, v9, 11 and 12 write them.
+// One row a cell: a decoded box and class scores, with no objectness. YOLOv5u, v8, v9, 11 and 12 write them. Mask
+// coefficients, key points or the angle of a turned box may follow.
 #include "detector/conventions.hpp"
-#include "detector/heads/rows.hpp"
+#include "detector/heads/box_layout.hpp"
 
 namespace detquant {
-namespace {
-
-/// A size is one predicted side less another, while corners need only a grid point less a prediction.
-bool gives_sizes(const Tail& tail, const std::string& output) {
-  return std::ranges::any_of(tail.nodes_behind(output), [&](const Node* node) {
-    const auto predicted = [&](const std::string& input) { return !tail.levels_behind(input).empty(); };
-    if (!node->is("Sub") || !std::ranges::all_of(node->inputs, predicted)) return false;
-    // A softmax that is written out starts with such a Sub too.
-    return !tail.nodes_behind(node->inputs[1]).front()->is("ReduceMax");
-  });
-}
-
-}  // namespace
 
 std::optional<Head> recognise_yolov8(const Tail& tail) {
-  const std::optional<Rows> rows = find_rows(tail);
-  if (!rows || rows->anchors != 1 || run_of(rows->columns, 0, Column::Kind::computed) != 4) return std::nullopt;
+  const std::vector<Rows> all = rows_of(tail);
+  const auto rows = std::ranges::find_if(all, [](const Rows& found) {
+    return found.anchors == 1 && run_of(found.columns, 0, Column::Kind::computed) == 4 &&
+           run_of(found.columns, 4, Column::Kind::sigmoid) > 0;
+  });
+  if (rows == all.end()) return std::nullopt;
   const std::int64_t classes = run_of(rows->columns, 4, Column::Kind::sigmoid);
-  if (classes == 0) return std::nullopt;
+  const bool turned = rows->width() == 5 + classes && std::ranges::count(tail.nodes_behind(rows->tensor), "Cos", &Node::op) > 0;
 
-  const auto decode = [rows = *rows, classes, sizes = gives_sizes(tail, rows->tensor)](Builder& builder) {
-    const std::string all = rows.read(builder);
-    return Decoded{
-        sizes ? corners(builder, take(builder, all, 0, 2), take(builder, all, 2, 4)) : take(builder, all, 0, 4),
-        take(builder, all, 4, 4 + classes)};
+  const BoxLayout layout = find_layout(tail, *rows, turned);
+  const auto decode = [rows = *rows, classes, layout, turned, input = tail.input().size](Decoder& decoder) {
+    const std::string every = rows.read(decoder);
+    decoder.rank_by(decoder.take(every, 4, 4 + classes), rows.count);
+    const std::string best = decoder.best(every);
+    const std::string angles = turned ? decoder.take(best, 4 + classes, 5 + classes) : "";
+    return Decoded{layout.corners(decoder, decoder.take(best, 0, 4), input, angles), decoder.take(best, 4, 4 + classes)};
   };
-  return Head{{"yolov8", "YOLOv8", static_cast<int>(classes)}, conventions::unit, Suppression::per_class, decode};
+  return Head{.summary = summary_of("yolov8", turned ? "Oriented YOLOv8" : "YOLOv8", classes, tail, *rows, layout),
+              .convention = conventions::unit,
+              .candidates = {decode},
+              .extra = turned ? std::nullopt : rows->extra_from(4 + classes)};
 }
 
 }  // namespace detquant

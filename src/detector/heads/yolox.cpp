@@ -5,23 +5,27 @@
 namespace detquant {
 
 std::optional<Head> recognise_yolox(const Tail& tail) {
-  const std::optional<Rows> rows = find_rows(tail);
-  if (!rows || rows->anchors != 1 || run_of(rows->columns, 0, Column::Kind::raw) != 4) return std::nullopt;
-  const std::int64_t classes = run_of(rows->columns, 4, Column::Kind::sigmoid) - 1;
-  if (classes < 1 || rows->columns[4].maker == rows->columns[5].maker) return std::nullopt;
+  const Stack stack = stack_of(rows_of(tail), [](const Rows& rows) {
+    return rows.anchors == 1 && run_of(rows.columns, 0, Column::Kind::raw) == 4 &&
+           run_of(rows.columns, 4, Column::Kind::sigmoid) > 1 && rows.columns[4].maker != rows.columns[5].maker;
+  });
+  if (stack.empty()) return std::nullopt;
+  const std::int64_t classes = run_of(stack.front().columns, 5, Column::Kind::sigmoid);
+  const Grid grid = grid_of(tail, stack);
 
-  const auto decode = [rows = *rows, classes, input = tail.input()](Builder& builder) {
-    const std::string all = rows.read(builder);
-    const std::string strides = cell_strides(builder, rows.levels, input);
-    const std::string centres = builder.add("Add", {take(builder, all, 0, 2), cell_places(builder, rows.levels, 0)});
-    const std::string sizes = builder.add("Exp", {take(builder, all, 2, 4)});
-    return Decoded{corners(builder, builder.add("Mul", {centres, strides}), builder.add("Mul", {sizes, strides})),
-                   builder.add("Mul", {take(builder, all, 5, 5 + classes), take(builder, all, 4, 5)})};
+  const auto decode = [stack, classes, grid](Decoder& decoder) {
+    const std::string every = stack.read(decoder);
+    decoder.rank_by(decoder.take(every, 4, 5), stack.count());
+    const std::string best = decoder.best(every);
+    const Cells at = decoder.cells(grid);
+    const std::string centres = decoder.plus(decoder.take(best, 0, 2), at.places);
+    const std::string sizes = decoder.apply("Exp", decoder.take(best, 2, 4));
+    return Decoded{decoder.corners(decoder.times(centres, at.strides), decoder.times(sizes, at.strides)),
+                   decoder.times(decoder.take(best, 5, 5 + classes), decoder.take(best, 4, 5))};
   };
-  return Head{{"yolox", "YOLOX", static_cast<int>(classes)},
+  return Head{{.family = "yolox", .title = "YOLOX", .classes = static_cast<int>(classes), .strides = grid.strides()},
               conventions::arranged(conventions::bytes, true, Fit::corner),
-              Suppression::per_class,
-              decode};
+              {decode}};
 }
 
 }  // namespace detquant

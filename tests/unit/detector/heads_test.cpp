@@ -33,7 +33,7 @@ class Heads : public testing::TestWithParam<std::int64_t> {
   }
 
   void expect_head(const Names& outputs, const std::string& family, const std::vector<double>& first_box, float score) {
-    const Detector detector = make_detector(tiny.finish(outputs), std::nullopt, warnings);
+    const Detector detector = make_detector(tiny.finish(outputs), std::nullopt, {}, warnings);
     ASSERT_TRUE(detector.head);
     EXPECT_EQ(detector.head->summary.family, family);
     EXPECT_EQ(detector.head->summary.classes, GetParam());
@@ -104,7 +104,7 @@ TEST_P(Heads, EndToEnd) {
 }
 
 TEST_P(Heads, PlainFeaturesAreNoHead) {
-  EXPECT_FALSE(make_detector(tiny.finish({flat(class_logits()), map(8, class_logits())}), std::nullopt, warnings).head);
+  EXPECT_FALSE(make_detector(tiny.finish({flat(class_logits()), map(8, class_logits())}), std::nullopt, {}, warnings).head);
 }
 
 INSTANTIATE_TEST_SUITE_P(Classes, Heads, testing::Values(1, 3, 8));
@@ -116,11 +116,11 @@ TEST(Preprocessing, FlagsOverruleVersion1Metadata) {
       R"({"version": 1, "preprocess": {"order": "bgr", "mean": [1, 2, 3.5], "std": [4, 5, 6], "fit": "corner", "size": [64, 32]}})";
   graph.set_metadata("detquant", version_1);
   Warnings warnings;
-  const Detector detector = make_detector(graph, std::nullopt, warnings);
+  const Detector detector = make_detector(graph, std::nullopt, {}, warnings);
   const PreprocessChoice stored = choose_preprocess(detector, {}, {}, Workers(), warnings);
   EXPECT_EQ(stored.preprocess, (Preprocess{true, {1, 2, 3.5}, {4, 5, 6}, Fit::corner, {64, 32}}));
   EXPECT_EQ(stored.source, "metadata");
-  store_preprocess(graph, stored.preprocess);
+  store_description(graph, stored.preprocess);
   EXPECT_EQ(graph.metadata_value("detquant"), version_1);
 
   const PreprocessChoice flagged =

@@ -15,7 +15,7 @@ constexpr Allowance all_integer{.price = 1e9, .least_share = 1};
 class Quantizing : public InFolder {
  protected:
   Candidate quantize(const std::string& output, Allowance allowance = all_integer) {
-    if (!detector) detector = make_detector(tiny.finish({output}), std::nullopt, warnings);
+    if (!detector) detector = make_detector(tiny.finish({output}), std::nullopt, {}, warnings);
     const Samples samples{16, [&](std::size_t index) { return tiny.sample(index); }};
     return Quantizer(*detector, samples, onnxruntime_target(), options, workers).make(allowance).value();
   }

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "detquant/description.hpp"
+#include "detquant/head.hpp"
+#include "detquant/options.hpp"
+#include "detquant/port.hpp"
+#include "detquant/preprocess.hpp"
+#include "detquant/sources.hpp"
+
+namespace detquant {
+
+struct ExportOptions {
+  ModelSource model;
+  std::vector<ImageSource> images;  ///< Optional: they let the preprocessing be tried.
+  std::filesystem::path output;     ///< If empty, the model is only returned.
+  Nms nms = Nms::batch;
+  bool preprocess_inside = false;  ///< The model takes uint8 pixels, and scales them itself.
+  DetectionOptions detection{.conf = 0.25F};
+  DescriptionOptions description;
+  PreprocessOptions preprocess;
+  RunOptions run;
+};
+
+struct ExportResult {
+  std::filesystem::path output;
+  std::string model;  ///< The bytes of the exported model.
+  HeadSummary head;   ///< The source's.
+  PreprocessChoice preprocess;
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<std::string> warnings;
+};
+
+/// Gives any recognised detector, float or quantized, the same outputs. (`export` is a keyword.)
+ExportResult export_model(const ExportOptions& options);
+
+}  // namespace detquant

@@ -1,0 +1,104 @@
+#include "deploy/attach.hpp"
+
+#include <fmt/ranges.h>
+
+#include "deploy/nms_nodes.hpp"
+#include "detector/conventions.hpp"
+#include "detector/predictor.hpp"
+#include "formats/onnx.hpp"
+
+namespace detquant {
+namespace {
+
+/// As many as SuperGradients hands to NMS.
+constexpr std::int64_t most_candidates = 1000;
+
+/// A decode's grid holds for one size, and the other inputs' values for one batch. Returns the batch's dimension.
+Dimension fix_inputs(Graph& graph, const ImageInput& input) {
+  drop_unread_inputs(graph);
+  const bool has_extras = graph.inputs.size() > 1;
+  std::erase_if(graph.inputs, [&](const Value& value) { return value.name != input.name; });
+  graph.constants.insert(input.extras.begin(), input.extras.end());
+  Dimension batch = graph.inputs.at(0).shape->front();
+  graph.inputs = {declare(input.name, input.format.dtype, input.blank().at(input.name).shape())};
+  if (has_extras) return graph.inputs[0].shape->front();
+  if (batch.size < 0 && batch.symbol.empty()) batch.symbol = "batch";
+  return graph.inputs[0].shape->front() = batch;
+}
+
+void warn_of_lost_outputs(const Detector& detector, const Names& reads, Warnings& warnings) {
+  const Head& head = *detector.head;
+  Names lost;
+  for (const std::string& name : detector.source.output_names()) {
+    const bool is_map = detector.shapes.at(name).shape.size() == 4;
+    if (std::ranges::count(reads, name) == 0 && (is_map || head.summary.selection == "none")) lost.push_back(name);
+  }
+  if (head.extra) lost.push_back("the last columns of " + head.extra->tensor);
+  if (detector.withheld) lost.push_back("what " + detector.withheld->cause + " computes");
+  if (!lost.empty()) warnings.push_back(fmt::format("only boxes and scores are kept, not {}", fmt::join(lost, ", ")));
+}
+
+}  // namespace
+
+Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, const DetectionOptions& options,
+                     Warnings& warnings) {
+  const Head& head = detector.known_head("attach a decode to it");
+  const Names reads = DecodeGraph(detector, head.candidates.decode).reads();
+  warn_of_lost_outputs(detector, reads, warnings);
+  Graph graph = with_tensors(source.opset < lowest_opset ? raise_opset(source, lowest_opset) : source, reads);
+  Builder builder(graph);
+  Decoder decoder(builder, format == Nms::none ? std::nullopt : std::optional(std::max<std::int64_t>(most_candidates, options.max_det)));
+  const Decoded decoded = head.candidates.decode(decoder);
+
+  std::vector<NewOutput> outputs{{"boxes", decoded.boxes, DType::float32, {decoder.candidates, 4}},
+                                 {"scores", decoded.scores, DType::float32, {decoder.candidates, head.summary.classes}}};
+  if (format != Nms::none) outputs = add_nms(builder, decoded, format, head.candidates.suppression, options);
+  graph.outputs.clear();
+  for (const NewOutput& output : outputs) graph.outputs.push_back({output.tensor});
+  builder.finish();
+
+  const Dimension batch = fix_inputs(graph, detector.input);
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    const NewOutput& output = outputs[index];
+    rename(graph, output.name, builder.fresh(output.name + "_inside"));
+    rename(graph, output.tensor, output.name);
+    std::vector<Dimension>& shape = *(graph.outputs[index] = declare(output.name, output.dtype, output.shape)).shape;
+    shape.insert(shape.begin(), format == Nms::flat ? Dimension{-1, "detections"} : batch);
+  }
+  tidy(graph);
+  return graph;
+}
+
+Preprocess attach_scaling(Graph& graph, const ImageInput& input, const Preprocess& preprocess) {
+  const PixelFormat& format = input.format;
+  Preprocess bytes = conventions::arranged(conventions::bytes, preprocess.bgr, preprocess.fit);
+  bytes.size = preprocess.size;
+  if (format.dtype == DType::uint8 && format.coding.value_or(Coding{}) == Coding{} && preprocess == bytes) return bytes;
+
+  Builder builder(graph);
+  const Value port = graph.inputs.at(0);
+  const std::string scaled = builder.fresh(port.name + "_scaled");
+  rename(graph, port.name, scaled);
+  graph.inputs = {{port.name, DType::uint8, port.shape}};
+  const auto by_channel = [&](const std::array<float, 3>& values) {
+    const Shape shape = format.channels_last ? Shape{format.channels} : Shape{format.channels, 1, 1};
+    return builder.constant(Tensor(shape, std::vector(values.begin(), values.begin() + format.channels)));
+  };
+  // One scale is stated in the way that tools expect of a quantized input, so that they can feed it as before.
+  const bool one_scale = preprocess.mean == bytes.mean && std::ranges::count(preprocess.std, preprocess.std[0]) == 3;
+  std::string values = builder.add("DequantizeLinear", {port.name, builder.scalar(one_scale ? 1 / preprocess.std[0] : 1),
+                                                        builder.constant(Tensor::scalar<std::uint8_t>(0))});
+  if (!one_scale)
+    values = builder.add("Div", {builder.add("Sub", {values, by_channel(preprocess.mean)}), by_channel(preprocess.std)});
+  if (size_of(format.dtype) == 1) {
+    const Coding coding = format.coding.value_or(Coding{});
+    const Tensor zero = format.dtype == DType::uint8 ? Tensor::scalar<std::uint8_t>(coding.zero) : Tensor::scalar<std::int8_t>(coding.zero);
+    builder.add("QuantizeLinear", {values, builder.scalar(coding.scale), builder.constant(zero)}, {}, scaled);
+  } else {
+    builder.add("Cast", {values}, {{"to", static_cast<std::int64_t>(format.dtype)}}, scaled);
+  }
+  builder.finish();
+  return one_scale ? preprocess : bytes;
+}
+
+}  // namespace detquant

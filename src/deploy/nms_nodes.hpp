@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "detector/decoder.hpp"
+#include "detector/nms.hpp"
+
+namespace detquant {
+
+struct NewOutput {
+  std::string name;    ///< What it is to be called.
+  std::string tensor;  ///< What it is called now.
+  DType dtype = DType::undefined;
+  Shape shape;  ///< Without the first dimension.
+};
+
+/// Adds NMS for any size of batch, with the outputs of SuperGradients' batch or flat format, best first.
+std::vector<NewOutput> add_nms(Builder& builder, const Decoded& decoded, Nms format, Suppression suppression,
+                               const DetectionOptions& options);
+
+}  // namespace detquant

@@ -1,0 +1,160 @@
+#include "deploy/python_script.hpp"
+
+#include <fmt/ranges.h>
+
+#include "deploy/python_decode.hpp"
+
+namespace detquant {
+namespace {
+
+constexpr std::string_view script = R"py("""Prints the objects in images, one a line: python SCRIPT IMAGE...
+
+Needs numpy, opencv-python and onnxruntime.
+"""
+
+import sys
+
+import cv2
+import numpy as np
+import onnxruntime
+
+MODEL = {model}
+CONF, IOU, MAX_DET = 0.25, {iou}, {max_det}
+WIDTH, HEIGHT = {width}, {height}
+NAMES = {names}
+
+
+def prepare(image):
+    """From OpenCV's BGR pixels: the model's inputs, and where the image lies in them."""
+    height, width = image.shape[:2]
+{fit}
+    canvas = np.full((HEIGHT, WIDTH, 3), 114, np.uint8)
+    canvas[top : top + size[1], left : left + size[0]] = cv2.resize(image, size)
+    values = ({colours}.astype(np.float32) - np.float32({mean})) / np.float32({spread})
+{quantize}    pixels = np.stack([values{layout}] * {batch}).astype(np.{dtype})
+    return {{{inputs}}}, (left, top), size
+
+{helpers}
+def decode(outputs):
+    """Boxes [B, N, 4] as corners in the input's pixels, and scores [B, N, C]."""
+{decode}
+
+def overlap(one, other):
+    shared = (np.minimum(one[2:], other[2:]) - np.maximum(one[:2], other[:2])).clip(0).prod()
+    union = (one[2:] - one[:2]).prod() + (other[2:] - other[:2]).prod() - shared
+    return shared / union if union > 0 else 1
+
+
+def detect(session, image):
+    """For each object, best first: its corners in the image's pixels, its score and its class."""
+    inputs, offset, size = prepare(image)
+    outputs = dict(zip((output.name for output in session.get_outputs()), session.run(None, inputs)))
+    boxes, scores = (batch[0] for batch in decode(outputs))
+    limits = np.tile(image.shape[1::-1], 2)
+    boxes = ((boxes - np.tile(offset, 2)) * limits / np.tile(size, 2)).clip(0, limits)
+    rows, labels = np.nonzero(scores >= CONF)
+    kept = []
+    for index in np.argsort(-scores[rows, labels], kind="stable")[:3000]:
+        box, label = boxes[rows[index]], labels[index]
+        if len(kept) < MAX_DET and all(label != rival or overlap(box, other) <= IOU for other, _, rival in kept):
+            kept.append((box, scores[rows[index], label], label))
+    return kept
+
+
+if __name__ == "__main__":
+    session = onnxruntime.InferenceSession(MODEL)
+    for path in sys.argv[1:]:
+        image = cv2.imread(path)
+        if image is None:
+            sys.exit(f"{{path}}: cannot read it as an image")
+        for box, score, label in detect(session, image):
+            print(path, NAMES[label], f"{{score:.3f}}", *box.round(1), sep="\t")
+)py";
+
+constexpr std::pair<std::string_view, std::string_view> helpers[] = {
+    {"grid(", R"py(
+def grid(levels, anchors_first):
+    """For each candidate: its cell's column and row, the stride, and the anchor's width and height."""
+    tables = []
+    for columns, rows, stride, anchors in levels:
+        down, across = np.indices((rows, columns)).reshape(2, -1)
+        parts = [np.stack(np.broadcast_arrays(across, down, *stride, *anchor), -1) for anchor in anchors]
+        tables.append(np.stack(parts, 0 if anchors_first else 1).reshape(-1, 6))
+    return np.float32(np.concatenate(tables))
+
+)py"},
+    {"sigmoid(", "\ndef sigmoid(logits):\n    return 0.5 + 0.5 * np.tanh(logits / 2)\n\n"},
+    {"softmax(", R"py(
+def softmax(logits):
+    odds = np.exp(logits - logits.max(-1, keepdims=True))
+    return odds / odds.sum(-1, keepdims=True)
+
+)py"}};
+
+std::string fitting(Fit fit) {
+  if (fit == Fit::stretch) return "    size, left, top = (WIDTH, HEIGHT), 0, 0";
+  return fmt::format(
+      "    gain = min(WIDTH / width, HEIGHT / height)\n"
+      "    size = max(1, round(width * gain)), max(1, round(height * gain))\n"
+      "    left, top = {}",
+      fit == Fit::corner ? "0, 0" : "(WIDTH - size[0]) // 2, (HEIGHT - size[1]) // 2");
+}
+
+std::string quantizing(const PixelFormat& format) {
+  if (size_of(format.dtype) != 1) return "";
+  const Coding coding = format.coding.value_or(Coding{});
+  return fmt::format("    values = (values / np.float32({}) + {}).round().clip({})\n", coding.scale, coding.zero,
+                     format.dtype == DType::uint8 ? "0, 255" : "-128, 127");
+}
+
+std::string feeding(const ImageInput& input) {
+  Names entries{python_text(input.name) + ": pixels"};
+  for (const auto& [name, tensor] : input.extras) {
+    std::vector<float> numbers = tensor.floats();
+    if (std::ranges::adjacent_find(numbers, std::not_equal_to<>()) == numbers.end()) numbers.resize(1);
+    entries.push_back(fmt::format(R"({}: np.resize(np.array({}, "{}"), {}))", python_text(name), numbers,
+                                  name_of(tensor.dtype()), tensor.shape()));
+  }
+  return fmt::to_string(fmt::join(entries, ", "));
+}
+
+std::string naming(const HeadSummary& head) {
+  if (head.names.empty()) return fmt::format("range({})", head.classes);
+  std::string text = "[";
+  for (std::size_t index = 0; index < head.names.size(); ++index)
+    text += (index % 8 == 0 ? "\n    " : " ") + python_text(head.names[index]) + ",";
+  return text + "\n]";
+}
+
+}  // namespace
+
+std::string python_script(const Detector& detector, const Preprocess& preprocess) {
+  const Head& head = detector.known_head("write code for it");
+  const DecodeGraph decode(detector, head.reading().decode);
+  const Links links(detector.source);
+  if (detector.withheld || !std::ranges::all_of(decode.reads(), [&](const auto& name) { return links.is_output(name); })) {
+    fail("{}: a script cannot get boxes, scores and classes from its outputs. Run `detquant export` on it first",
+         detector.source.label);
+  }
+  const std::string body = python_decode(decode);
+  std::string needed;
+  for (const auto& [call, definition] : helpers) {
+    if (body.find(call) != std::string::npos) needed += definition;
+  }
+  const PixelFormat& format = detector.input.format;
+  const auto channels = [&](const std::array<float, 3>& all) { return std::span(all).first(format.channels); };
+  const char* colours = preprocess.bgr ? "canvas" : "canvas[..., ::-1]";
+  const DetectionOptions usual;
+  using fmt::arg;
+  return fmt::format(
+      script, arg("model", python_text(detector.source.label)),
+      arg("iou", head.reading().suppression == Suppression::none ? 1 : usual.iou), arg("max_det", usual.max_det),
+      arg("width", preprocess.size.width), arg("height", preprocess.size.height), arg("names", naming(head.summary)),
+      arg("fit", fitting(preprocess.fit)),
+      arg("colours", format.channels == 1 ? "cv2.cvtColor(canvas, cv2.COLOR_BGR2GRAY)[..., None]" : colours),
+      arg("mean", channels(preprocess.mean)), arg("spread", channels(preprocess.std)), arg("quantize", quantizing(format)),
+      arg("layout", format.channels_last ? "" : ".transpose(2, 0, 1)"), arg("batch", detector.input.batch),
+      arg("dtype", name_of(format.dtype)), arg("inputs", feeding(detector.input)), arg("helpers", needed), arg("decode", body));
+}
+
+}  // namespace detquant

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "detector/detector.hpp"
+
+namespace detquant {
+
+/// A script that finds what `detect` finds, with only NumPy, OpenCV and ONNX Runtime.
+std::string python_script(const Detector& detector, const Preprocess& preprocess);
+
+}  // namespace detquant

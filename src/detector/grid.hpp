@@ -1,0 +1,35 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "core/tensor.hpp"
+#include "detquant/preprocess.hpp"
+
+namespace detquant {
+
+/// The candidates of a dense head, in the order of its rows: level by level, and within one from the top left.
+struct Grid {
+  using Pair = std::array<float, 2>;  ///< Across and down, in pixels.
+
+  struct Level {
+    Size cells;
+    Pair stride{};
+    std::vector<Pair> anchors{Pair{}};  ///< One for each candidate of a cell.
+  };
+
+  std::vector<Level> levels;
+  bool anchors_first = false;  ///< A level has all its cells for one anchor, then for the next.
+
+  /// A grid rounds up, so each stride is the nearest power of two.
+  static Grid of(const std::vector<Size>& levels, Size input);
+
+  /// The places of the levels in `levels`, finest first.
+  std::vector<std::size_t> by_stride() const;
+  std::vector<float> strides() const;
+
+  /// [rows, 6]: the column and the row, the stride, and the anchor.
+  Tensor table() const;
+};
+
+}  // namespace detquant

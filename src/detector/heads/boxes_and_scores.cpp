@@ -1,0 +1,74 @@
+// Decoded boxes, and classes apart from them: YOLO-NAS, an SSD with its priors inside, and what an NMS is handed.
+// If the candidates are a transformer's queries, they need no NMS, and the two may share a tensor.
+#include "detector/conventions.hpp"
+#include "detector/heads/box_layout.hpp"
+#include "detector/heads/scores.hpp"
+
+namespace detquant {
+namespace {
+
+using Kind = Column::Kind;
+
+struct Pair {
+  Rows boxes;
+  Rows scores;
+  Scoring scoring;
+};
+
+/// A query's box is a sigmoid's result.
+bool starts_with_box(const Rows& rows) {
+  return rows.shape.size() >= 3 && rows.count > 1 &&
+         (run_of(rows.columns, 0, Kind::computed) >= 4 || (rows.levels.empty() && run_of(rows.columns, 0, Kind::sigmoid) >= 4));
+}
+
+std::optional<Pair> find_pair(const std::vector<Rows>& all) {
+  for (const Rows& boxes : all) {
+    if (!starts_with_box(boxes)) continue;
+    if (boxes.width() > 4) {
+      const bool joined = boxes.levels.empty() && boxes.columns[3].maker != boxes.columns[4].maker;
+      const std::optional<Scoring> scoring = joined ? find_scoring(boxes, 4) : std::nullopt;
+      if (scoring && scoring->function != "Softmax") return Pair{boxes, boxes, *scoring};
+      continue;
+    }
+    // The first that is widest, and finished scores before logits.
+    std::optional<Pair> best;
+    const auto rank = [](const Scoring& scoring) { return std::pair(scoring.function.empty(), scoring.classes); };
+    for (const Rows& scores : all) {
+      const bool belongs = scores.count == boxes.count && scores.columns[0].maker != boxes.columns[0].maker;
+      const std::optional<Scoring> scoring = belongs ? find_scoring(scores) : std::nullopt;
+      if (scoring && (!best || rank(*scoring) > rank(best->scoring))) best = Pair{boxes, scores, *scoring};
+    }
+    if (best) return best;
+  }
+  return std::nullopt;
+}
+
+Preprocess convention_of(const Tail& tail, const Pair& pair, BoxLayout layout) {
+  const auto stretched = [](const Preprocess& scaling) { return conventions::arranged(scaling, false, Fit::stretch); };
+  if (pair.boxes.levels.empty()) return stretched(pair.scoring.has_background ? conventions::imagenet : conventions::unit);
+  if (layout.normalised) return stretched(conventions::signed_unit);
+  // PicoDet is built on hard-swish.
+  return tail.has({"HardSigmoid"}) ? stretched(conventions::imagenet) : conventions::unit;
+}
+
+}  // namespace
+
+std::optional<Head> recognise_boxes_and_scores(const Tail& tail) {
+  const std::optional<Pair> pair = find_pair(rows_of(tail));
+  if (!pair) return std::nullopt;
+  const bool queries = pair->boxes.levels.empty();
+  const BoxLayout layout = find_layout(tail, pair->boxes, pair->boxes.columns[0].kind == Kind::sigmoid);
+  const auto decode = [pair = *pair, layout, input = tail.input().size](Decoder& decoder) {
+    const std::string scores = pair.scoring.apply(decoder, pair.scores.read(decoder));
+    decoder.rank_by(scores, pair.scores.count);
+    const std::string boxes = decoder.best(pair.boxes.read(decoder));
+    return Decoded{layout.corners(decoder, pair.boxes.width() > 4 ? decoder.take(boxes, 0, 4) : boxes, input),
+                   decoder.best(scores)};
+  };
+  return Head{summary_of(queries ? "detr" : "boxes-and-scores", queries ? "DETR" : "Boxes-and-scores",
+                         pair->scoring.classes, tail, pair->boxes, layout),
+              convention_of(tail, *pair, layout),
+              {decode, queries ? Suppression::none : Suppression::per_class}};
+}
+
+}  // namespace detquant

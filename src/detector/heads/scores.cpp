@@ -1,0 +1,30 @@
+#include "detector/heads/scores.hpp"
+
+namespace detquant {
+
+std::string Scoring::apply(Decoder& decoder, const std::string& rows) const {
+  std::string scores = rows;
+  if (function == "Softmax") scores = decoder.build.add(function, {rows}, {{"axis", -1}});
+  if (function == "Sigmoid") scores = decoder.apply(function, rows);
+  return has_background || first > 0 ? decoder.take(scores, first, first + classes) : scores;
+}
+
+std::optional<Scoring> find_scoring(const Rows& rows, std::int64_t first) {
+  using Kind = Column::Kind;
+  const std::int64_t width = rows.width() - first;
+  const Kind kind = width > 0 ? rows.columns[first].kind : Kind::computed;
+  if (kind == Kind::computed || run_of(rows.columns, first, kind) != width) return std::nullopt;
+  if (kind == Kind::sigmoid) return Scoring{"", first, width};
+
+  std::vector<double> means;
+  for (std::int64_t column = first; column < rows.width(); ++column) means.push_back(rows.blank_mean(column));
+  const auto top = std::ranges::max_element(means);
+  const bool is_raw = kind == Kind::raw;
+  // SSD puts the background first, and DETR last.
+  if (width > 1 && *top > (is_raw ? 0 : 0.5) && (top == means.begin() || top + 1 == means.end()))
+    return Scoring{is_raw ? "Softmax" : "", first + (top == means.begin() ? 1 : 0), width - 1, true};
+  if (is_raw && *top > -1) return std::nullopt;
+  return Scoring{is_raw ? "Sigmoid" : "", first, width};
+}
+
+}  // namespace detquant

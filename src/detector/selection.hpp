@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "detector/head.hpp"
+
+// Models that choose among their candidates themselves. Exporters write that in countless ways, so the head is found
+// before it, and what the outputs mean is found by experiment.
+namespace detquant {
+
+/// "nms", "topk" or "none".
+std::string selection_in(const Tail& tail);
+
+std::optional<Head> recognise_before_selection(const Tail& tail);
+
+/// Plants detections in the last layers' results, and sees where their boxes, scores and classes come out.
+std::optional<Decode> match_outputs(const Tail& tail, const Head& head);
+
+}  // namespace detquant

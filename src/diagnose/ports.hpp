@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "detector/image_input.hpp"
+#include "detquant/port.hpp"
+
+namespace detquant {
+
+/// The graph's inputs or outputs as it declares them. `input`, if known, adds the image's layout and what the others get.
+std::vector<Port> describe_ports(const Graph& graph, const std::vector<Value>& values, const ImageInput* input);
+
+}  // namespace detquant

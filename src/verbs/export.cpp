@@ -1,0 +1,50 @@
+#include "detquant/export.hpp"
+
+#include "core/files.hpp"
+#include "deploy/attach.hpp"
+#include "detector/choose_preprocess.hpp"
+#include "diagnose/ports.hpp"
+#include "diagnose/ranges.hpp"
+#include "formats/model_file.hpp"
+#include "formats/onnx.hpp"
+#include "runtime/session.hpp"
+#include "verbs/checks.hpp"
+
+namespace detquant {
+
+ExportResult export_model(const ExportOptions& options) {
+  check_detection_options(options.detection);
+  if (options.output.extension() == ".tflite") fail("{}: export writes ONNX, not TFLite", options.output.string());
+  const Workers workers(options.run);
+  ExportResult result{.output = options.output};
+  const Detector detector =
+      make_detector(read_model(options.model), options.preprocess.size, options.description, result.warnings);
+  check_given_inputs(options.description.inputs, {&detector, 1});
+  check_output(options.output, {options.model.path, options.description.file, options.description.names_file});
+  result.head = detector.known_head("attach a decode to it").summary;
+  const ImageSet images = images_to_try(options.images, workers, result.warnings);
+  result.preprocess = choose_preprocess(detector, options.preprocess, images, workers, result.warnings);
+  const bool is_guess = result.preprocess.source == "family";
+
+  Graph graph = attach_outputs(detector, detector.source, options.nms, options.detection, result.warnings);
+  warn_of_shared_scale(graph, result.warnings);
+  Preprocess left_to_do = result.preprocess.preprocess;
+  if (options.preprocess_inside) left_to_do = attach_scaling(graph, detector.input, left_to_do);
+  if (options.preprocess_inside && is_guess) {
+    result.warnings.emplace_back(
+        "the scaling that went into the model was not tried on images: pass some with --images, or give --mean and --std");
+  }
+  // A stored guess would spare later runs the trial that could correct it.
+  const bool is_settled = !is_guess || options.preprocess_inside;
+  detector.describe_in(graph, is_settled ? std::optional(left_to_do) : std::nullopt, options.nms != Nms::none);
+
+  const ImageInput input = find_image_input(graph, std::nullopt, {}, result.warnings);
+  Session(graph).run(input.blank());
+  result.inputs = describe_ports(graph, graph.inputs, &input);
+  result.outputs = describe_ports(graph, graph.outputs, nullptr);
+  result.model = write_onnx(graph);
+  if (!result.output.empty()) write_file(result.output, result.model);
+  return result;
+}
+
+}  // namespace detquant
