@@ -48,6 +48,10 @@ def detection_loss(raw: Tensor, scenes: list[Scene], centres: Tensor, strides: T
     return loss
 
 
+def as_batch(scenes: list[Scene]) -> Tensor:
+    return torch.from_numpy(np.stack([np.asarray(scene.image) for scene in scenes])).permute(0, 3, 1, 2) / 255
+
+
 def train(steps: int) -> Network:
     torch.manual_seed(0)
     rng = np.random.default_rng(0)
@@ -57,8 +61,7 @@ def train(steps: int) -> Network:
     centres, strides = cells(TRAINING_SIZE, TRAINING_SIZE)
     for step in range(steps):
         scenes = [draw_scene(rng, TRAINING_SIZE, TRAINING_SIZE) for _ in range(BATCH)]
-        images = torch.from_numpy(np.stack([np.asarray(scene.image) for scene in scenes])).permute(0, 3, 1, 2) / 255
-        loss = detection_loss(network(images), scenes, centres, strides)
+        loss = detection_loss(network(as_batch(scenes)), scenes, centres, strides)
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         optimiser.step()
