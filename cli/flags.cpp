@@ -73,7 +73,8 @@ CLI::Option* add_size_flag(CLI::App& verb, std::optional<Size>& size) {
 }
 
 CLI::Option* add_labels_flag(CLI::App& verb, std::filesystem::path& labels) {
-  return verb.add_option("--labels", labels, "A COCO JSON file, or a folder of YOLO text files")->type_name("PATH");
+  return verb.add_option("--labels", labels, "A COCO JSON file, a data.yaml, or a folder of YOLO or Pascal VOC files")
+      ->type_name("PATH");
 }
 
 CLI::Option* add_models(CLI::App& verb, std::vector<ModelSource>& models) {
@@ -90,7 +91,7 @@ CLI::Option* add_images(CLI::App& verb, const std::string& name, std::vector<Ima
   const auto store = [&images](const std::vector<std::string>& paths) {
     for (const auto& path : paths) images.emplace_back(std::filesystem::path(path));
   };
-  const std::string help = purpose + ": JPEG or PNG files, folders of them, or text files that list them";
+  const std::string help = purpose + ": images, videos, folders, globs, text files that list images, or a data.yaml";
   return verb.add_option_function<std::vector<std::string>>(name, store, help)->type_name("PATH");
 }
 

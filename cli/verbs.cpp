@@ -5,6 +5,7 @@
 
 #include "detquant/detquant.hpp"
 #include "flags.hpp"
+#include "interrupt.hpp"
 
 namespace detquant::cli {
 namespace {
@@ -73,6 +74,26 @@ void add_eval(CLI::App& app, Console& console) {
   verb.callback([options, &console] { console.print(eval(*options)); });
 }
 
+void add_detect(CLI::App& app, Console& console) {
+  const auto options = std::make_shared<DetectOptions>();
+  CLI::App& verb = *app.add_subcommand("detect", "Find objects in images or a video, and draw or list them");
+  verb.add_option("MODEL", options->model.path, "An ONNX file")->type_name("FILE")->required();
+  add_images(verb, "SOURCE", options->images, "What to look at")->required();
+  verb.add_option("-o,--output", options->output,
+                  "A picture, a folder, a video, JSON lines (.jsonl) or COCO results (.json); by default "
+                  "NAME.detected.EXT for one image or video, else the folder detected; with --json, none")
+      ->type_name("PATH");
+  verb.add_option("--limit", options->limit, "Use only the first images or frames");
+  add_detection_flags(verb, options->detection);
+  add_preprocess_flags(verb, options->preprocess);
+  add_run_flags(verb, options->run, console);
+  verb.callback([options, &console] {
+    options->keep_results = console.style.json && options->output.empty();
+    const DeferredInterrupt interrupt(options->run);
+    console.print(detect(*options));
+  });
+}
+
 void add_bench(CLI::App& app, Console& console) {
   const auto options = std::make_shared<BenchOptions>();
   CLI::App& verb = *app.add_subcommand("bench", "Time models in turns, with the time by operator");
@@ -89,6 +110,7 @@ void add_verbs(CLI::App& app, Console& console) {
   add_quantize(app, console);
   add_inspect(app, console);
   add_eval(app, console);
+  add_detect(app, console);
   add_bench(app, console);
 }
 

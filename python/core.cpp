@@ -135,6 +135,19 @@ nb::tuple run_eval(const nb::iterable& models, const nb::iterable& images, const
                         threads, progress);
 }
 
+nb::tuple run_detect(nb::handle model, const nb::iterable& images, const std::filesystem::path& output,
+                     bool keep_results, std::optional<std::size_t> limit, float conf, float iou, int max_det,
+                     const PreprocessOptions& preprocess, int threads, nb::handle progress) {
+  return run_verb<detect>(DetectOptions{.model = to_model(model),
+                                        .images = to_images(images),
+                                        .output = output,
+                                        .keep_results = keep_results,
+                                        .limit = limit,
+                                        .detection = {.conf = conf, .iou = iou, .max_det = max_det},
+                                        .preprocess = preprocess},
+                          threads, progress);
+}
+
 nb::tuple run_bench(const nb::iterable& models, std::optional<Size> size, int rounds, int threads,
                     nb::handle progress) {
   return run_verb<bench>(BenchOptions{.models = to_models(models), .size = size, .rounds = rounds}, threads, progress);
@@ -149,6 +162,8 @@ void bind_verbs(nb::module_& module) {
              arg("progress").none());
   module.def("eval", run_eval, arg("models"), arg("images"), arg("labels"), arg("limit").none(), arg("conf"),
              arg("iou"), arg("max_det"), arg("preprocess"), arg("threads"), arg("progress").none());
+  module.def("detect", run_detect, arg("model"), arg("images"), arg("output"), arg("keep_results"), arg("limit").none(),
+             arg("conf"), arg("iou"), arg("max_det"), arg("preprocess"), arg("threads"), arg("progress").none());
   module.def("bench", run_bench, arg("models"), arg("size").none(), arg("rounds"), arg("threads"),
              arg("progress").none());
 }

@@ -16,7 +16,8 @@ namespace detquant {
 struct EvalOptions {
   std::vector<ModelSource> models;
   std::vector<ImageSource> images;
-  /// A COCO JSON file or a folder of YOLO text files. Without labels, models are judged against the first.
+  /// A COCO JSON file, a data.yaml, or a folder of YOLO or Pascal VOC files; a data.yaml as `images` brings its own.
+  /// Without labels, models are judged against the first.
   std::filesystem::path labels;
   std::optional<std::size_t> limit;  ///< Use only the first images: by id with COCO labels, else by name.
   DetectionOptions detection;

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "detquant/bench.hpp"
+#include "detquant/detect.hpp"
 #include "detquant/eval.hpp"
 #include "detquant/inspect.hpp"
 #include "detquant/quantize.hpp"
@@ -12,12 +13,14 @@ namespace detquant {
 /// The summary that the command prints, warnings included.
 std::string to_text(const QuantizeResult& result);
 std::string to_text(const EvalResult& result);
+std::string to_text(const DetectResult& result);
 std::string to_text(const BenchResult& result);
 std::string to_text(const InspectResult& result);
 
 /// The object that the command prints with --json.
 std::string to_json(const QuantizeResult& result);
 std::string to_json(const EvalResult& result);
+std::string to_json(const DetectResult& result);
 std::string to_json(const BenchResult& result);
 std::string to_json(const InspectResult& result);
 

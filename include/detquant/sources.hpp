@@ -22,7 +22,7 @@ struct Image {
   std::vector<std::uint8_t> rgb;
 };
 
-/// An image file, a folder of them, a text file that lists them, or pixels in memory.
+/// An image file, a video, a folder, a glob, a text file that lists images, a data.yaml, or pixels in memory.
 using ImageSource = std::variant<std::filesystem::path, Image>;
 
 }  // namespace detquant

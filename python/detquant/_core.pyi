@@ -61,6 +61,19 @@ def eval(
     threads: int,
     progress: _Progress,
 ) -> _JsonTextModel: ...
+def detect(
+    model: str | bytes,
+    images: _Images,
+    output: str,
+    keep_results: bool,
+    limit: int | None,
+    conf: float,
+    iou: float,
+    max_det: int,
+    preprocess: Preprocess,
+    threads: int,
+    progress: _Progress,
+) -> _JsonTextModel: ...
 def bench(
     models: Iterable[str | bytes], size: Size | None, rounds: int, threads: int, progress: _Progress
 ) -> _JsonTextModel: ...

@@ -1,4 +1,4 @@
-"""Tells the library where ONNX Runtime is."""
+"""Tells the library where ONNX Runtime and ffmpeg are."""
 
 import importlib.util
 import os
@@ -11,3 +11,11 @@ def locate_onnxruntime() -> None:
     if package and package.origin:
         for library in Path(package.origin).parent.glob("capi/libonnxruntime.*"):
             os.environ.setdefault("DETQUANT_ONNXRUNTIME", str(library))
+
+
+def locate_ffmpeg() -> None:
+    """Names the program that the extra `video` brings in DETQUANT_FFMPEG."""
+    package = importlib.util.find_spec("imageio_ffmpeg")
+    if package and package.origin:
+        for program in Path(package.origin).parent.glob("binaries/ffmpeg-*"):
+            os.environ.setdefault("DETQUANT_FFMPEG", str(program))

@@ -44,7 +44,7 @@ def quantize(
         plan: A saved plan to replay.
         save_plan: Where to save the plan, as text that can be edited.
         val: Labelled images on which to measure the mAP lost.
-        labels: Their labels: a COCO JSON file, or a folder of YOLO text files.
+        labels: Their labels: a COCO JSON file, a data.yaml, or a folder of YOLO or Pascal VOC files.
         max_drop: Search until no more than this many points of mAP are lost.
         conf: The score at which missed and extra detections are counted.
         without: Methods to leave out, to measure what each is worth.
@@ -118,7 +118,8 @@ def eval(
     """Scores detectors. Each of the result's `models` has `map` and `map50`, or without labels `agreement`.
 
     Args:
-        labels: A COCO JSON file, or a folder of YOLO text files. Without them, the first model is the reference.
+        labels: A COCO JSON file, a data.yaml, or a folder of YOLO or Pascal VOC files. A data.yaml as `images` brings
+            its own. Without labels, the first model is the reference.
         limit: Use only the first images: by id with COCO labels, else by name.
         conf: The lowest score kept.
         iou: Boxes of one class that overlap by more than this suppress each other.
@@ -128,6 +129,51 @@ def eval(
         models=arguments.to_models(models),
         images=arguments.to_images(images),
         labels=arguments.to_path(labels),
+        limit=None if limit is None else arguments.to_limit(limit),
+        conf=conf,
+        iou=iou,
+        max_det=max_det,
+        preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
+        threads=threads,
+        progress=progress,
+    )
+    return Result(json_text, summary)
+
+
+def detect(
+    model: Model,
+    images: Images,
+    *,
+    output: Path | None = None,
+    keep_results: bool = True,
+    limit: int | None = None,
+    conf: float = 0.25,
+    iou: float = 0.65,
+    max_det: int = 100,
+    mean: Channels = (),
+    std: Channels = (),
+    bgr: bool | None = None,
+    fit: Fit | None = None,
+    size: Size | None = None,
+    threads: int = 0,
+    progress: Progress | None = None,
+) -> Result:
+    """Finds objects in images or videos. The result's `results` has each image's or frame's `detections`, in order.
+
+    Args:
+        output: A picture, a folder of pictures, a video, JSON lines (.jsonl) or COCO results (.json).
+        keep_results: If false, `results` is None, so that memory does not grow with a video, and `output` has the
+            command's default. Otherwise nothing is written without an `output`.
+        limit: Use only the first images or frames.
+        conf: The lowest score kept.
+        iou: Boxes of one class that overlap by more than this suppress each other.
+        max_det: The most detections an image.
+    """
+    json_text, summary, _ = _core.detect(
+        model=arguments.to_model(model),
+        images=arguments.to_images(images),
+        output=arguments.to_path(output),
+        keep_results=keep_results,
         limit=None if limit is None else arguments.to_limit(limit),
         conf=conf,
         iou=iou,

@@ -76,6 +76,12 @@ ScratchFolder::ScratchFolder() {
   path_ = pattern;
 }
 
+ScratchFolder::ScratchFolder(const fs::path& parent) {
+  std::string pattern = (parent / ".detquant-XXXXXX").string();
+  if (mkdtemp(pattern.data()) == nullptr) fail("{}: cannot write into this folder: {}", parent.string(), last_error());
+  path_ = pattern;
+}
+
 ScratchFolder::~ScratchFolder() {
   std::error_code ignored;
   fs::remove_all(path_, ignored);

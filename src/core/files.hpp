@@ -22,6 +22,8 @@ void write_file(const std::filesystem::path& path, std::string_view bytes);
 class ScratchFolder {
  public:
   ScratchFolder();
+  /// Hidden in a folder of the user's.
+  explicit ScratchFolder(const std::filesystem::path& parent);
   ~ScratchFolder();
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;

@@ -8,12 +8,6 @@
 namespace detquant {
 namespace {
 
-/// "Traffic_Light" is "traffic light".
-std::string spelling_of(std::string name) {
-  std::ranges::replace(name, '_', ' ');
-  return lower_case(std::move(name));
-}
-
 /// A name that two of the model's classes share finds neither.
 ClassMap map_by_name(const std::vector<Category>& categories, const ModelClasses& classes) {
   std::map<std::string, std::optional<int>> index_of;
@@ -37,28 +31,73 @@ ClassMap map_by_position(const std::vector<Category>& categories, const ModelCla
   return map;
 }
 
+/// For labels with fewer categories than the model has classes. Nothing unless every id stands for a class.
+std::optional<ClassMap> map_by_id(const std::vector<Category>& categories, const ModelClasses& classes) {
+  std::map<std::optional<double>, int> index_of;
+  for (int index = 0; index < classes.count; ++index) index_of.emplace(category_id_of(index, classes.count), index);
+  ClassMap map{.names = classes.names};
+  map.names.resize(classes.count);
+  for (const Category& category : categories) {
+    if (!index_of.contains(category.id)) return std::nullopt;
+    const int index = index_of[category.id];
+    map.indices.emplace_back(index);
+    if (map.names[index].empty()) map.names[index] = category.name;
+  }
+  return map;
+}
+
+std::vector<std::string> names_left_out(const std::vector<Category>& categories, const ClassMap& map) {
+  std::vector<std::string> names;
+  for (std::size_t index = 0; index < categories.size(); ++index) {
+    if (categories[index].used && !map.indices[index]) names.push_back(categories[index].name);
+  }
+  return names;
+}
+
+void warn_of_left_out(const std::vector<std::string>& names, const std::filesystem::path& source, Warnings& warnings) {
+  warnings.push_back(fmt::format("{}: the model has no class for {}, so those objects are left out", source.string(),
+                                 first_few(names)));
+}
+
 }  // namespace
+
+int category_id_of(int class_index, int class_count) {
+  if (class_count == 90) return class_index + 1;
+  if (class_count != 80) return class_index;
+  int id = class_index + 1;
+  for (const int unused : {12, 26, 29, 30, 45, 66, 68, 69, 71, 83}) {
+    if (id >= unused) ++id;
+  }
+  return id;
+}
+
+std::string spelling_of(std::string name) {
+  std::erase_if(name, [](char letter) { return letter == ' ' || letter == '_'; });
+  return lower_case(std::move(name));
+}
 
 ClassMap map_categories(const std::vector<Category>& categories, const ModelClasses& classes,
                         const std::filesystem::path& source, Warnings& warnings) {
   const ClassMap by_name = map_by_name(categories, classes);
-  std::vector<std::string> unknown;
-  for (std::size_t index = 0; index < categories.size(); ++index) {
-    if (categories[index].used && !by_name.indices[index]) unknown.push_back(categories[index].name);
-  }
+  const std::vector<std::string> unknown = names_left_out(categories, by_name);
   if (unknown.empty()) return by_name;
 
   // Roboflow and Labelme put a parent or background category, which no object has, ahead of the real ones.
   const int skipped = std::ssize(categories) == classes.count + 1 && !categories.front().used ? 1 : 0;
   const auto count = std::ssize(categories) - skipped;
   if (count != classes.count && std::ssize(unknown) < std::ranges::count_if(categories, &Category::used)) {
-    warnings.push_back(fmt::format("{}: the model has no class for {}, so those objects are left out", source.string(),
-                                   first_few(unknown)));
+    warn_of_left_out(unknown, source, warnings);
     return by_name;
   }
   if (count > classes.count) {
     fail("{}: the labels have {} classes but the model has only {}, and no class names in common say which they are",
          source.string(), count, classes.count);
+  }
+  if (const auto by_id = count < classes.count ? map_by_id(categories, classes) : std::nullopt) {
+    warnings.push_back(
+        fmt::format("{}: the labels have {} classes but the model has {}; they are matched by id, {} to class {}",
+                    source.string(), count, classes.count, *categories.front().id, *by_id->indices.front()));
+    return *by_id;
   }
   if (count < classes.count) {
     warnings.push_back(
@@ -69,6 +108,27 @@ ClassMap map_categories(const std::vector<Category>& categories, const ModelClas
                                    source.string(), first_few(unknown)));
   }
   return map_by_position(categories, classes, skipped);
+}
+
+ClassMap map_unordered(const std::vector<Category>& categories, const ModelClasses& classes,
+                       const std::filesystem::path& source, Warnings& warnings) {
+  const ClassMap by_name = map_by_name(categories, classes);
+  const std::vector<std::string> unknown = names_left_out(categories, by_name);
+  if (unknown.empty()) return by_name;
+  if (unknown.size() < categories.size()) {
+    warn_of_left_out(unknown, source, warnings);
+    return by_name;
+  }
+  constexpr std::string_view remedy = "list the model's classes, in its order, in a classes.txt in this folder";
+  if (std::ssize(categories) != classes.count) {
+    fail("{}: nothing says which of the model's {} classes are {}; {}", source.string(), classes.count,
+         first_few(unknown), remedy);
+  }
+  if (classes.count > 1) {
+    warnings.push_back(fmt::format("{}: the model's classes are taken to be in alphabetical order ({}); if not, {}",
+                                   source.string(), first_few(unknown), remedy));
+  }
+  return map_by_position(categories, classes, 0);
 }
 
 void relabel(Truths& truths, const ClassMap& map) {

@@ -74,8 +74,10 @@ CocoImage read_image(const Json& entry) {
 }
 
 Category read_category(const Json& entry) {
-  if (!entry.contains("name") || !entry["name"].is_string()) return {};
-  return {.name = entry["name"].get<std::string>()};
+  Category category{.id = entry["id"].is_number() ? entry["id"].get<double>()
+                                                  : parse_number(entry["id"].get<std::string>())};
+  if (entry.contains("name") && entry["name"].is_string()) category.name = entry["name"].get<std::string>();
+  return category;
 }
 
 Truth read_object(const Json& entry, int category) {
@@ -121,7 +123,8 @@ CocoFile read_coco_file(const std::filesystem::path& path, Warnings& warnings) {
   try {
     coco = read_tables(Json::parse(text), strays);
   } catch (const Json::exception& error) {
-    fail("{}: expected COCO JSON or a folder of YOLO text files: {}", path.string(), cause_of(error));
+    fail("{}: expected COCO JSON, a data.yaml, or a folder of YOLO or Pascal VOC files: {}", path.string(),
+         cause_of(error));
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
   }

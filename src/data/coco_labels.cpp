@@ -4,6 +4,7 @@
 #include "data/label_formats.hpp"
 #include "data/pairing.hpp"
 #include "data/readable.hpp"
+#include "data/size_check.hpp"
 #include "data/text.hpp"
 
 namespace detquant {
@@ -11,8 +12,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The given files by their position in `coco.images`. Warns of what is left over on either side.
-std::map<std::size_t, fs::path> find_files(const CocoFile& coco, const LabelRequest& request, Warnings& warnings) {
+/// The given images by their position in `coco.images`. Warns of what is left over on either side.
+std::map<std::size_t, fs::path> pair_with_coco(const CocoFile& coco, const LabelRequest& request, Warnings& warnings) {
   const std::string source = request.labels.string();
   std::vector<fs::path> given;
   std::vector<fs::path> listed;
@@ -53,27 +54,21 @@ LabelledImages read_coco_labels(const LabelRequest& request, const Workers& work
   const CocoFile coco = read_coco_file(request.labels, warnings);
   ImageSet candidates;
   std::vector<const CocoImage*> entries;
-  for (const auto& [position, file] : find_files(coco, request, warnings)) {
+  for (const auto& [position, file] : pair_with_coco(coco, request, warnings)) {
     candidates.emplace_back(file);
     entries.push_back(&coco.images[position]);
   }
   const ClassMap map = map_categories(coco.categories, request.classes, request.labels, warnings);
 
   LabelledImages result{.class_names = map.names};
-  std::vector<std::string> other_size;
+  SizeCheck sizes;
   for (const auto& [index, size] : first_readable(candidates, request.limit, workers, warnings)) {
     const CocoImage& entry = *entries[index];
-    if (entry.size && *entry.size != size) {
-      other_size.push_back(fmt::format("{} ({}x{}, labelled as {}x{})", entry.file.string(), size.width, size.height,
-                                       entry.size->width, entry.size->height));
-    }
+    sizes.compare(entry.file, size, entry.size);
     result.images.push_back(candidates[index]);
     relabel(result.truths.emplace_back(entry.truths), map);
   }
-  if (!other_size.empty()) {
-    warnings.push_back(fmt::format("{}: boxes will not fit images that were resized or turned after labelling: {}",
-                                   request.labels.string(), first_few(other_size)));
-  }
+  sizes.warn(request.labels, warnings);
   return result;
 }
 

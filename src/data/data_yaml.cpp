@@ -61,7 +61,7 @@ void read_keys(const YAML::Node& top, DataYaml& data) {
   for (const auto& entry : top) {
     const std::string key = lower_case(entry.first.Scalar());
     const YAML::Node& value = entry.second;
-    if (value.IsNull()) continue;
+    if (value.IsNull() || (value.IsScalar() && value.Scalar().empty())) continue;
     if (key == "path") data.root = portable_path(value.Scalar());
     if (key == "train") data.train = paths_in(value, key);
     if (key == "val" || key == "valid" || key == "validation") data.val = paths_in(value, key);

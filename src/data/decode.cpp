@@ -8,23 +8,31 @@
 namespace detquant {
 namespace {
 
-constexpr std::string_view jpeg_signature = "\xFF\xD8\xFF";
-constexpr std::string_view png_signature = "\x89PNG\r\n\x1A\n";
+constexpr std::size_t longest_signature = 18;
 constexpr std::int64_t most_megapixels = 250;
+
+using Decoder = Image (*)(std::string_view, const std::string&);
+
+Decoder decoder_for(std::string_view bytes) {
+  if (bytes.starts_with("\xFF\xD8\xFF")) return decode_jpeg;
+  if (bytes.starts_with("\x89PNG\r\n\x1A\n")) return decode_png;
+  if (starts_like_bmp(bytes)) return decode_bmp;
+  if (bytes.starts_with("RIFF") && bytes.size() >= 12 && bytes.substr(8, 4) == "WEBP") return decode_webp;
+  return nullptr;
+}
 
 }  // namespace
 
 bool starts_like_image(const std::filesystem::path& path) {
-  std::string start(png_signature.size(), '\0');
+  std::string start(longest_signature, '\0');
   std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
-  return start.starts_with(jpeg_signature) || start.starts_with(png_signature);
+  return decoder_for(start) != nullptr;
 }
 
 Image decode_image(const std::filesystem::path& path) {
   const std::string bytes = read_file(path);
-  if (bytes.starts_with(jpeg_signature)) return decode_jpeg(bytes, path.string());
-  if (bytes.starts_with(png_signature)) return decode_png(bytes, path.string());
-  fail("{}: {}", path.string(), bytes.empty() ? "the file is empty" : "it is neither a JPEG nor a PNG image");
+  if (const Decoder decode = decoder_for(bytes)) return decode(bytes, path.string());
+  fail("{}: {}", path.string(), bytes.empty() ? "the file is empty" : "it is not a JPEG, PNG, BMP or WebP image");
 }
 
 Image blank_image(std::int64_t width, std::int64_t height, const std::string& name) {

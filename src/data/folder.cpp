@@ -11,15 +11,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// macOS leaves __MACOSX in archives, and Synology drives keep thumbnails in @eaDir.
-bool is_hidden(const std::string& name) { return name.starts_with('.') || name == "__MACOSX" || name == "@eaDir"; }
-
 void collect(const fs::path& folder, std::set<fs::path>& visited, std::vector<fs::path>& files) {
   if (!visited.insert(fs::canonical(folder)).second) return;
   std::vector<fs::directory_entry> entries(fs::directory_iterator(folder), {});
   std::ranges::sort(entries);
   for (const auto& entry : entries) {
-    if (is_hidden(entry.path().filename().string())) continue;
+    if (is_hidden(entry.path().filename())) continue;
     std::error_code broken_link;
     if (entry.is_directory(broken_link)) {
       collect(entry.path(), visited, files);
@@ -30,6 +27,10 @@ void collect(const fs::path& folder, std::set<fs::path>& visited, std::vector<fs
 }
 
 }  // namespace
+
+bool is_hidden(const fs::path& name) {
+  return name.string().starts_with('.') || name == "__MACOSX" || name == "@eaDir";
+}
 
 std::vector<fs::path> files_under(const fs::path& folder) {
   std::set<fs::path> visited;

@@ -6,6 +6,9 @@
 
 namespace detquant {
 
+/// Also __MACOSX, which macOS leaves in archives, and @eaDir, where Synology drives keep thumbnails.
+bool is_hidden(const std::filesystem::path& name);
+
 /// The files in a folder and those below it, by name, less what is hidden. Links are followed, each folder once.
 std::vector<std::filesystem::path> files_under(const std::filesystem::path& folder);
 

@@ -31,6 +31,7 @@ ImageSet readable_images(const ImageSet& images, const Workers& workers, Warning
 
 Image load_image(const ImageRef& image) {
   if (const auto* pixels = std::get_if<const Image*>(&image)) return **pixels;
+  if (const auto* frame = std::get_if<StoredFrame>(&image)) return decode_image(frame->file);
   return decode_image(std::get<std::filesystem::path>(image));
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -10,12 +11,33 @@
 
 namespace detquant {
 
-/// Single images, each a file or pixels that the caller's sources own. A file is decoded each time it is loaded.
-using ImageRef = std::variant<std::filesystem::path, const Image*>;
+class ScratchFolder;
+
+/// A frame of a video, kept on disk for as long as any set holds one.
+struct StoredFrame {
+  std::filesystem::path file;
+  std::shared_ptr<const ScratchFolder> folder;
+};
+
+/// Single images, each a file, pixels that the caller's sources own, or a frame. A file is decoded each time it is
+/// loaded.
+using ImageRef = std::variant<std::filesystem::path, const Image*, StoredFrame>;
 using ImageSet = std::vector<ImageRef>;
 
-/// Expands folders and lists, in order of name and with no file twice. Fails if there is no image.
-ImageSet find_images(const std::vector<ImageSource>& sources);
+/// Which images of a data.yaml. Where it has no `train`, that is its `val`.
+enum class Split { train, val };
+
+/// What to take from sources that offer a choice. The defaults suit a trial of the preprocessing.
+struct ImageNeed {
+  Split split = Split::train;
+  std::size_t frames = 32;  ///< From all videos together.
+};
+
+/// Fails unless the size fits the bytes. `index` is its place among the sources.
+void check_pixels(const Image& image, std::size_t index);
+
+/// Files in order of name and with none twice, then frames, then images in memory. Fails if there is no image.
+ImageSet find_images(const std::vector<ImageSource>& sources, const ImageNeed& need = {});
 
 /// Up to `count` images that decode, in a seeded random order. Warns of those it skips, and fails if none is left.
 ImageSet draw_images(const ImageSet& images, std::size_t count, const Workers& workers, Warnings& warnings);

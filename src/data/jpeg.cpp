@@ -2,6 +2,7 @@
 #include <array>
 #include <csetjmp>
 #include <cstdio>
+#include <cstdlib>
 
 // libjpeg's headers need <cstdio> first.
 #include <jpeglib.h>
@@ -11,6 +12,7 @@
 
 #include "core/fail.hpp"
 #include "data/decode.hpp"
+#include "data/encode.hpp"
 #include "data/orientation.hpp"
 
 namespace detquant {
@@ -89,8 +91,55 @@ class JpegReader {
   std::vector<std::uint8_t> inks_;
 };
 
+class JpegWriter {
+ public:
+  JpegWriter() {
+    jpeg_.err = jpeg_std_error(&errors_);
+    jpeg_.client_data = this;
+    errors_.error_exit = [](j_common_ptr jpeg) {
+      std::longjmp(static_cast<JpegWriter*>(jpeg->client_data)->on_error_, 1);
+    };
+  }
+  ~JpegWriter() {
+    jpeg_destroy_compress(&jpeg_);
+    std::free(bytes_);
+  }
+  JpegWriter(const JpegWriter&) = delete;
+  JpegWriter& operator=(const JpegWriter&) = delete;
+
+  std::string write(const Image& image) {
+    if (setjmp(on_error_) != 0) return {};
+    jpeg_create_compress(&jpeg_);
+    jpeg_mem_dest(&jpeg_, &bytes_, &size_);
+    jpeg_.image_width = image.width;
+    jpeg_.image_height = image.height;
+    jpeg_.input_components = 3;
+    jpeg_.in_color_space = JCS_RGB;
+    jpeg_set_defaults(&jpeg_);
+    jpeg_set_quality(&jpeg_, lossy_quality, TRUE);
+    // Colour at full resolution, or thin lines would bleed.
+    jpeg_.comp_info[0].h_samp_factor = jpeg_.comp_info[0].v_samp_factor = 1;
+    jpeg_start_compress(&jpeg_, TRUE);
+    while (jpeg_.next_scanline < jpeg_.image_height) {
+      auto* row = const_cast<std::uint8_t*>(&image.rgb[std::size_t{3} * image.width * jpeg_.next_scanline]);
+      jpeg_write_scanlines(&jpeg_, &row, 1);
+    }
+    jpeg_finish_compress(&jpeg_);
+    return {reinterpret_cast<const char*>(bytes_), size_};
+  }
+
+ private:
+  jpeg_compress_struct jpeg_{};
+  jpeg_error_mgr errors_{};
+  std::jmp_buf on_error_{};
+  unsigned char* bytes_ = nullptr;
+  unsigned long size_ = 0;
+};
+
 }  // namespace
 
 Image decode_jpeg(std::string_view bytes, const std::string& name) { return JpegReader().read(bytes, name); }
+
+std::string encode_jpeg(const Image& image) { return JpegWriter().write(image); }
 
 }  // namespace detquant

@@ -2,10 +2,26 @@
 
 #include <algorithm>
 
+#include "data/data_yaml.hpp"
 #include "data/folder.hpp"
-#include "data/label_formats.hpp"
+#include "data/label_folder.hpp"
 
 namespace detquant {
+namespace {
+
+LabelledImages read_any_format(const LabelRequest& request, const Workers& workers, Warnings& warnings) {
+  if (is_data_yaml(request.labels)) return read_data_yaml_labels(request, workers, warnings);
+  if (!is_folder(request.labels)) return read_coco_labels(request, workers, warnings);
+  const LabelFolder folder = survey_label_folder(request);
+  return (folder.is_voc ? read_voc_labels : read_yolo_labels)(folder, request, workers, warnings);
+}
+
+}  // namespace
+
+std::filesystem::path labels_for(const std::vector<ImageSource>& sources, const std::filesystem::path& labels) {
+  const auto* only = sources.size() == 1 ? std::get_if<std::filesystem::path>(&sources.front()) : nullptr;
+  return labels.empty() && only != nullptr && is_data_yaml(*only) ? *only : labels;
+}
 
 LabelledImages read_labels(const std::filesystem::path& labels, const ImageSet& images, const ModelClasses& classes,
                            std::optional<std::size_t> limit, const Workers& workers, Warnings& warnings) {
@@ -13,11 +29,11 @@ LabelledImages read_labels(const std::filesystem::path& labels, const ImageSet& 
   LabelRequest request{.labels = labels, .classes = classes, .limit = limit.value_or(images.size())};
   for (const ImageRef& image : images) {
     const auto* file = std::get_if<std::filesystem::path>(&image);
-    if (file == nullptr) fail("{}: labels are matched by file name, and images in memory have none", labels.string());
+    if (file == nullptr)
+      fail("{}: labels are matched by file name, and video frames and images in memory have none", labels.string());
     request.images.push_back(*file);
   }
-  LabelledImages result =
-      is_folder(labels) ? read_yolo_labels(request, workers, warnings) : read_coco_labels(request, workers, warnings);
+  LabelledImages result = read_any_format(request, workers, warnings);
   const auto has_no_object = [](const Truths& truths) { return std::ranges::all_of(truths, &Truth::crowd); };
   if (std::ranges::all_of(result.truths, has_no_object)) {
     fail("{}: the images have no labelled object of the model's classes, so there is nothing to score",

@@ -23,8 +23,11 @@ struct ModelClasses {
   std::vector<std::string> names;  ///< May be empty.
 };
 
-/// Pairs images with a COCO JSON file or a folder of YOLO text files, and keeps the first `limit` that decode:
-/// by id for COCO, else by name.
+/// `labels` if it is given, else the data.yaml that is the only source, else an empty path.
+std::filesystem::path labels_for(const std::vector<ImageSource>& sources, const std::filesystem::path& labels);
+
+/// Pairs images with a COCO JSON file, a data.yaml, or a folder of YOLO or Pascal VOC files, and keeps the first
+/// `limit` that decode: by id for COCO, else by name.
 LabelledImages read_labels(const std::filesystem::path& labels, const ImageSet& images, const ModelClasses& classes,
                            std::optional<std::size_t> limit, const Workers& workers, Warnings& warnings);
 

@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "data/decode.hpp"
+#include "data/encode.hpp"
 #include "data/orientation.hpp"
 
 namespace detquant {
@@ -70,5 +71,18 @@ class PngReader {
 }  // namespace
 
 Image decode_png(std::string_view bytes, const std::string& name) { return PngReader(bytes).read(name); }
+
+std::string encode_png(const Image& image) {
+  png_image png{.version = PNG_IMAGE_VERSION,
+                .width = static_cast<png_uint_32>(image.width),
+                .height = static_cast<png_uint_32>(image.height),
+                .format = PNG_FORMAT_RGB,
+                .flags = PNG_IMAGE_FLAG_FAST};
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
+  std::string bytes(size, '\0');
+  const bool written = png_image_write_to_memory(&png, bytes.data(), &size, 0, image.rgb.data(), 0, nullptr) != 0;
+  bytes.resize(written ? size : 0);
+  return bytes;
+}
 
 }  // namespace detquant

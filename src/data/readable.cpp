@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "data/decode.hpp"
-
 namespace detquant {
 namespace {
 
@@ -15,22 +13,24 @@ struct Attempt {
 Attempt try_decoding(const ImageRef& image) {
   if (const auto* pixels = std::get_if<const Image*>(&image)) return {.size = {(*pixels)->width, (*pixels)->height}};
   try {
-    const Image decoded = decode_image(std::get<std::filesystem::path>(image));
+    const Image decoded = load_image(image);
     return {.size = {decoded.width, decoded.height}};
   } catch (const Error& error) {
     return {.problem = error.what()};
   }
 }
 
-void warn_of_skipped(const std::vector<std::string>& problems, Warnings& warnings) {
+}  // namespace
+
+void report_skipped(const std::vector<std::string>& problems, std::size_t readable, Warnings& warnings) {
+  if (readable == 0 && problems.size() == 1) fail("{}", problems.front());
+  if (readable == 0) fail("none of the {} images can be read; for one, {}", problems.size(), problems.front());
   const std::size_t named = std::min<std::size_t>(problems.size(), 10);
   for (std::size_t index = 0; index < named; ++index) warnings.push_back("skipped " + problems[index]);
   if (problems.size() > named) {
     warnings.push_back(fmt::format("skipped {} more that cannot be decoded", problems.size() - named));
   }
 }
-
-}  // namespace
 
 std::vector<ReadableImage> first_readable(const ImageSet& images, std::size_t count, const Workers& workers,
                                           Warnings& warnings) {
@@ -56,9 +56,7 @@ std::vector<ReadableImage> first_readable(const ImageSet& images, std::size_t co
       ++next;
     }
   }
-  if (readable.empty() && problems.size() == 1) fail("{}", problems.front());
-  if (readable.empty()) fail("none of the {} images can be read; for one, {}", problems.size(), problems.front());
-  warn_of_skipped(problems, warnings);
+  report_skipped(problems, readable.size(), warnings);
   return readable;
 }
 

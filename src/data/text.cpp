@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
@@ -23,6 +25,18 @@ std::vector<Line> read_lines(const std::filesystem::path& path) {
     lines.push_back({number, std::string(line.substr(first, line.find_last_not_of(" \t") + 1 - first))});
   }
   return lines;
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  double number = 0;
+  const char* end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, number);
+  if (parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(number)) return std::nullopt;
+  return number;
+}
+
+std::string unquoted(const std::string& text) {
+  return text.size() > 2 && text.starts_with('"') && text.ends_with('"') ? text.substr(1, text.size() - 2) : text;
 }
 
 std::string lower_case(std::string text) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,12 @@ struct Line {
 
 /// The lines that are not blank, trimmed, whatever system ended them. Fails if the file is not text.
 std::vector<Line> read_lines(const std::filesystem::path& path);
+
+/// Nothing unless all of the text is one finite number.
+std::optional<double> parse_number(std::string_view text);
+
+/// Without the double quotes that Windows and spreadsheets put around a path.
+std::string unquoted(const std::string& text);
 
 /// Changes ASCII letters only.
 std::string lower_case(std::string text);

@@ -1,7 +1,6 @@
 #include "data/yolo_file.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <span>
 #include <sstream>
@@ -19,20 +18,19 @@ std::vector<double> numbers_in(const std::string& row) {
   std::vector<double> numbers;
   std::istringstream words(row);
   for (std::string word; words >> word && !word.starts_with('#');) {
-    double number = 0;
-    const char* end = word.data() + word.size();
-    const auto parsed = std::from_chars(word.data(), end, number);
-    if (parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(number)) {
+    const std::optional<double> number = parse_number(word);
+    if (!number) {
       fail("{:?} is not a number; a row is \"class x y width height\", with spaces between", word.substr(0, 40));
     }
-    numbers.push_back(number);
+    numbers.push_back(*number);
   }
   return numbers;
 }
 
 Box box_of(std::span<const double> values) {
   if (values.size() != 4 && (values.size() < 6 || values.size() % 2 != 0)) {
-    fail("expected 4 numbers after the class, or the x y pairs of a polygon, but there are {}", values.size());
+    fail("expected 4 numbers after the class, a box and its keypoints, or the x y pairs of a polygon, but there are {}",
+         values.size());
   }
   for (const double value : values) {
     if (value < -most_overhang || value > 1 + most_overhang) {
@@ -53,25 +51,46 @@ Box box_of(std::span<const double> values) {
   return box;
 }
 
+Truth object_in(const YoloRow& row, Size image, const YoloRules& rules) {
+  std::span<const double> values = row.values;
+  if (rules.keypoint_numbers && values.size() != 4) {
+    if (values.size() != 4 + *rules.keypoint_numbers) {
+      fail("expected a box and {} numbers for its keypoints after the class, but there are {} in all",
+           *rules.keypoint_numbers, values.size());
+    }
+    values = values.first(4);
+  }
+  const Box unit = box_of(values);
+  if (row.label != std::floor(row.label)) fail("the class must be a whole number, not {}", row.label);
+  if (row.label < 0 || row.label >= rules.class_count) {
+    fail("class {} is out of range: {} has classes 0 to {}", row.label, rules.class_source, rules.class_count - 1);
+  }
+  const Box box{unit.left * image.width, unit.top * image.height, unit.right * image.width, unit.bottom * image.height};
+  return {.box = box, .label = static_cast<int>(row.label), .area = box.area()};
+}
+
 }  // namespace
 
-Truths read_yolo_file(const std::filesystem::path& path, Size image, int class_count, std::string_view class_source) {
-  Truths truths;
+YoloFile read_yolo_file(const std::filesystem::path& path) {
+  YoloFile file{path};
   for (const Line& line : read_lines(path)) {
     try {
       const std::vector<double> numbers = numbers_in(line.text);
-      if (numbers.empty()) continue;
-      const Box unit = box_of(std::span(numbers).subspan(1));
-      const double label = numbers.front();
-      if (label != std::floor(label)) fail("the class must be a whole number, not {}", label);
-      if (label < 0 || label >= class_count) {
-        fail("class {} is out of range: {} has classes 0 to {}", label, class_source, class_count - 1);
-      }
-      const Box box{unit.left * image.width, unit.top * image.height, unit.right * image.width,
-                    unit.bottom * image.height};
-      truths.push_back({.box = box, .label = static_cast<int>(label), .area = box.area()});
+      if (!numbers.empty()) file.rows.push_back({line.number, numbers.front(), {numbers.begin() + 1, numbers.end()}});
     } catch (const Error& error) {
       fail("{}: line {}: {}", path.string(), line.number, error.what());
+    }
+  }
+  return file;
+}
+
+Truths objects_in(const YoloFile& file, Size image, const YoloRules& rules) {
+  Truths truths;
+  for (const YoloRow& row : file.rows) {
+    try {
+      truths.push_back(object_in(row, image, rules));
+    } catch (const Error& error) {
+      fail("{}: line {}: {}", file.path.string(), row.line, error.what());
     }
   }
   return truths;

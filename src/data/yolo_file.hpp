@@ -1,15 +1,38 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
-#include <string_view>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "data/box.hpp"
 #include "detquant/preprocess.hpp"
 
 namespace detquant {
 
-/// The objects in one image's label file, in its pixels. A polygon gives its bounding box.
-/// `class_source` is who says that there are `class_count` classes, for messages.
-Truths read_yolo_file(const std::filesystem::path& path, Size image, int class_count, std::string_view class_source);
+struct YoloRow {
+  int line = 0;
+  double label = 0;
+  std::vector<double> values;  ///< After the class: a box, a box and keypoints, or a polygon.
+};
+
+/// One image's label file.
+struct YoloFile {
+  std::filesystem::path path;
+  std::vector<YoloRow> rows;
+};
+
+/// What holds for every row of a set of labels.
+struct YoloRules {
+  int class_count = 0;
+  std::string class_source;                     ///< Who says so, for messages.
+  std::optional<std::size_t> keypoint_numbers;  ///< For pose labels: how many follow the box.
+};
+
+YoloFile read_yolo_file(const std::filesystem::path& path);
+
+/// The objects, in the image's pixels. A polygon gives its bounding box.
+Truths objects_in(const YoloFile& file, Size image, const YoloRules& rules);
 
 }  // namespace detquant

@@ -21,7 +21,8 @@ void assign_labelled(const QuantizeOptions& options, const Detector& detector, c
                      ImageRoles& roles, Warnings& warnings) {
   detector.known_head("measure its mAP");
   const LabelledImages all =
-      read_labels(options.labels, find_images(options.val), detector.classes(), std::nullopt, workers, warnings);
+      read_labels(labels_for(options.val, options.labels), find_images(options.val, {.split = Split::val}),
+                  detector.classes(), std::nullopt, workers, warnings);
   std::set<std::filesystem::path> in_pool;
   for (const ImageRef& image : pool) in_pool.insert(identity_of(image));
   const bool overlaps =
@@ -45,7 +46,7 @@ void assign_labelled(const QuantizeOptions& options, const Detector& detector, c
 ImageRoles assign_images(const QuantizeOptions& options, const Detector& detector, const Workers& workers,
                          Warnings& warnings) {
   ImageRoles roles;
-  ImageSet pool = find_images(options.images);
+  ImageSet pool = find_images(options.images, {.frames = options.limit});
   if (!options.val.empty()) assign_labelled(options, detector, workers, pool, roles, warnings);
   const ImageSet drawn = draw_images(pool, options.limit, workers, warnings);
   const std::size_t checked = (drawn.size() + check_one_in - 1) / check_one_in;

@@ -6,6 +6,7 @@
 #include "data/preprocess_text.hpp"
 #include "detquant/report.hpp"
 #include "report/coco_figures.hpp"
+#include "report/detection_writer.hpp"
 
 namespace detquant {
 namespace {
@@ -99,6 +100,27 @@ Json json_of(const ModelScore& score) {
 }
 
 template <>
+Json json_of(const DetectedObject& object) {
+  return {{"box", list_of(object.box)},
+          {"score", json_of(object.score)},
+          {"class_index", object.class_index},
+          {"class_name", object.class_name}};
+}
+
+template <>
+Json json_of(const ImageResult& image) {
+  return {{"file", image.file.empty() ? Json() : Json(image.file.string())},
+          {"frame", json_of(image.frame)},
+          {"size", {image.size.width, image.size.height}},
+          {"detections", list_of(image.detections)}};
+}
+
+template <>
+Json json_of(const ClassCount& count) {
+  return {{"index", count.index}, {"name", count.name}, {"detections", count.detections}};
+}
+
+template <>
 Json json_of(const OperatorTime& time) {
   return {{"op", time.op}, {"nodes", time.nodes}, {"ms", time.ms}};
 }
@@ -149,6 +171,22 @@ std::string to_json(const QuantizeResult& result) {
 
 std::string to_json(const EvalResult& result) {
   return written({{"images", result.images}, {"models", list_of(result.models)}, {"warnings", result.warnings}});
+}
+
+std::string to_json(const DetectResult& result) {
+  return written({{"output", result.output.empty() ? Json() : Json(result.output.string())},
+                  {"head", json_of(result.head)},
+                  {"preprocess", json_of(result.preprocess)},
+                  {"images", result.images},
+                  {"detections", result.detections},
+                  {"classes", list_of(result.classes)},
+                  {"fps", result.fps},
+                  {"results", result.results ? list_of(*result.results) : Json()},
+                  {"warnings", result.warnings}});
+}
+
+std::string to_json_line(const ImageResult& result) {
+  return json_of(result).dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";
 }
 
 std::string to_json(const BenchResult& result) {

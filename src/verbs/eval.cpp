@@ -11,11 +11,12 @@ namespace detquant {
 namespace {
 
 constexpr std::size_t trial_images = 32;
+constexpr std::size_t usual_frames = 200;
 
 void check(const EvalOptions& options) {
   const DetectionOptions& detection = options.detection;
   if (options.models.empty()) fail("eval needs a model");
-  if (options.labels.empty() && options.models.size() < 2)
+  if (labels_for(options.images, options.labels).empty() && options.models.size() < 2)
     fail("eval needs --labels, or a second model to compare with the first");
   if (options.limit == 0U) fail("--limit must be 1 or more");
   if (!(detection.conf >= 0 && detection.conf <= 1 && detection.iou >= 0 && detection.iou <= 1))
@@ -25,8 +26,9 @@ void check(const EvalOptions& options) {
 
 LabelledImages gather_images(const EvalOptions& options, const ModelClasses& classes, const Workers& workers,
                              Warnings& warnings) {
-  ImageSet images = find_images(options.images);
-  if (!options.labels.empty()) return read_labels(options.labels, images, classes, options.limit, workers, warnings);
+  ImageSet images = find_images(options.images, {.split = Split::val, .frames = options.limit.value_or(usual_frames)});
+  const std::filesystem::path labels = labels_for(options.images, options.labels);
+  if (!labels.empty()) return read_labels(labels, images, classes, options.limit, workers, warnings);
   images.resize(std::min(images.size(), options.limit.value_or(images.size())));
   return {readable_images(images, workers, warnings)};
 }
@@ -71,7 +73,7 @@ EvalResult eval(const EvalOptions& options) {
         Predictor(detector, detector.source)
             .detect_all(data.images, score.preprocess.preprocess, options.detection, workers, "Detecting");
     if (result.models.empty()) first = found;
-    if (options.labels.empty()) {
+    if (data.truths.empty()) {
       score.agreement = agreement(first, found);
       if (!score.agreement)
         fail("{}: it detects nothing in these images, so there is nothing to agree with",

@@ -23,7 +23,7 @@ void check_options(const QuantizeOptions& options) {
   if (options.output.extension() == ".tflite") fail("{}: quantize writes ONNX, not TFLite", options.output.string());
   if (options.limit == 0) fail("--limit must be 1 or more");
   if (!(options.conf > 0 && options.conf < 1)) fail("--conf must be between 0 and 1");
-  if (options.val.empty() != options.labels.empty()) fail("--val and --labels go together");
+  if (options.val.empty() != labels_for(options.val, options.labels).empty()) fail("--val and --labels go together");
   if (options.max_drop && options.val.empty()) fail("--max-drop needs labelled images: pass --val and --labels");
   if (options.max_drop && !(*options.max_drop >= 0)) fail("--max-drop must be 0 or more");
   if (options.max_drop && options.effort == Effort::quick) fail("--max-drop searches, which --effort quick does not");

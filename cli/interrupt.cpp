@@ -1,0 +1,35 @@
+#include "interrupt.hpp"
+
+#include <atomic>
+#include <stdexcept>
+
+namespace detquant::cli {
+namespace {
+
+constexpr std::array signals{SIGINT, SIGTERM};
+
+std::atomic<int> caught = 0;
+
+}  // namespace
+
+DeferredInterrupt::DeferredInterrupt(RunOptions& run) {
+  run.on_progress = [show = run.on_progress](const Progress& progress) {
+    if (caught != 0) throw std::runtime_error("interrupted");
+    show(progress);
+  };
+  struct sigaction deferring{};
+  deferring.sa_handler = [](int signal) { caught = signal; };
+  deferring.sa_flags = SA_RESETHAND | SA_RESTART;
+  for (std::size_t index = 0; index < signals.size(); ++index) {
+    sigaction(signals[index], nullptr, &before_[index]);
+    // A shell starts background jobs with Ctrl-C ignored.
+    if (before_[index].sa_handler != SIG_IGN) sigaction(signals[index], &deferring, nullptr);
+  }
+}
+
+DeferredInterrupt::~DeferredInterrupt() {
+  for (std::size_t index = 0; index < signals.size(); ++index) sigaction(signals[index], &before_[index], nullptr);
+  if (caught != 0) std::raise(caught);
+}
+
+}  // namespace detquant::cli

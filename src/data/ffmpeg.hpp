@@ -1,0 +1,49 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/files.hpp"
+
+namespace detquant {
+
+/// One run of ffmpeg, whose standard input and output are joined to us. It is killed if it is dropped unfinished.
+class Ffmpeg {
+ public:
+  using Arguments = std::vector<std::string>;
+
+  /// `video` is for messages.
+  Ffmpeg(const Arguments& arguments, const std::filesystem::path& video);
+  ~Ffmpeg();
+  Ffmpeg(const Ffmpeg&) = delete;
+  Ffmpeg& operator=(const Ffmpeg&) = delete;
+
+  std::FILE* output() const { return channel_.get(); }
+  /// False if ffmpeg no longer reads.
+  bool write(std::string_view bytes) const;
+
+  /// Ends its input and waits for it. False if it failed.
+  bool finish();
+  /// The first error that it printed, if any. It gets over some, and then does not fail.
+  std::string complaint() const;
+
+  /// A path as an argument that cannot be taken for an option or for another protocol.
+  static std::string file_argument(const std::filesystem::path& path);
+
+ private:
+  struct Close {
+    void operator()(std::FILE* file) const { std::fclose(file); }
+  };
+
+  ScratchFolder scratch_;
+  std::unique_ptr<std::FILE, Close> channel_;
+  pid_t process_ = 0;
+};
+
+}  // namespace detquant

@@ -1,0 +1,129 @@
+#include "data/find_files.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "data/data_yaml.hpp"
+#include "data/decode.hpp"
+#include "data/encode.hpp"
+#include "data/folder.hpp"
+#include "data/glob.hpp"
+#include "data/text.hpp"
+#include "data/video.hpp"
+
+namespace detquant {
+namespace {
+
+namespace fs = std::filesystem;
+using Paths = std::vector<fs::path>;
+
+void append(Paths& paths, const Paths& more) { paths.insert(paths.end(), more.begin(), more.end()); }
+
+/// The name counts too, so that a damaged image is reported rather than passed over.
+bool is_image(const fs::path& path) { return has_image_extension(path) || starts_like_image(path); }
+
+bool is_other_image(const fs::path& path) {
+  constexpr std::array extensions{".avif", ".dng", ".gif", ".heic", ".heif", ".jp2",
+                                  ".jxl",  ".pgm", ".ppm", ".tif",  ".tiff"};
+  return std::ranges::count(extensions, extension_of(path)) > 0;
+}
+
+/// Images in other formats stay in, so that the user is told when they are skipped. Videos count only where there is no
+/// image: phones leave clips among the photos.
+Paths usable_among(const Paths& files, const fs::path& source, std::string_view where) {
+  Paths images;
+  Paths videos;
+  std::set<std::string> other_formats;
+  bool any_readable = false;
+  for (const fs::path& file : files) {
+    if (is_image(file)) {
+      any_readable = true;
+      images.push_back(file);
+    } else if (is_other_image(file)) {
+      other_formats.insert(extension_of(file));
+      images.push_back(file);
+    } else if (is_video(file)) {
+      videos.push_back(file);
+    }
+  }
+  if (any_readable) return images;
+  if (!videos.empty()) return videos;
+  fail("{}: there are no JPEG, PNG, BMP or WebP images {}{}", source.string(), where,
+       images.empty() ? "" : fmt::format(", only {} files: convert them first", fmt::join(other_formats, " and ")));
+}
+
+Paths files_in_folder(const fs::path& folder) { return usable_among(files_under(folder), folder, "in this folder"); }
+
+Paths files_matching(const fs::path& pattern) {
+  Paths files;
+  for (const fs::path& match : expand_glob(pattern)) {
+    std::error_code broken_link;
+    if (fs::is_other(match, broken_link)) continue;
+    append(files, fs::is_directory(match, broken_link) ? files_under(match) : Paths{match});
+  }
+  if (files.empty()) fail("{}: no file has this name, or matches it as a pattern", pattern.string());
+  return usable_among(files, pattern, "among the files that match");
+}
+
+Paths files_in_list(const fs::path& list) {
+  Paths files;
+  for (const Line& line : read_lines(list)) {
+    const fs::path written = portable_path(unquoted(line.text));
+    fs::path entry = list.parent_path() / written;
+    std::error_code error;
+    // Darknet's lists, and those that `find` makes, start from the working directory.
+    if (!fs::exists(entry, error) && fs::exists(written, error)) entry = written;
+    const fs::file_status status = fs::status(entry, error);
+    if (error && line.text.starts_with('#')) continue;
+    if (error) fail("{}: line {}: cannot read {:?}: {}", list.string(), line.number, entry.string(), error.message());
+    append(files, fs::is_directory(status) ? files_in_folder(entry) : Paths{entry});
+  }
+  if (files.empty()) fail("{}: the list names no images", list.string());
+  return files;
+}
+
+Paths files_at(const fs::path& path) {
+  if (is_glob(path)) return files_matching(path);
+  if (is_folder(path)) return files_in_folder(path);
+  if (is_image(path) || is_video(path)) return {path};
+  constexpr std::array list_extensions{"", ".txt", ".lst", ".list"};
+  if (std::ranges::count(list_extensions, extension_of(path)) > 0) return files_in_list(path);
+  fail("{}: expected a JPEG, PNG, BMP or WebP image, a video, a folder, a .txt file that lists images, or a data.yaml",
+       path.string());
+}
+
+Paths files_in_split(const DataYaml& data, Split split) {
+  const Paths& entries = split == Split::train && !data.train.empty() ? data.train : data.val;
+  if (entries.empty()) {
+    fail("{}: it has no {} images", data.file.string(), split == Split::train ? "\"train\" or \"val\"" : "\"val\"");
+  }
+  Paths files;
+  for (const fs::path& entry : entries) append(files, files_at(data.locate(entry)));
+  return files;
+}
+
+/// The file's own name is not resolved: links of different names may have different labels.
+fs::path identity_of(const fs::path& file) { return fs::canonical(fs::absolute(file).parent_path()) / file.filename(); }
+
+}  // namespace
+
+Paths find_files(const std::vector<ImageSource>& sources, Split split) {
+  Paths files;
+  for (const ImageSource& source : sources) {
+    const auto* path = std::get_if<fs::path>(&source);
+    if (path != nullptr)
+      append(files, is_data_yaml(*path) ? files_in_split(read_data_yaml(*path), split) : files_at(*path));
+  }
+  std::ranges::sort(files);
+  Paths distinct;
+  std::set<fs::path> seen;
+  for (const fs::path& file : files) {
+    if (seen.insert(identity_of(file)).second) distinct.push_back(file);
+  }
+  return distinct;
+}
+
+}  // namespace detquant

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "detquant/detect.hpp"
+
+namespace detquant {
+
+/// Draws each box in its class's colour, with a tag that gives the class and the score. The best lie on top.
+void draw_detections(Image& image, const std::vector<DetectedObject>& detections);
+
+}  // namespace detquant

@@ -1,0 +1,44 @@
+#include "core/draft.hpp"
+#include "data/encode.hpp"
+#include "report/detection_writer.hpp"
+#include "report/draw.hpp"
+
+namespace detquant {
+namespace {
+
+/// One file that is no more than what was rendered, end to end.
+class PlainFileWriter : public DetectionWriter {
+ public:
+  explicit PlainFileWriter(const WriterRequest& request)
+      : output_(request.output), draft_(output_.parent_path(), request.inputs), file_(draft_, output_.filename()) {}
+
+  std::string render(Picture& picture, const ImageResult& result) const override {
+    if (!has_image_extension(output_)) return to_json_line(result);
+    draw_detections(*picture.pixels, result.detections);
+    return encode_image(*picture.pixels, output_);
+  }
+
+  void write(const Picture& /*picture*/, const std::string& rendered) override { file_.write(rendered); }
+
+  void finish(Warnings& /*warnings*/) override {
+    file_.close();
+    draft_.commit();
+  }
+
+ private:
+  std::filesystem::path output_;
+  Draft draft_;
+  DraftFile file_;
+};
+
+}  // namespace
+
+std::unique_ptr<DetectionWriter> open_plain_file_writer(const WriterRequest& request) {
+  if (has_image_extension(request.output) && request.pictures.size() > 1) {
+    fail("{}: one picture cannot hold {} images; write a folder, a video, .jsonl or .json", request.output.string(),
+         request.pictures.size());
+  }
+  return std::make_unique<PlainFileWriter>(request);
+}
+
+}  // namespace detquant

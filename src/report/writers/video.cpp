@@ -1,0 +1,54 @@
+#include "core/draft.hpp"
+#include "data/video_writer.hpp"
+#include "report/detection_writer.hpp"
+#include "report/draw.hpp"
+
+namespace detquant {
+namespace {
+
+class DrawnVideoWriter : public DetectionWriter {
+ public:
+  explicit DrawnVideoWriter(const WriterRequest& request)
+      : output_(request.output),
+        frame_rate_(request.pictures.frame_rate().value_or(usual_frame_rate)),
+        draft_(output_.parent_path(), request.inputs),
+        file_(draft_.add(output_.filename())) {}
+
+  std::string render(Picture& picture, const ImageResult& result) const override {
+    draw_detections(*picture.pixels, result.detections);
+    return {};
+  }
+
+  void write(const Picture& picture, const std::string& /*rendered*/) override {
+    const Image& image = *picture.pixels;
+    const Size size{image.width, image.height};
+    if (!video_) video_.emplace(file_, output_, size, frame_rate_);
+    if (size != video_->size()) {
+      fail("{}: a video has one size, {}x{}, but {} is {}x{}; write a folder instead", output_.string(),
+           video_->size().width, video_->size().height,
+           picture.file.empty() ? fmt::format("image {}", picture.position) : picture.file.string(), size.width,
+           size.height);
+    }
+    video_->write({reinterpret_cast<const char*>(image.rgb.data()), image.rgb.size()});
+  }
+
+  void finish(Warnings& /*warnings*/) override {
+    video_->finish();
+    draft_.commit();
+  }
+
+ private:
+  std::filesystem::path output_;
+  double frame_rate_;
+  Draft draft_;
+  std::filesystem::path file_;
+  std::optional<VideoWriter> video_;  ///< The first frame gives its size.
+};
+
+}  // namespace
+
+std::unique_ptr<DetectionWriter> open_video_writer(const WriterRequest& request) {
+  return std::make_unique<DrawnVideoWriter>(request);
+}
+
+}  // namespace detquant

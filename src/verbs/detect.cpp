@@ -1,0 +1,148 @@
+#include "detquant/detect.hpp"
+
+#include <algorithm>
+#include <chrono>
+
+#include "core/pipeline.hpp"
+#include "data/decode.hpp"
+#include "data/readable.hpp"
+#include "detector/choose_preprocess.hpp"
+#include "detector/predictor.hpp"
+#include "formats/model_file.hpp"
+#include "report/detection_writer.hpp"
+
+namespace detquant {
+namespace {
+
+constexpr std::size_t trial_images = 32;
+
+/// A batch on its way from the source to the output. The first three lists run in step.
+struct Batch {
+  std::vector<Picture> pictures;
+  std::vector<ImageResult> results;
+  std::vector<std::string> rendered;
+  std::vector<std::string> problems;  ///< Of the files that did not decode.
+};
+
+void check(const DetectOptions& options) {
+  const DetectionOptions& detection = options.detection;
+  if (options.limit == 0U) fail("--limit must be 1 or more");
+  if (!(detection.conf >= 0 && detection.conf <= 1 && detection.iou >= 0 && detection.iou <= 1))
+    fail("--conf and --iou must be from 0 to 1");
+  if (detection.max_det < 1) fail("--max-det must be 1 or more");
+}
+
+std::unique_ptr<DetectionWriter> writer_for(const DetectOptions& options, const PictureStream& pictures,
+                                            const DetectResult& result) {
+  if (result.output.empty()) return nullptr;
+  WriterRequest request{result.output, pictures, pictures.files(), result.head.classes};
+  if (!options.model.path.empty()) request.inputs.push_back(options.model.path);
+  return open_writer(request);
+}
+
+/// Sampling a video means decoding all of it, so that is done only if there is something to try.
+PreprocessChoice preprocess_for(const Detector& detector, const PreprocessOptions& flags, const PictureStream& pictures,
+                                const Workers& workers, Warnings& warnings) {
+  Warnings said_later;
+  ImageSet images;
+  if (choose_preprocess(detector, flags, images, workers, said_later).source == "family") {
+    images = draw_images(pictures.with_sampled_frames(trial_images), trial_images, workers, said_later);
+  }
+  return choose_preprocess(detector, flags, images, workers, warnings);
+}
+
+Batch decode(std::vector<Picture>& pictures) {
+  Batch batch;
+  for (Picture& picture : pictures) {
+    try {
+      if (!picture.pixels) picture.pixels = decode_image(picture.file);
+      batch.pictures.push_back(std::move(picture));
+    } catch (const Error& error) {
+      batch.problems.emplace_back(error.what());
+    }
+  }
+  return batch;
+}
+
+ImageResult result_of(const Picture& picture, const Detections& found, const std::vector<ClassCount>& classes) {
+  ImageResult result{picture.file, picture.frame, {picture.pixels->width, picture.pixels->height}};
+  for (const auto& [box, score, label] : found) {
+    const std::array corners{static_cast<float>(box.left), static_cast<float>(box.top), static_cast<float>(box.right),
+                             static_cast<float>(box.bottom)};
+    result.detections.push_back({corners, score, label, classes[label].name});
+  }
+  return result;
+}
+
+std::vector<ClassCount> uncounted(const ModelClasses& model) {
+  std::vector<ClassCount> classes;
+  for (int index = 0; index < model.count; ++index) {
+    const bool has_name = index < std::ssize(model.names) && !model.names[index].empty();
+    classes.push_back({index, has_name ? model.names[index] : std::to_string(index)});
+  }
+  return classes;
+}
+
+void count(const ImageResult& image, DetectResult& result) {
+  ++result.images;
+  result.detections += image.detections.size();
+  for (const DetectedObject& object : image.detections) ++result.classes[object.class_index].detections;
+  if (result.results) result.results->push_back(image);
+}
+
+void detect_stream(const Detector& detector, const DetectionOptions& options, PictureStream& pictures,
+                   DetectionWriter* writer, const Workers& workers, DetectResult& result) {
+  const Predictor predictor(detector, detector.source);
+  std::vector<std::string> problems;
+  const auto take = [&] { return pictures.take(detector.input.batch, result.warnings); };
+  const auto work = [&](std::vector<Picture>& taken) {
+    Batch batch = decode(taken);
+    std::vector<Image> images;
+    for (const Picture& picture : batch.pictures) images.push_back(*picture.pixels);
+    if (images.empty()) return batch;
+    const std::vector<Detections> found = predictor.detect(images, result.preprocess.preprocess, options);
+    for (std::size_t index = 0; index < found.size(); ++index) {
+      batch.results.push_back(result_of(batch.pictures[index], found[index], result.classes));
+      if (writer != nullptr) batch.rendered.push_back(writer->render(batch.pictures[index], batch.results[index]));
+    }
+    return batch;
+  };
+  const auto give = [&](const Batch& batch) {
+    for (std::size_t index = 0; index < batch.results.size(); ++index) {
+      if (writer != nullptr) writer->write(batch.pictures[index], batch.rendered[index]);
+      count(batch.results[index], result);
+    }
+    problems.insert(problems.end(), batch.problems.begin(), batch.problems.end());
+    workers.report("Detecting", result.images + problems.size(), pictures.size());
+  };
+
+  workers.report("Detecting", 0, pictures.size());
+  const auto start = std::chrono::steady_clock::now();
+  run_pipeline(workers, pictures.size(), take, work, give);
+  report_skipped(problems, result.images, result.warnings);
+  if (writer != nullptr) writer->finish(result.warnings);
+  result.fps = result.images / std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+}  // namespace
+
+DetectResult detect(const DetectOptions& options) {
+  check(options);
+  const Workers workers(options.run);
+  DetectResult result{.output = options.output};
+  const Detector detector = make_detector(read_model(options.model), options.preprocess.size, result.warnings);
+  result.head = detector.known_head("find its boxes").summary;
+  result.classes = uncounted(detector.classes());
+  PictureStream pictures(options.images, options.limit);
+  if (options.keep_results) result.results.emplace();
+  if (!options.keep_results && result.output.empty()) result.output = default_output(pictures);
+  const std::unique_ptr<DetectionWriter> writer = writer_for(options, pictures, result);
+  result.preprocess = preprocess_for(detector, options.preprocess, pictures, workers, result.warnings);
+
+  detect_stream(detector, options.detection, pictures, writer.get(), workers, result);
+  std::erase_if(result.classes, [](const ClassCount& entry) { return entry.detections == 0; });
+  std::ranges::stable_sort(result.classes, std::greater(), &ClassCount::detections);
+  return result;
+}
+
+}  // namespace detquant
