@@ -41,7 +41,8 @@ void store_names(const std::string& text, DescriptionOptions& description) {
 void store_input(const std::string& text, DescriptionOptions& description) {
   const std::size_t equals = text.rfind('=');
   const auto numbers = equals == std::string::npos ? std::nullopt : parse_numbers(text.substr(equals + 1));
-  if (!numbers || numbers->empty()) throw CLI::ValidationError("--input", "expected NAME=V or NAME=V,V,..., not " + text);
+  if (!numbers || numbers->empty())
+    throw CLI::ValidationError("--input", "expected NAME=V or NAME=V,V,..., not " + text);
   description.inputs[text.substr(0, equals)].assign(numbers->begin(), numbers->end());
 }
 
@@ -75,9 +76,12 @@ void add_preprocess_flags(CLI::App& verb, PreprocessOptions& preprocess) {
 
 void add_description_flags(CLI::App& verb, DescriptionOptions& description) {
   const std::string group = "What the graph cannot tell";
-  verb.add_option("--describe", description.file, "A description, as inspect --save writes it")->type_name("FILE")->group(group);
-  verb.add_option_function<std::string>("--names", [&](const std::string& text) { store_names(text, description); },
-                                        "The classes: a text file of one a line, a data.yaml, a COCO JSON file, or a,b,c")
+  verb.add_option("--describe", description.file, "A description, as inspect --save writes it")
+      ->type_name("FILE")
+      ->group(group);
+  verb.add_option_function<std::string>(
+          "--names", [&](const std::string& text) { store_names(text, description); },
+          "The classes: a text file of one a line, a data.yaml, a COCO JSON file, or a,b,c")
       ->type_name("FILE|LIST")
       ->group(group);
   verb.add_option("--input")

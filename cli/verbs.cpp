@@ -13,7 +13,9 @@ namespace {
 void add_quantize(CLI::App& app, Console& console) {
   const auto options = std::make_shared<QuantizeOptions>();
   CLI::App& verb = *app.add_subcommand("quantize", "Turn a float detector into an INT8 one, and check it");
-  verb.add_option("MODEL", options->model.path, "An ONNX file: float, or quantized with scales to keep")->type_name("FILE")->required();
+  verb.add_option("MODEL", options->model.path, "An ONNX file: float, or quantized with scales to keep")
+      ->type_name("FILE")
+      ->required();
   add_images(verb, "IMAGES", options->images, "What to calibrate and check on")->required();
   verb.add_option("-o,--output", options->output, "By default NAME.int8.onnx in the working directory")
       ->type_name("FILE");
@@ -33,11 +35,18 @@ void add_quantize(CLI::App& app, Console& console) {
       ->delimiter(',');
 
   const std::string attaching = "Attaching the decode and NMS, as export does";
-  CLI::Option* nms = add_nms_flag(verb, [options](Nms format) { options->nms = format; }, "The outputs; NMS keeps scores over --conf")
-                         ->group(attaching);
+  CLI::Option* nms =
+      add_nms_flag(
+          verb, [options](Nms format) { options->nms = format; }, "The outputs; NMS keeps scores over --conf")
+          ->group(attaching);
   verb.add_option("--iou", options->iou, "Boxes of one class that overlap by more suppress each other")
-      ->capture_default_str()->needs(nms)->group(attaching);
-  verb.add_option("--max-det", options->max_det, "The most detections an image")->capture_default_str()->needs(nms)->group(attaching);
+      ->capture_default_str()
+      ->needs(nms)
+      ->group(attaching);
+  verb.add_option("--max-det", options->max_det, "The most detections an image")
+      ->capture_default_str()
+      ->needs(nms)
+      ->group(attaching);
 
   const std::string checking = "Checking";
   verb.add_option("--conf", options->conf, "The score at which missed and extra detections are counted")
@@ -64,7 +73,8 @@ void add_inspect(CLI::App& app, Console& console) {
   CLI::App& verb = *app.add_subcommand("inspect", "Show a model's inputs, outputs, head, preprocessing and decode");
   verb.add_option("MODEL", options->model.path, "An ONNX file")->type_name("FILE")->required();
   add_images(verb, "IMAGES", options->images, "What to try the preprocessing and measure the ranges on");
-  verb.add_option("--save", options->save, "Save the description as YAML, to edit and pass with --describe")->type_name("FILE");
+  verb.add_option("--save", options->save, "Save the description as YAML, to edit and pass with --describe")
+      ->type_name("FILE");
   add_choice(verb, "--code", {"python"}, "Print a script that runs the model without detquant")
       ->each([options](const std::string&) { options->code = Language::python; });
   add_preprocess_flags(verb, options->preprocess);
@@ -88,7 +98,8 @@ void add_export(CLI::App& app, Console& console) {
   verb.add_option("-o,--output", options->output, "The ONNX file to write")->type_name("FILE")->required();
   add_nms_flag(verb, [options](Nms format) { options->nms = format; }, "The outputs; by default batch");
   add_choice(verb, "--target", {"ort"}, "The runtime that the model is for");
-  verb.add_flag("--preprocess", options->preprocess_inside, "Put the scaling inside, so that the model takes uint8 pixels");
+  verb.add_flag("--preprocess", options->preprocess_inside,
+                "Put the scaling inside, so that the model takes uint8 pixels");
   add_images(verb, "--images", options->images, "What to try the preprocessing on");
   add_detection_flags(verb, options->detection);
   add_preprocess_flags(verb, options->preprocess);
@@ -123,6 +134,7 @@ void add_detect(CLI::App& app, Console& console) {
   verb.add_option("--limit", options->limit, "Use only the first images or frames");
   add_detection_flags(verb, options->detection);
   add_preprocess_flags(verb, options->preprocess);
+  add_description_flags(verb, options->description);
   add_run_flags(verb, options->run, console);
   verb.callback([options, &console] {
     options->keep_results = console.style.json && options->output.empty();

@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
@@ -68,7 +69,8 @@ nb::tuple run_verb(Options options, int threads, nb::handle progress) {
     return verb(options);
   }();
   std::string_view model;
-  if constexpr (std::is_same_v<Options, QuantizeOptions>) model = result.model;
+  if constexpr (std::is_same_v<Options, QuantizeOptions> || std::is_same_v<Options, ExportOptions>)
+    model = result.model;
   return nb::make_tuple(to_str(to_json(result)), to_str(to_text(result)), nb::bytes(model.data(), model.size()));
 }
 
@@ -86,6 +88,12 @@ void bind_option_groups(nb::module_& module) {
       .value("letterbox", Fit::letterbox)
       .value("corner", Fit::corner)
       .value("stretch", Fit::stretch);
+  nb::enum_<Nms>(module, "Nms").value("none", Nms::none).value("batch", Nms::batch).value("flat", Nms::flat);
+  nb::enum_<Language>(module, "Language").value("none", Language::none).value("python", Language::python);
+  nb::class_<DescriptionOptions>(module, "Description")
+      .def(nb::init<std::filesystem::path, std::vector<std::string>, std::filesystem::path,
+                    std::map<std::string, std::vector<double>>>(),
+           nb::arg("file"), nb::arg("names"), nb::arg("names_file"), nb::arg("inputs"));
   nb::class_<Size>(module, "Size").def(nb::init<int, int>(), nb::arg("width"), nb::arg("height"));
   nb::class_<PreprocessOptions>(module, "Preprocess")
       .def(nb::init<std::vector<float>, std::vector<float>, std::optional<bool>, std::optional<Fit>,
@@ -97,7 +105,8 @@ nb::tuple run_quantize(nb::handle model, const nb::iterable& images, const std::
                        std::size_t limit, const std::vector<std::string>& keep_float, const std::filesystem::path& plan,
                        const std::filesystem::path& save_plan, const nb::iterable& val,
                        const std::filesystem::path& labels, std::optional<double> max_drop, float conf,
-                       const std::vector<std::string>& without, const PreprocessOptions& preprocess, int threads,
+                       std::optional<Nms> nms, float iou, int max_det, const std::vector<std::string>& without,
+                       const DescriptionOptions& description, const PreprocessOptions& preprocess, int threads,
                        nb::handle progress) {
   return run_verb<quantize>(QuantizeOptions{.model = to_model(model),
                                             .images = to_images(images),
@@ -111,60 +120,94 @@ nb::tuple run_quantize(nb::handle model, const nb::iterable& images, const std::
                                             .labels = labels,
                                             .max_drop = max_drop,
                                             .conf = conf,
+                                            .nms = nms,
+                                            .iou = iou,
+                                            .max_det = max_det,
                                             .without = without,
+                                            .description = description,
                                             .preprocess = preprocess},
                             threads, progress);
 }
 
-nb::tuple run_inspect(nb::handle model, const nb::iterable& images, const PreprocessOptions& preprocess, int threads,
+nb::tuple run_inspect(nb::handle model, const nb::iterable& images, const std::filesystem::path& save, Language code,
+                      const DescriptionOptions& description, const PreprocessOptions& preprocess, int threads,
                       nb::handle progress) {
-  return run_verb<inspect>(
-      InspectOptions{.model = to_model(model), .images = to_images(images), .preprocess = preprocess}, threads,
-      progress);
+  return run_verb<inspect>(InspectOptions{.model = to_model(model),
+                                          .images = to_images(images),
+                                          .save = save,
+                                          .code = code,
+                                          .description = description,
+                                          .preprocess = preprocess},
+                           threads, progress);
 }
 
 nb::tuple run_eval(const nb::iterable& models, const nb::iterable& images, const std::filesystem::path& labels,
                    std::optional<std::size_t> limit, float conf, float iou, int max_det,
-                   const PreprocessOptions& preprocess, int threads, nb::handle progress) {
+                   const DescriptionOptions& description, const PreprocessOptions& preprocess, int threads,
+                   nb::handle progress) {
   return run_verb<eval>(EvalOptions{.models = to_models(models),
                                     .images = to_images(images),
                                     .labels = labels,
                                     .limit = limit,
                                     .detection = {.conf = conf, .iou = iou, .max_det = max_det},
+                                    .description = description,
                                     .preprocess = preprocess},
                         threads, progress);
 }
 
 nb::tuple run_detect(nb::handle model, const nb::iterable& images, const std::filesystem::path& output,
                      bool keep_results, std::optional<std::size_t> limit, float conf, float iou, int max_det,
-                     const PreprocessOptions& preprocess, int threads, nb::handle progress) {
+                     const DescriptionOptions& description, const PreprocessOptions& preprocess, int threads,
+                     nb::handle progress) {
   return run_verb<detect>(DetectOptions{.model = to_model(model),
                                         .images = to_images(images),
                                         .output = output,
                                         .keep_results = keep_results,
                                         .limit = limit,
                                         .detection = {.conf = conf, .iou = iou, .max_det = max_det},
+                                        .description = description,
                                         .preprocess = preprocess},
                           threads, progress);
 }
 
-nb::tuple run_bench(const nb::iterable& models, std::optional<Size> size, int rounds, int threads,
-                    nb::handle progress) {
-  return run_verb<bench>(BenchOptions{.models = to_models(models), .size = size, .rounds = rounds}, threads, progress);
+nb::tuple run_bench(const nb::iterable& models, std::optional<Size> size, const DescriptionOptions& description,
+                    int rounds, int threads, nb::handle progress) {
+  return run_verb<bench>(
+      BenchOptions{.models = to_models(models), .size = size, .description = description, .rounds = rounds}, threads,
+      progress);
+}
+
+nb::tuple run_export(nb::handle model, const nb::iterable& images, const std::filesystem::path& output, Nms nms,
+                     bool preprocess_inside, float conf, float iou, int max_det, const DescriptionOptions& description,
+                     const PreprocessOptions& preprocess, int threads, nb::handle progress) {
+  return run_verb<export_model>(ExportOptions{.model = to_model(model),
+                                              .images = to_images(images),
+                                              .output = output,
+                                              .nms = nms,
+                                              .preprocess_inside = preprocess_inside,
+                                              .detection = {.conf = conf, .iou = iou, .max_det = max_det},
+                                              .description = description,
+                                              .preprocess = preprocess},
+                                threads, progress);
 }
 
 void bind_verbs(nb::module_& module) {
   using nb::arg;
   module.def("quantize", run_quantize, arg("model"), arg("images"), arg("output"), arg("effort"), arg("limit"),
              arg("keep_float"), arg("plan"), arg("save_plan"), arg("val"), arg("labels"), arg("max_drop").none(),
-             arg("conf"), arg("without"), arg("preprocess"), arg("threads"), arg("progress").none());
-  module.def("inspect", run_inspect, arg("model"), arg("images"), arg("preprocess"), arg("threads"),
-             arg("progress").none());
+             arg("conf"), arg("nms").none(), arg("iou"), arg("max_det"), arg("without"), arg("description"),
+             arg("preprocess"), arg("threads"), arg("progress").none());
+  module.def("inspect", run_inspect, arg("model"), arg("images"), arg("save"), arg("code"), arg("description"),
+             arg("preprocess"), arg("threads"), arg("progress").none());
   module.def("eval", run_eval, arg("models"), arg("images"), arg("labels"), arg("limit").none(), arg("conf"),
-             arg("iou"), arg("max_det"), arg("preprocess"), arg("threads"), arg("progress").none());
+             arg("iou"), arg("max_det"), arg("description"), arg("preprocess"), arg("threads"), arg("progress").none());
   module.def("detect", run_detect, arg("model"), arg("images"), arg("output"), arg("keep_results"), arg("limit").none(),
-             arg("conf"), arg("iou"), arg("max_det"), arg("preprocess"), arg("threads"), arg("progress").none());
-  module.def("bench", run_bench, arg("models"), arg("size").none(), arg("rounds"), arg("threads"),
+             arg("conf"), arg("iou"), arg("max_det"), arg("description"), arg("preprocess"), arg("threads"),
+             arg("progress").none());
+  module.def("export", run_export, arg("model"), arg("images"), arg("output"), arg("nms"), arg("preprocess_inside"),
+             arg("conf"), arg("iou"), arg("max_det"), arg("description"), arg("preprocess"), arg("threads"),
+             arg("progress").none());
+  module.def("bench", run_bench, arg("models"), arg("size").none(), arg("description"), arg("rounds"), arg("threads"),
              arg("progress").none());
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "detquant/description.hpp"
 #include "detquant/head.hpp"
 #include "detquant/options.hpp"
 #include "detquant/preprocess.hpp"
@@ -24,6 +25,7 @@ struct DetectOptions {
   bool keep_results = false;
   std::optional<std::size_t> limit;  ///< Use only the first images or frames.
   DetectionOptions detection{.conf = 0.25F};
+  DescriptionOptions description;
   PreprocessOptions preprocess;
   RunOptions run;
 };

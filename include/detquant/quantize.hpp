@@ -36,7 +36,7 @@ struct QuantizeOptions {
   std::filesystem::path labels;    ///< Their labels: a COCO JSON file or a folder of YOLO text files.
   std::optional<double> max_drop;  ///< Search until no more than this many points of mAP are lost.
 
-  float conf = 0.25F;  ///< The threshold at which missed and extra detections are counted.
+  float conf = 0.25F;      ///< The threshold at which missed and extra detections are counted.
   std::optional<Nms> nms;  ///< Attach the decode and NMS as `export_model` does, with `conf` and these two.
   float iou = DetectionOptions().iou;
   int max_det = DetectionOptions().max_det;

@@ -8,6 +8,8 @@ Each function is a verb of the `detquant` command, and its keyword arguments are
   are read as they are needed.
 - `mean` and `std` (one value or three, for pixels of 0..255), `bgr`, `fit` and `size` (N, or width and height) give
   the preprocessing. What is left out comes from the model's metadata, else from a trial on the images.
+- `describe` is a description file, as `inspect` saves it. `names` are the classes, or the path of a file that names
+  them. `inputs` maps the name of an input other than the image to one number, or to one for each element.
 - `progress(stage, done, total)` is called from any working thread, one call at a time. An exception from it cancels
   the verb, as Ctrl-C does.
 - Bad usage or input raises `Error`, and nothing is written.
@@ -15,11 +17,24 @@ Each function is a verb of the `detquant` command, and its keyword arguments are
 
 from detquant._core import __version__
 from detquant._error import Error
-from detquant._results import QuantizeResult, Record, Result
+from detquant._results import ExportResult, QuantizeResult, Record, Result
 from detquant._runtime import locate_ffmpeg, locate_onnxruntime
-from detquant._verbs import bench, detect, eval, inspect, quantize
+from detquant._verbs import bench, detect, eval, export, inspect, quantize
 
-__all__ = ["Error", "QuantizeResult", "Record", "Result", "__version__", "bench", "detect", "eval", "inspect", "quantize"]
+__all__ = [
+    "Error",
+    "ExportResult",
+    "QuantizeResult",
+    "Record",
+    "Result",
+    "__version__",
+    "bench",
+    "detect",
+    "eval",
+    "export",
+    "inspect",
+    "quantize",
+]
 
 locate_onnxruntime()
 locate_ffmpeg()

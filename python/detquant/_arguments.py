@@ -2,7 +2,7 @@
 
 import enum
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, Union
 
 from detquant import _core
@@ -18,6 +18,9 @@ Pixels: TypeAlias = "NDArray[np.uint8]"
 Images: TypeAlias = Union[Path, "Pixels", Iterable["Images"]]
 Channels: TypeAlias = float | Iterable[float]
 Fit: TypeAlias = Literal["letterbox", "corner", "stretch"]
+Nms: TypeAlias = Literal["none", "batch", "flat"]
+Names: TypeAlias = Path | Iterable[str]
+Inputs: TypeAlias = Mapping[str, float | Iterable[float]]
 Size: TypeAlias = int | tuple[int, int]
 Progress: TypeAlias = Callable[[str, int, int], object]
 
@@ -84,6 +87,15 @@ def to_preprocess(
 ) -> _core.Preprocess:
     chosen_fit = None if fit is None else to_choice("fit", _core.Fit, fit)
     return _core.Preprocess(_to_floats(mean), _to_floats(std), bgr, chosen_fit, to_size(size))
+
+
+def to_description(describe: Path | None, names: Names, inputs: Inputs | None) -> _core.Description:
+    values = {name: _to_floats(value) for name, value in (inputs or {}).items()}
+    if isinstance(names, str | os.PathLike):
+        return _core.Description(to_path(describe), [], to_path(names), values)
+    if isinstance(names, Mapping):
+        names = [names[index] for index in sorted(names)]
+    return _core.Description(to_path(describe), list(names), "", values)
 
 
 def _to_floats(values: Channels) -> list[float]:

@@ -20,6 +20,18 @@ class Fit(enum.Enum):
     corner = 1
     stretch = 2
 
+class Nms(enum.Enum):
+    none = 0
+    batch = 1
+    flat = 2
+
+class Language(enum.Enum):
+    none = 0
+    python = 1
+
+class Description:
+    def __init__(self, file: str, names: list[str], names_file: str, inputs: dict[str, list[float]]) -> None: ...
+
 class Size:
     def __init__(self, width: int, height: int) -> None: ...
 
@@ -41,13 +53,24 @@ def quantize(
     labels: str,
     max_drop: float | None,
     conf: float,
+    nms: Nms | None,
+    iou: float,
+    max_det: int,
     without: list[str],
+    description: Description,
     preprocess: Preprocess,
     threads: int,
     progress: _Progress,
 ) -> _JsonTextModel: ...
 def inspect(
-    model: str | bytes, images: _Images, preprocess: Preprocess, threads: int, progress: _Progress
+    model: str | bytes,
+    images: _Images,
+    save: str,
+    code: Language,
+    description: Description,
+    preprocess: Preprocess,
+    threads: int,
+    progress: _Progress,
 ) -> _JsonTextModel: ...
 def eval(
     models: Iterable[str | bytes],
@@ -57,6 +80,7 @@ def eval(
     conf: float,
     iou: float,
     max_det: int,
+    description: Description,
     preprocess: Preprocess,
     threads: int,
     progress: _Progress,
@@ -70,10 +94,30 @@ def detect(
     conf: float,
     iou: float,
     max_det: int,
+    description: Description,
+    preprocess: Preprocess,
+    threads: int,
+    progress: _Progress,
+) -> _JsonTextModel: ...
+def export(
+    model: str | bytes,
+    images: _Images,
+    output: str,
+    nms: Nms,
+    preprocess_inside: bool,
+    conf: float,
+    iou: float,
+    max_det: int,
+    description: Description,
     preprocess: Preprocess,
     threads: int,
     progress: _Progress,
 ) -> _JsonTextModel: ...
 def bench(
-    models: Iterable[str | bytes], size: Size | None, rounds: int, threads: int, progress: _Progress
+    models: Iterable[str | bytes],
+    size: Size | None,
+    description: Description,
+    rounds: int,
+    threads: int,
+    progress: _Progress,
 ) -> _JsonTextModel: ...

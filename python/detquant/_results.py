@@ -44,14 +44,20 @@ class Result(Record):
         return str(self._summary)
 
 
-class QuantizeResult(Result):
-    """What `quantize` found, and in `model` the bytes of the quantized ONNX file."""
-
+class _ResultWithModel(Result):
     model: bytes
 
     def __init__(self, json_text: str, summary: str, model: bytes) -> None:
         super().__init__(json_text, summary)
         vars(self)["model"] = model
+
+
+class QuantizeResult(_ResultWithModel):
+    """What `quantize` found, and in `model` the bytes of the quantized ONNX file."""
+
+
+class ExportResult(_ResultWithModel):
+    """What `export` found, and in `model` the bytes of the exported ONNX file."""
 
 
 def _frozen(value: object) -> object:

@@ -5,8 +5,8 @@ from typing import Literal
 
 from detquant import _arguments as arguments
 from detquant import _core
-from detquant._arguments import Channels, Fit, Images, Model, Path, Progress, Size
-from detquant._results import QuantizeResult, Result
+from detquant._arguments import Channels, Fit, Images, Inputs, Model, Names, Nms, Path, Progress, Size
+from detquant._results import ExportResult, QuantizeResult, Result
 
 
 def quantize(
@@ -23,12 +23,18 @@ def quantize(
     labels: Path | None = None,
     max_drop: float | None = None,
     conf: float = 0.25,
+    nms: Nms | None = None,
+    iou: float = 0.65,
+    max_det: int = 100,
     without: str | Iterable[str] = (),
     mean: Channels = (),
     std: Channels = (),
     bgr: bool | None = None,
     fit: Fit | None = None,
     size: Size | None = None,
+    describe: Path | None = None,
+    names: Names = (),
+    inputs: Inputs | None = None,
     threads: int = 0,
     progress: Progress | None = None,
 ) -> QuantizeResult:
@@ -47,6 +53,7 @@ def quantize(
         labels: Their labels: a COCO JSON file, a data.yaml, or a folder of YOLO or Pascal VOC files.
         max_drop: Search until no more than this many points of mAP are lost.
         conf: The score at which missed and extra detections are counted.
+        nms: Attach the decode and NMS as `export` does, with `conf`, `iou` and `max_det`.
         without: Methods to leave out, to measure what each is worth.
         threads: 0 means one for each core. The model written does not depend on it.
     """
@@ -63,8 +70,12 @@ def quantize(
         labels=arguments.to_path(labels),
         max_drop=max_drop,
         conf=conf,
+        nms=None if nms is None else arguments.to_choice("nms", _core.Nms, nms),
+        iou=iou,
+        max_det=max_det,
         without=arguments.to_words(without),
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
+        description=arguments.to_description(describe, names, inputs),
         threads=threads,
         progress=progress,
     )
@@ -75,23 +86,33 @@ def inspect(
     model: Model,
     images: Images = (),
     *,
+    save: Path | None = None,
+    code: Literal["python"] | None = None,
     mean: Channels = (),
     std: Channels = (),
     bgr: bool | None = None,
     fit: Fit | None = None,
     size: Size | None = None,
+    describe: Path | None = None,
+    names: Names = (),
+    inputs: Inputs | None = None,
     threads: int = 0,
     progress: Progress | None = None,
 ) -> Result:
     """Describes a model: its `inputs`, `outputs`, `head`, `preprocess` and `tail_nodes`.
 
     Args:
-        images: They let the preprocessing be tried.
+        images: They let the preprocessing be tried, and the ranges be measured.
+        save: Where to write the description, to edit and pass as `describe`.
+        code: Puts in the result's `code` a script that runs the model without detquant.
     """
     json_text, summary, _ = _core.inspect(
         model=arguments.to_model(model),
         images=arguments.to_images(images),
+        save=arguments.to_path(save),
+        code=arguments.to_choice("code", _core.Language, code or "none"),
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
+        description=arguments.to_description(describe, names, inputs),
         threads=threads,
         progress=progress,
     )
@@ -112,6 +133,9 @@ def eval(
     bgr: bool | None = None,
     fit: Fit | None = None,
     size: Size | None = None,
+    describe: Path | None = None,
+    names: Names = (),
+    inputs: Inputs | None = None,
     threads: int = 0,
     progress: Progress | None = None,
 ) -> Result:
@@ -134,6 +158,7 @@ def eval(
         iou=iou,
         max_det=max_det,
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
+        description=arguments.to_description(describe, names, inputs),
         threads=threads,
         progress=progress,
     )
@@ -155,6 +180,9 @@ def detect(
     bgr: bool | None = None,
     fit: Fit | None = None,
     size: Size | None = None,
+    describe: Path | None = None,
+    names: Names = (),
+    inputs: Inputs | None = None,
     threads: int = 0,
     progress: Progress | None = None,
 ) -> Result:
@@ -179,10 +207,60 @@ def detect(
         iou=iou,
         max_det=max_det,
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
+        description=arguments.to_description(describe, names, inputs),
         threads=threads,
         progress=progress,
     )
     return Result(json_text, summary)
+
+
+def export(
+    model: Model,
+    *,
+    output: Path | None = None,
+    nms: Nms = "batch",
+    preprocess: bool = False,
+    images: Images = (),
+    conf: float = 0.25,
+    iou: float = 0.65,
+    max_det: int = 100,
+    mean: Channels = (),
+    std: Channels = (),
+    bgr: bool | None = None,
+    fit: Fit | None = None,
+    size: Size | None = None,
+    describe: Path | None = None,
+    names: Names = (),
+    inputs: Inputs | None = None,
+    threads: int = 0,
+    progress: Progress | None = None,
+) -> ExportResult:
+    """Attaches the decode and NMS, so that any detector, float or quantized, has the same outputs.
+
+    Args:
+        output: Without one, the model is only returned.
+        nms: "none" gives every candidate's box and scores; "batch" and "flat" are SuperGradients' formats.
+        preprocess: Put the scaling inside, so that the model takes uint8 pixels.
+        images: They let the preprocessing be tried.
+        conf: NMS keeps the scores over this.
+        iou: Boxes of one class that overlap by more than this suppress each other.
+        max_det: The most detections an image.
+    """
+    json_text, summary, exported = _core.export(
+        model=arguments.to_model(model),
+        images=arguments.to_images(images),
+        output=arguments.to_path(output),
+        nms=arguments.to_choice("nms", _core.Nms, nms),
+        preprocess_inside=preprocess,
+        conf=conf,
+        iou=iou,
+        max_det=max_det,
+        preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
+        description=arguments.to_description(describe, names, inputs),
+        threads=threads,
+        progress=progress,
+    )
+    return ExportResult(json_text, summary, exported)
 
 
 def bench(
@@ -190,6 +268,9 @@ def bench(
     *,
     size: Size | None = None,
     rounds: int = 25,
+    describe: Path | None = None,
+    names: Names = (),
+    inputs: Inputs | None = None,
     threads: int = 0,
     progress: Progress | None = None,
 ) -> Result:
@@ -204,6 +285,7 @@ def bench(
         models=arguments.to_models(models),
         size=arguments.to_size(size),
         rounds=rounds,
+        description=arguments.to_description(describe, names, inputs),
         threads=threads,
         progress=progress,
     )

@@ -47,11 +47,14 @@ Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, 
   warn_of_lost_outputs(detector, reads, warnings);
   Graph graph = with_tensors(source.opset < lowest_opset ? raise_opset(source, lowest_opset) : source, reads);
   Builder builder(graph);
-  Decoder decoder(builder, format == Nms::none ? std::nullopt : std::optional(std::max<std::int64_t>(most_candidates, options.max_det)));
+  Decoder decoder(builder, format == Nms::none
+                               ? std::nullopt
+                               : std::optional(std::max<std::int64_t>(most_candidates, options.max_det)));
   const Decoded decoded = head.candidates.decode(decoder);
 
-  std::vector<NewOutput> outputs{{"boxes", decoded.boxes, DType::float32, {decoder.candidates, 4}},
-                                 {"scores", decoded.scores, DType::float32, {decoder.candidates, head.summary.classes}}};
+  std::vector<NewOutput> outputs{
+      {"boxes", decoded.boxes, DType::float32, {decoder.candidates, 4}},
+      {"scores", decoded.scores, DType::float32, {decoder.candidates, head.summary.classes}}};
   if (format != Nms::none) outputs = add_nms(builder, decoded, format, head.candidates.suppression, options);
   graph.outputs.clear();
   for (const NewOutput& output : outputs) graph.outputs.push_back({output.tensor});
@@ -86,13 +89,16 @@ Preprocess attach_scaling(Graph& graph, const ImageInput& input, const Preproces
   };
   // One scale is stated in the way that tools expect of a quantized input, so that they can feed it as before.
   const bool one_scale = preprocess.mean == bytes.mean && std::ranges::count(preprocess.std, preprocess.std[0]) == 3;
-  std::string values = builder.add("DequantizeLinear", {port.name, builder.scalar(one_scale ? 1 / preprocess.std[0] : 1),
-                                                        builder.constant(Tensor::scalar<std::uint8_t>(0))});
+  std::string values =
+      builder.add("DequantizeLinear", {port.name, builder.scalar(one_scale ? 1 / preprocess.std[0] : 1),
+                                       builder.constant(Tensor::scalar<std::uint8_t>(0))});
   if (!one_scale)
-    values = builder.add("Div", {builder.add("Sub", {values, by_channel(preprocess.mean)}), by_channel(preprocess.std)});
+    values =
+        builder.add("Div", {builder.add("Sub", {values, by_channel(preprocess.mean)}), by_channel(preprocess.std)});
   if (size_of(format.dtype) == 1) {
     const Coding coding = format.coding.value_or(Coding{});
-    const Tensor zero = format.dtype == DType::uint8 ? Tensor::scalar<std::uint8_t>(coding.zero) : Tensor::scalar<std::int8_t>(coding.zero);
+    const Tensor zero = format.dtype == DType::uint8 ? Tensor::scalar<std::uint8_t>(coding.zero)
+                                                     : Tensor::scalar<std::int8_t>(coding.zero);
     builder.add("QuantizeLinear", {values, builder.scalar(coding.scale), builder.constant(zero)}, {}, scaled);
   } else {
     builder.add("Cast", {values}, {{"to", static_cast<std::int64_t>(format.dtype)}}, scaled);

@@ -10,18 +10,21 @@ constexpr float padding = -1;
 std::string surviving_rows(Builder& builder, const Decoded& decoded, float iou, const DetectionOptions& options) {
   const std::string by_class = builder.transpose(decoded.scores, {0, 2, 1});
   const auto setting = [&](float value) { return builder.constant(Tensor::list<float>({value})); };
-  const std::string chosen = builder.add(
-      "NonMaxSuppression", {decoded.boxes, by_class, builder.integers({options.max_det}), setting(iou), setting(options.conf)});
+  const std::string chosen =
+      builder.add("NonMaxSuppression",
+                  {decoded.boxes, by_class, builder.integers({options.max_det}), setting(iou), setting(options.conf)});
   const std::string boxes = builder.add("GatherND", {decoded.boxes, builder.gather(chosen, 1, {0, 2})});
-  const std::string scores = builder.add("Unsqueeze", {builder.add("GatherND", {by_class, chosen}), builder.integers({1})});
+  const std::string scores =
+      builder.add("Unsqueeze", {builder.add("GatherND", {by_class, chosen}), builder.integers({1})});
   const std::string numbers = builder.cast(chosen, DType::float32);
   return builder.concat({builder.slice(numbers, 1, 0, 1), boxes, scores, builder.slice(numbers, 1, 1, 2)}, 1);
 }
 
 /// [B, most, 7]: each image's best rows, and then padding.
-std::string best_of_each_image(Builder& builder, const std::string& survivors, const std::string& any_batch, std::int64_t most) {
-  const std::string rows =
-      builder.concat({builder.constant(Tensor({most, flat_columns}, std::vector(most * flat_columns, padding))), survivors}, 0);
+std::string best_of_each_image(Builder& builder, const std::string& survivors, const std::string& any_batch,
+                               std::int64_t most) {
+  const std::string rows = builder.concat(
+      {builder.constant(Tensor({most, flat_columns}, std::vector(most * flat_columns, padding))), survivors}, 0);
   const auto whole = [&](std::int64_t value) { return builder.constant(Tensor::scalar(value)); };
   const auto column = [&](std::int64_t index) { return builder.add("Gather", {rows, whole(index)}, {{"axis", 1}}); };
   const std::string batch = builder.add("Gather", {builder.add("Shape", {any_batch}), whole(0)});
@@ -42,15 +45,16 @@ std::vector<NewOutput> add_nms(Builder& builder, const Decoded& decoded, Nms for
                                const DetectionOptions& options) {
   const std::int64_t most = options.max_det;
   // No overlap is more than 1.
-  const std::string survivors = surviving_rows(builder, decoded, suppression == Suppression::none ? 1 : options.iou, options);
+  const std::string survivors =
+      surviving_rows(builder, decoded, suppression == Suppression::none ? 1 : options.iou, options);
   const std::string rows = best_of_each_image(builder, survivors, decoded.boxes, most);
   const auto column = [&](std::int64_t index) {
     return builder.add("Gather", {rows, builder.constant(Tensor::scalar(index))}, {{"axis", 2}});
   };
   const std::string is_real = builder.add("Greater", {column(0), builder.scalar(padding)});
   if (format == Nms::flat) {
-    const std::string flat =
-        builder.add("Compress", {builder.reshape(rows, {-1, flat_columns}), builder.reshape(is_real, {-1})}, {{"axis", 0}});
+    const std::string flat = builder.add(
+        "Compress", {builder.reshape(rows, {-1, flat_columns}), builder.reshape(is_real, {-1})}, {{"axis", 0}});
     return {{"graph2_flat_predictions", flat, DType::float32, {flat_columns}}};
   }
   const std::string count = builder.add("ReduceSum", {builder.cast(is_real, DType::int64), builder.integers({1})});

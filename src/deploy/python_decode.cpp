@@ -19,7 +19,8 @@ std::string python_constant(const Tensor& tensor) {
   const std::vector<float> numbers = tensor.floats();
   if (tensor.shape().empty()) return fmt::to_string(numbers.front());
   bool counts = true;
-  for (std::size_t index = 0; index < numbers.size(); ++index) counts = counts && numbers[index] == static_cast<float>(index);
+  for (std::size_t index = 0; index < numbers.size(); ++index)
+    counts = counts && numbers[index] == static_cast<float>(index);
   return counts ? fmt::format("np.arange({})", numbers.size()) : fmt::format("np.float32({})", numbers);
 }
 
@@ -39,7 +40,8 @@ class Translator {
       const bool used_once = reader && !reader->is("Reshape") && std::ranges::count(reader->inputs, node.output()) == 1;
       terms_[node.output()] = used_once && term.size() <= longest_inline ? term : assign(term);
     }
-    return lines_ + fmt::format("    return {}, {}\n", terms_.at(graph_.outputs[0].name), terms_.at(graph_.outputs[1].name));
+    return lines_ +
+           fmt::format("    return {}, {}\n", terms_.at(graph_.outputs[0].name), terms_.at(graph_.outputs[1].name));
   }
 
  private:
@@ -51,11 +53,13 @@ class Translator {
 
   /// Decodes slice, gather and take a softmax along the last axis only.
   std::string term_of(const Node& node) const {
-    static const std::map<std::string, std::string> infix{{"Add", "+"},  {"Sub", "-"},    {"Mul", "*"},         {"Pow", "**"},
-                                                          {"MatMul", "@"}, {"Equal", "=="}, {"LessOrEqual", "<="}};
+    static const std::map<std::string, std::string> infix{{"Add", "+"},         {"Sub", "-"},    {"Mul", "*"},
+                                                          {"Pow", "**"},        {"MatMul", "@"}, {"Equal", "=="},
+                                                          {"LessOrEqual", "<="}};
     static const std::map<std::string, std::string> calls{
-        {"Abs", "np.abs"},   {"Cos", "np.cos"},   {"Exp", "np.exp"},      {"Round", "np.round"},  {"Sin", "np.sin"},
-        {"Sqrt", "np.sqrt"}, {"Tanh", "np.tanh"}, {"Cast", "np.float32"}, {"Sigmoid", "sigmoid"}, {"Softmax", "softmax"}};
+        {"Abs", "np.abs"},      {"Cos", "np.cos"},     {"Exp", "np.exp"},   {"Round", "np.round"},
+        {"Sin", "np.sin"},      {"Sqrt", "np.sqrt"},   {"Tanh", "np.tanh"}, {"Cast", "np.float32"},
+        {"Sigmoid", "sigmoid"}, {"Softmax", "softmax"}};
     Names terms;
     for (const std::string& input : node.inputs) terms.push_back(terms_.at(input));
     const auto integers = [&](std::size_t index) { return graph_.constants.at(node.inputs[index]).integers(); };
@@ -66,7 +70,8 @@ class Translator {
     if (node.is("Slice")) return fmt::format("{}[..., {}:{}]", terms[0], integers(1)[0], integers(2)[0]);
     if (node.is("Gather")) return fmt::format("{}[..., {}]", terms[0], integers(1));
     if (node.is("Transpose")) return fmt::format("{}.transpose({})", terms[0], node.attribute("perm", Ints{}));
-    if (node.is("Concat")) return fmt::format("np.concatenate([{}], {})", fmt::join(terms, ", "), node.integer("axis", 0));
+    if (node.is("Concat"))
+      return fmt::format("np.concatenate([{}], {})", fmt::join(terms, ", "), node.integer("axis", 0));
     if (!node.is("Reshape")) fail("{}: we cannot write the {} of its decode in Python", graph_.label, node.op);
     Names sizes;
     for (const std::int64_t size : integers(1))

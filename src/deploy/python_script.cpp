@@ -132,7 +132,8 @@ std::string python_script(const Detector& detector, const Preprocess& preprocess
   const Head& head = detector.known_head("write code for it");
   const DecodeGraph decode(detector, head.reading().decode);
   const Links links(detector.source);
-  if (detector.withheld || !std::ranges::all_of(decode.reads(), [&](const auto& name) { return links.is_output(name); })) {
+  if (detector.withheld ||
+      !std::ranges::all_of(decode.reads(), [&](const auto& name) { return links.is_output(name); })) {
     fail("{}: a script cannot get boxes, scores and classes from its outputs. Run `detquant export` on it first",
          detector.source.label);
   }
@@ -152,9 +153,10 @@ std::string python_script(const Detector& detector, const Preprocess& preprocess
       arg("width", preprocess.size.width), arg("height", preprocess.size.height), arg("names", naming(head.summary)),
       arg("fit", fitting(preprocess.fit)),
       arg("colours", format.channels == 1 ? "cv2.cvtColor(canvas, cv2.COLOR_BGR2GRAY)[..., None]" : colours),
-      arg("mean", channels(preprocess.mean)), arg("spread", channels(preprocess.std)), arg("quantize", quantizing(format)),
-      arg("layout", format.channels_last ? "" : ".transpose(2, 0, 1)"), arg("batch", detector.input.batch),
-      arg("dtype", name_of(format.dtype)), arg("inputs", feeding(detector.input)), arg("helpers", needed), arg("decode", body));
+      arg("mean", channels(preprocess.mean)), arg("spread", channels(preprocess.std)),
+      arg("quantize", quantizing(format)), arg("layout", format.channels_last ? "" : ".transpose(2, 0, 1)"),
+      arg("batch", detector.input.batch), arg("dtype", name_of(format.dtype)), arg("inputs", feeding(detector.input)),
+      arg("helpers", needed), arg("decode", body));
 }
 
 }  // namespace detquant

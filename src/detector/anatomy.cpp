@@ -23,8 +23,9 @@ bool follows_softmax(const Links& links, const std::string& tensor) {
 bool converts_boxes(const Tensor& weights) {
   constexpr std::int64_t most_weights = 32 * 32;
   return weights.shape().size() == 2 && weights.size() <= most_weights &&
-         std::ranges::all_of(weights.floats(),
-                             [](float weight) { return weight == 0 || std::abs(weight) == 0.5F || std::abs(weight) == 1; });
+         std::ranges::all_of(weights.floats(), [](float weight) {
+           return weight == 0 || std::abs(weight) == 0.5F || std::abs(weight) == 1;
+         });
 }
 
 }  // namespace
@@ -38,7 +39,8 @@ bool ends_softmax(const Links& links, const Node& node) {
 
 const Tensor* learned_weights(const Graph& graph, const Links& links, const Node& node) {
   const bool scaled = node.op == "QLinearConv" || node.op == "QLinearMatMul" || node.op == "QGemm";
-  if (!scaled && !multiplies_integers(node) && !node.is_any({"Conv", "ConvTranspose", "Gemm", "MatMul"})) return nullptr;
+  if (!scaled && !multiplies_integers(node) && !node.is_any({"Conv", "ConvTranspose", "Gemm", "MatMul"}))
+    return nullptr;
   const Tensor* weights = weights_behind(graph, links, node.inputs.at(scaled ? 3 : 1));
   if (!weights || weights->shape().empty() || (node.is("MatMul") && converts_boxes(*weights))) return nullptr;
   const bool one_output = std::ranges::max(weights->shape()) == weights->size();

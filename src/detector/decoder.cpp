@@ -14,7 +14,8 @@ void Decoder::rank_by(const std::string& scores, std::int64_t all) {
   candidates = std::min(all, limit_.value_or(all));
   if (!limit_) return;
   order_ = build.fresh("best_candidates");
-  build.add({"TopK", {build.reduce_max(scores, 2, false), build.integers({candidates})}, {build.fresh("ranks"), order_}});
+  build.add(
+      {"TopK", {build.reduce_max(scores, 2, false), build.integers({candidates})}, {build.fresh("ranks"), order_}});
 }
 
 std::string Decoder::best(const std::string& rows) {
@@ -46,7 +47,8 @@ std::string Decoder::corners(const std::string& centres, const std::string& size
 }
 
 std::string Decoder::around(const std::string& centres, const std::string& distances, const std::string& strides) {
-  return join({times(minus(centres, take(distances, 0, 2)), strides), times(plus(centres, take(distances, 2, 4)), strides)});
+  return join(
+      {times(minus(centres, take(distances, 0, 2)), strides), times(plus(centres, take(distances, 2, 4)), strides)});
 }
 
 std::string Decoder::enclosing_sizes(const std::string& sizes, const std::string& angles) {

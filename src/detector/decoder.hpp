@@ -28,7 +28,8 @@ struct Cells {
 class Decoder {
  public:
   /// With a limit, only that many of the best candidates are decoded.
-  explicit Decoder(Builder& builder, std::optional<std::int64_t> limit = std::nullopt) : build(builder), limit_(limit) {}
+  explicit Decoder(Builder& builder, std::optional<std::int64_t> limit = std::nullopt)
+      : build(builder), limit_(limit) {}
 
   /// Reads a tensor of the model, whatever its type.
   std::string floats(const std::string& tensor, const std::optional<Coding>& coding);

@@ -24,7 +24,8 @@ using Fields = std::map<std::string, YAML::Node>;
 
 /// By their keys in lower case. An empty value is the same as none.
 Fields fields_of(const YAML::Node& node, const Words& keys) {
-  if (!node.IsMap()) refuse(node, fmt::format("expected lines of `key: value`, with the keys {}", fmt::join(keys, ", ")));
+  if (!node.IsMap())
+    refuse(node, fmt::format("expected lines of `key: value`, with the keys {}", fmt::join(keys, ", ")));
   Fields fields;
   for (const auto& entry : node) {
     const std::string key = lower_case(entry.first.Scalar());

@@ -43,7 +43,8 @@ void Detector::describe_in(Graph& made, const std::optional<Preprocess>& preproc
   const Names names = classes().names;
   store_description(made, preprocess);
   const bool named_already = stored_description(made).classes == names;
-  store_description(made, preprocess, same_head ? head_description : HeadDescription{}, named_already ? Names{} : names);
+  store_description(made, preprocess, same_head ? head_description : HeadDescription{},
+                    named_already ? Names{} : names);
 }
 
 Detector open_model(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings) {
@@ -71,9 +72,10 @@ Detector make_detector(Graph source, std::optional<Size> size, const Description
   if (!detector.head) return detector;
   name_classes(detector.head->summary, options, detector.described, stored, detector.source.label);
   for (const std::string& assumption : detector.head->assumptions) {
-    warnings.push_back(fmt::format(
-        "{}: {}. If that is wrong, so are the boxes: edit what `inspect --save FILE` writes, and pass it with --describe",
-        detector.source.label, assumption));
+    warnings.push_back(
+        fmt::format("{}: {}. If that is wrong, so are the boxes: edit what `inspect --save FILE` writes, and pass it "
+                    "with --describe",
+                    detector.source.label, assumption));
   }
   return detector;
 }

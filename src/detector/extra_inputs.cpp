@@ -79,7 +79,8 @@ Shape shape_for(const Value& input, const ImageInput& image, std::size_t given) 
 /// The numbers repeat to fill it. The runtime casts them, since it knows every type.
 Tensor filled(const Graph& graph, const Value& input, const Shape& shape, const std::vector<double>& numbers) {
   if (numbers.empty() || element_count(shape) % std::ssize(numbers) != 0)
-    fail("{}: its input '{}' has the shape {}, which {} numbers do not fill", graph.label, input.name, shape, numbers.size());
+    fail("{}: its input '{}' has the shape {}, which {} numbers do not fill", graph.label, input.name, shape,
+         numbers.size());
   std::vector<double> all(element_count(shape));
   for (std::size_t index = 0; index < all.size(); ++index) all[index] = numbers[index % numbers.size()];
   Graph cast{.label = graph.label};

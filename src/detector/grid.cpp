@@ -37,8 +37,8 @@ Tensor Grid::table() const {
       const std::size_t cell = anchors_first ? index % count : index / anchors.size();
       const std::size_t row = cell / cells.width;
       const Pair& anchor = anchors[anchors_first ? index / count : index % anchors.size()];
-      values.insert(values.end(), {static_cast<float>(cell % cells.width), static_cast<float>(row), stride[0], stride[1],
-                                   anchor[0], anchor[1]});
+      values.insert(values.end(), {static_cast<float>(cell % cells.width), static_cast<float>(row), stride[0],
+                                   stride[1], anchor[0], anchor[1]});
     }
   }
   return {{std::ssize(values) / 6, 6}, values};

@@ -26,8 +26,8 @@ struct ExtraColumns {
 
 struct Head {
   HeadSummary summary;
-  Preprocess convention;  ///< What this family is usually trained with.
-  Reading candidates;     ///< All of them. If the model selects among them itself, they lie inside it.
+  Preprocess convention;            ///< What this family is usually trained with.
+  Reading candidates;               ///< All of them. If the model selects among them itself, they lie inside it.
   std::optional<Reading> selected;  ///< What it then puts out, if that holds boxes, scores and classes.
   std::optional<ExtraColumns> extra;
   Names assumptions;  ///< What the graph could not tell, in phrases.

@@ -61,7 +61,8 @@ std::vector<Image> ImageInput::load_batch(const ImageSet& images, std::size_t in
   return loaded;
 }
 
-ImageInput find_image_input(const Graph& graph, std::optional<Size> size, const GivenInputs& given, Warnings& warnings) {
+ImageInput find_image_input(const Graph& graph, std::optional<Size> size, const GivenInputs& given,
+                            Warnings& warnings) {
   const Value& value = image_among_inputs(graph);
   const Shape shape = declared_shape(value);
   const bool last = !is_colours(shape[1]) && is_colours(shape[3]);

@@ -54,7 +54,9 @@ Tensor planted(const Shape& shape, float reach, Random& random) {
   return tensor;
 }
 
-bool is_near(float one, float other, float tolerance) { return std::abs(one - other) <= tolerance * (1 + std::abs(other)); }
+bool is_near(float one, float other, float tolerance) {
+  return std::abs(one - other) <= tolerance * (1 + std::abs(other));
+}
 
 class Matcher {
  public:
@@ -95,7 +97,9 @@ class Matcher {
   /// A row of the outputs, and the candidates with its box.
   using Sources = std::map<std::size_t, std::vector<std::size_t>>;
 
-  std::span<const float> scores_of(std::size_t row) const { return std::span(scores_).subspan(row * classes_, classes_); }
+  std::span<const float> scores_of(std::size_t row) const {
+    return std::span(scores_).subspan(row * classes_, classes_);
+  }
 
   std::vector<Field> fields_with_rows(std::int64_t rows) const {
     std::vector<Field> fields;
@@ -152,7 +156,9 @@ class Matcher {
     const Sources sources = find_sources(fields, first, layout);
     std::vector<const Field*> scores;
     for (const Field& field : fields) {
-      const auto is_score = [&](std::size_t row, std::size_t, float score) { return is_near(field.values[row], score, 1e-5F); };
+      const auto is_score = [&](std::size_t row, std::size_t, float score) {
+        return is_near(field.values[row], score, 1e-5F);
+      };
       if (mostly(sources, is_score)) scores.push_back(&field);
     }
     // Several are the classes of candidates that were only thinned out.
@@ -209,10 +215,12 @@ class Matcher {
 Decoded decode_match(Decoder& decoder, const Match& match, std::int64_t batch, std::int64_t classes, Size input) {
   Builder& build = decoder.build;
   const auto read = [&](const Field& field, std::int64_t columns = 1) {
-    const std::string rows = build.reshape(decoder.floats(field.tensor, {}), {match.image ? 1 : batch, -1, field.width});
+    const std::string rows =
+        build.reshape(decoder.floats(field.tensor, {}), {match.image ? 1 : batch, -1, field.width});
     return field.width == columns ? rows : decoder.take(rows, field.column, field.column + columns);
   };
-  const auto only_if = [&](const std::string& scores, const char* test, const std::string& one, const std::string& other) {
+  const auto only_if = [&](const std::string& scores, const char* test, const std::string& one,
+                           const std::string& other) {
     return decoder.times(scores, build.cast(build.add(test, {one, other}), DType::float32));
   };
   Decoded decoded{match.layout.corners(decoder, read(match.box, 4), input), read(match.score)};
@@ -228,7 +236,8 @@ Decoded decode_match(Decoder& decoder, const Match& match, std::int64_t batch, s
   }
   if (match.label) {
     const std::string labels = read(*match.label);
-    decoded.scores = decoder.spread(decoded.scores, match.first_label == 0 ? labels : decoder.plus(labels, -1.F), classes);
+    decoded.scores =
+        decoder.spread(decoded.scores, match.first_label == 0 ? labels : decoder.plus(labels, -1.F), classes);
   }
   return decoded;
 }
@@ -240,8 +249,9 @@ std::optional<Decode> match_outputs(const Tail& tail, const Head& head) {
   for (const float reach : {3.F, 10.F}) {
     const std::optional<Match> match = Matcher(tail, head, reach).match();
     if (!match) continue;
-    return [match = *match, batch = static_cast<std::int64_t>(tail.input().batch), classes = head.summary.classes,
-            input = tail.input().size](Decoder& decoder) { return decode_match(decoder, match, batch, classes, input); };
+    return
+        [match = *match, batch = static_cast<std::int64_t>(tail.input().batch), classes = head.summary.classes,
+         input = tail.input().size](Decoder& decoder) { return decode_match(decoder, match, batch, classes, input); };
   }
   return std::nullopt;
 }

@@ -29,7 +29,8 @@ Names foreign_class_names(const Graph& graph) {
 
 }  // namespace
 
-void store_description(Graph& graph, const std::optional<Preprocess>& preprocess, const HeadDescription& head, const Names& classes) {
+void store_description(Graph& graph, const std::optional<Preprocess>& preprocess, const HeadDescription& head,
+                       const Names& classes) {
   graph.set_metadata(own_key, description_json(preprocess, head, classes));
 }
 
@@ -39,7 +40,8 @@ Description stored_description(const Graph& graph) {
   Description description = text ? parse_description(*text, label) : Description{label};
   if (description.classes.empty()) description.classes = foreign_class_names(graph);
   const auto height_width = foreign_value<std::array<int, 2>>(graph, "imgsz");
-  if (height_width && !description.preprocess.size) description.preprocess.size = {(*height_width)[1], (*height_width)[0]};
+  if (height_width && !description.preprocess.size)
+    description.preprocess.size = {(*height_width)[1], (*height_width)[0]};
   return description;
 }
 

@@ -37,7 +37,8 @@ Names DecodeGraph::reads() const {
 Graph with_tensors(const Graph& graph, const Names& tensors) {
   if (has_all(graph, tensors)) return graph;
   Graph spelt = spell_out(graph);
-  if (!has_all(spelt, tensors)) fail("{}: we cannot separate its candidates from the nodes that choose among them", graph.label);
+  if (!has_all(spelt, tensors))
+    fail("{}: we cannot separate its candidates from the nodes that choose among them", graph.label);
   return spelt;
 }
 
@@ -73,8 +74,8 @@ std::vector<Detections> Predictor::detect(std::span<const Image> images, const P
       return restore_box(box, {images[index].width, images[index].height}, preprocess);
     };
     detections.push_back(select_detections(batch_item(results.at(decode_.graph.outputs[0].name), index),
-                                           batch_item(results.at(decode_.graph.outputs[1].name), index), options, suppression_,
-                                           restore));
+                                           batch_item(results.at(decode_.graph.outputs[1].name), index), options,
+                                           suppression_, restore));
   }
   return detections;
 }

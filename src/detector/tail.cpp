@@ -112,7 +112,8 @@ std::vector<Column> Tail::columns_of_arithmetic(const Node& node, std::size_t ax
     if (operand.size() > kept.size()) kept = operand;
   }
   if (std::ssize(kept) != result[axis] || kept.empty()) return {};
-  const bool keeps = kept.front().kind == Column::Kind::raw ? has_constant : !has_constant && node.is_any({"Mul", "Sqrt"});
+  const bool keeps =
+      kept.front().kind == Column::Kind::raw ? has_constant : !has_constant && node.is_any({"Mul", "Sqrt"});
   return keeps ? kept : std::vector<Column>{};
 }
 

@@ -37,7 +37,8 @@ Graph raised(const Graph& end, std::int64_t opset) {
     for (const std::string& output : node.outputs) standard.outputs.push_back({output, DType::float32});
   }
   Graph result = raise_opset(standard, opset);
-  std::ranges::copy_if(end.nodes, std::back_inserter(result.nodes), [&](const Node& node) { return !can_run(end, node); });
+  std::ranges::copy_if(end.nodes, std::back_inserter(result.nodes),
+                       [&](const Node& node) { return !can_run(end, node); });
   result.constants.insert(end.constants.begin(), end.constants.end());
   result.outputs = end.outputs;
   return result;
@@ -54,7 +55,8 @@ std::optional<Withheld> withhold_unrunnable(Graph& graph) {
   NameSet behind;
   withheld.graph.nodes.clear();
   for (const Node& node : graph.nodes) {
-    if (can_run(graph, node) && std::ranges::none_of(node.reads(), [&](const auto& name) { return behind.contains(name); }))
+    if (can_run(graph, node) &&
+        std::ranges::none_of(node.reads(), [&](const auto& name) { return behind.contains(name); }))
       continue;
     if (is_learned(graph, links, node) || !links.producer(first->inputs.empty() ? "" : first->inputs[0])) {
       fail("{}: ONNX Runtime cannot run {}, and so none of the layers behind it. Export the model without it",

@@ -39,7 +39,8 @@ std::vector<Port> describe_ports(const Graph& graph, const std::vector<Value>& v
         port.shape.emplace_back(dimension.symbol.empty() ? "?" : dimension.symbol);
       }
     }
-    if (const auto coding = edge_coding(graph, links, value)) std::tie(port.scale, port.zero_point) = std::pair(coding->scale, coding->zero);
+    if (const auto coding = edge_coding(graph, links, value))
+      std::tie(port.scale, port.zero_point) = std::pair(coding->scale, coding->zero);
     if (port.shape.size() == 4) port.layout = output_layout(links, value.name);
     if (input && input->name == value.name) port.layout = input->format.channels_last ? "NHWC" : "NCHW";
     if (input && input->extras.contains(value.name)) port.value = numbers_in(input->extras.at(value.name));

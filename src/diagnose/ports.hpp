@@ -7,7 +7,8 @@
 
 namespace detquant {
 
-/// The graph's inputs or outputs as it declares them. `input`, if known, adds the image's layout and what the others get.
+/// The graph's inputs or outputs as it declares them. `input`, if known, adds the image's layout and what the others
+/// get.
 std::vector<Port> describe_ports(const Graph& graph, const std::vector<Value>& values, const ImageInput* input);
 
 }  // namespace detquant

@@ -23,8 +23,9 @@ NameSet holding_scores(const Graph& graph) {
   for (const Node& node : graph.nodes) {
     if (anatomy.in_body[links.index(node)] || node.inputs.empty()) continue;
     const auto holds = [&](const std::string& input) { return tensors.contains(input); };
-    const bool passes = node.is_any({"Concat", "ScatterND"}) ? std::ranges::any_of(node.inputs, holds)
-                                                             : (rearranges(node) || restates(node) || node.is("TopK")) && holds(node.inputs[0]);
+    const bool passes = node.is_any({"Concat", "ScatterND"})
+                            ? std::ranges::any_of(node.inputs, holds)
+                            : (rearranges(node) || restates(node) || node.is("TopK")) && holds(node.inputs[0]);
     if (passes || node.is("Sigmoid") || ends_softmax(links, node))
       tensors.insert(node.outputs.begin(), node.is("TopK") ? node.outputs.begin() + 1 : node.outputs.end());
   }
@@ -52,7 +53,8 @@ Spans measure(const Detector& detector, const Names& tensors, const ImageSet& im
   const Session session(slice(detector.graph, detector.graph.inputs, tensors));
   std::vector<Spans> batches(std::min(most_batches, detector.input.batches(images)));
   workers.for_each("Measuring", batches.size(), [&](std::size_t batch) {
-    for (const auto& [name, tensor] : session.run(detector.input.feed(detector.input.load_batch(images, batch), preprocess))) {
+    for (const auto& [name, tensor] :
+         session.run(detector.input.feed(detector.input.load_batch(images, batch), preprocess))) {
       const Shape& shape = tensor.shape();
       std::vector<Span>& spans = batches[batch][name] = std::vector<Span>(shape.size() == 4 ? shape[1] : 1);
       const std::span<const float> values = tensor.values<float>();
@@ -92,9 +94,10 @@ void warn_of_uneven_channels(const Spans& measured, const NameSet& features, War
   for (const auto& [codes, name] : by_codes) {
     if (named++ == most_tensors_named) break;
     const Span all = whole(measured.at(name));
-    warnings.push_back(fmt::format(
-        "the tensor '{}' spans {:.3g} to {:.3g}, but under one 8-bit scale half of its channels would get at most {} codes",
-        name, all.low, all.high, std::ceil(codes)));
+    warnings.push_back(
+        fmt::format("the tensor '{}' spans {:.3g} to {:.3g}, but under one 8-bit scale half of its channels would get "
+                    "at most {} codes",
+                    name, all.low, all.high, std::ceil(codes)));
   }
   if (by_codes.size() > most_tensors_named)
     warnings.back() += fmt::format(". So it is with {} more tensors", by_codes.size() - most_tensors_named);
@@ -110,7 +113,8 @@ void warn_of_shared_scale(const Graph& source, Warnings& warnings) {
   const Node* coarsest = nullptr;
   float step = coarsest_score_step;
   for (const Node& node : graph.nodes) {
-    const auto coding = node.is("QuantizeLinear") && scores.contains(node.inputs[0]) ? coding_of(graph, node) : std::nullopt;
+    const auto coding =
+        node.is("QuantizeLinear") && scores.contains(node.inputs[0]) ? coding_of(graph, node) : std::nullopt;
     if (coding && coding->scale >= step) std::tie(coarsest, step) = std::pair(&node, coding->scale);
   }
   if (!coarsest) return;
@@ -146,10 +150,11 @@ void warn_of_ranges(const Detector& detector, const ImageSet& images, const Prep
     const Span all = whole(measured.at(*name));
     const float step = (all.high - all.low) / 255;
     if (step < coarsest_score_step) continue;
-    warnings.push_back(fmt::format(
-        "the tensor '{}' joins scores with numbers from {:.3g} to {:.3g}, and under one shared 8-bit scale {}. Keep the "
-        "decode's nodes in float, as `detquant quantize` does",
-        *name, all.low, all.high, what_scores_become(step)));
+    warnings.push_back(
+        fmt::format("the tensor '{}' joins scores with numbers from {:.3g} to {:.3g}, and under one shared 8-bit scale "
+                    "{}. Keep the "
+                    "decode's nodes in float, as `detquant quantize` does",
+                    *name, all.low, all.high, what_scores_become(step)));
     break;
   }
   warn_of_uneven_channels(measured, features, warnings);

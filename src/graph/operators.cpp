@@ -23,8 +23,9 @@ bool converts_codes(const Node& node) {
 }
 
 bool multiplies_integers(const Node& node) {
-  static const NameSet operators{"QLinearConv",   "QLinearMatMul",        "QGemm",                "ConvInteger",
-                                 "MatMulInteger", "MatMulIntegerToFloat", "DynamicQuantizeMatMul"};
+  static const NameSet operators{"QLinearConv",          "QLinearMatMul", "QGemm",
+                                 "ConvInteger",          "MatMulInteger", "MatMulIntegerToFloat",
+                                 "DynamicQuantizeMatMul"};
   return operators.contains(node.op);
 }
 
@@ -42,7 +43,8 @@ std::optional<Coding> edge_coding(const Graph& graph, const Links& links, const 
     return !is_input ? links.producer(tensor) : links.readers(tensor).empty() ? nullptr : links.readers(tensor).front();
   };
   const Node* node = inwards(edge.name);
-  while (node && (rearranges(*node) || node->is("Identity"))) node = inwards(is_input ? node->output() : node->inputs[0]);
+  while (node && (rearranges(*node) || node->is("Identity")))
+    node = inwards(is_input ? node->output() : node->inputs[0]);
   return node ? coding_of(graph, *node) : std::nullopt;
 }
 

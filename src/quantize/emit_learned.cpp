@@ -30,7 +30,8 @@ bool fits_int8_kernels(const std::vector<int>& codes, const ConvGeometry& geomet
   for (std::int64_t filter = 0; !geometry.depthwise() && filter < geometry.filters; ++filter) {
     // The runtime lays a filter out as rows, columns, channels.
     const auto at = [&](std::int64_t index) {
-      return codes[filter * geometry.filter_size() + index % geometry.group_channels * geometry.taps() + index / geometry.group_channels];
+      return codes[filter * geometry.filter_size() + index % geometry.group_channels * geometry.taps() +
+                   index / geometry.group_channels];
     };
     for (std::int64_t index = 1; index < geometry.filter_size(); index += 2) {
       if (std::abs(at(index - 1) + at(index)) > pair_limit) return false;
@@ -42,7 +43,12 @@ bool fits_int8_kernels(const std::vector<int>& codes, const ConvGeometry& geomet
 class LearnedEmitter {
  public:
   LearnedEmitter(const Body& body, const Wiring& wiring, const std::vector<std::optional<Coding>>& codings)
-      : result{body.graph}, body_(body), wiring_(wiring), codings_(codings), links_(body.graph), builder_(result.graph) {}
+      : result{body.graph},
+        body_(body),
+        wiring_(wiring),
+        codings_(codings),
+        links_(body.graph),
+        builder_(result.graph) {}
 
   void emit(const LearnedScales& learned, int pair_limit) {
     for (StepId id = 0; id < body_.steps.size(); ++id) {
@@ -84,7 +90,8 @@ class LearnedEmitter {
 
   void round(const std::string& tensor, Coding coding) {
     const auto [exact, rounded] = part(tensor);
-    builder_.add("DequantizeLinear", with_scale(builder_.add("QuantizeLinear", with_scale(exact, coding)), coding), {}, rounded);
+    builder_.add("DequantizeLinear", with_scale(builder_.add("QuantizeLinear", with_scale(exact, coding)), coding), {},
+                 rounded);
   }
 
   void add_wire(const Wire& wire, Coding coding) {
@@ -95,17 +102,21 @@ class LearnedEmitter {
     // ONNX Runtime would quantize a float convolution by itself before a Q with one scale.
     const auto [exact, rounded] = part(wire.name);
     const std::string scales = builder_.constant(Tensor::list(std::vector(wire.channels(), coding.scale)), "scale");
-    const std::string zeros = builder_.constant(Tensor::list(std::vector<std::uint8_t>(wire.channels(), coding.zero)), "zero_point");
-    builder_.add("DequantizeLinear", with_scale(builder_.add("QuantizeLinear", {exact, scales, zeros}), coding), {}, rounded);
+    const std::string zeros =
+        builder_.constant(Tensor::list(std::vector<std::uint8_t>(wire.channels(), coding.zero)), "zero_point");
+    builder_.add("DequantizeLinear", with_scale(builder_.add("QuantizeLinear", {exact, scales, zeros}), coding), {},
+                 rounded);
   }
 
   /// A Relu between a layer and its Q would keep the two from fusing, so it works on the codes.
   void add_clipped(const Wire& wire, const Step& step, Coding coding) {
     const float limit = body_.graph.scalar_input(*step.clip, 2).value_or(INFINITY);
-    const auto top = static_cast<std::uint8_t>(std::min<float>(top_code, std::round(limit / coding.scale) + coding.zero));
+    const auto top =
+        static_cast<std::uint8_t>(std::min<float>(top_code, std::round(limit / coding.scale) + coding.zero));
     std::string codes = builder_.add("QuantizeLinear", with_scale(step.node->output(), coding));
     if (coding.zero > 0 || top < top_code) {
-      codes = builder_.add("Clip", {codes, builder_.constant(Tensor::scalar<std::uint8_t>(coding.zero)), builder_.constant(Tensor::scalar(top))});
+      codes = builder_.add("Clip", {codes, builder_.constant(Tensor::scalar<std::uint8_t>(coding.zero)),
+                                    builder_.constant(Tensor::scalar(top))});
     }
     builder_.add("DequantizeLinear", with_scale(codes, coding), {}, wire.name);
   }
@@ -115,7 +126,8 @@ class LearnedEmitter {
     const auto store = [&]<typename Byte>(Byte zero) {
       std::vector<Byte> bytes;
       for (const int code : codes)
-        bytes.push_back(std::clamp<int>(code + zero, std::numeric_limits<Byte>::min(), std::numeric_limits<Byte>::max()));
+        bytes.push_back(
+            std::clamp<int>(code + zero, std::numeric_limits<Byte>::min(), std::numeric_limits<Byte>::max()));
       return Names{builder_.constant(Tensor(shape, bytes), name + "_weights"),
                    builder_.constant(Tensor::list(std::vector(shape[0], zero)), "zero_point")};
     };
@@ -136,7 +148,8 @@ class LearnedEmitter {
       float& scale = weights.scales[bias.size()];
       // A filter so faint that its bias would not fit 32 bits is coded more coarsely.
       if (const float least = std::abs(shift) / input_scale * 0x1p-30F; scale < least) {
-        for (int& code : std::span(&weights.codes[bias.size() * size], size)) code = static_cast<int>(std::lround(code * scale / least));
+        for (int& code : std::span(&weights.codes[bias.size() * size], size))
+          code = static_cast<int>(std::lround(code * scale / least));
         scale = least;
       }
       bias_scales.push_back(scale * input_scale);
@@ -144,10 +157,15 @@ class LearnedEmitter {
     }
     const bool as_int8 = fits_int8_kernels(weights.codes, conv_geometry(*step.node, body_.shapes), pair_limit);
     const Names stored = store_weights(weights.codes, floats.shape(), as_int8, step.node->name);
-    const auto dequantize = [&](const Names& inputs) { return builder_.add("DequantizeLinear", inputs, {{"axis", 0}}); };
+    const auto dequantize = [&](const Names& inputs) {
+      return builder_.add("DequantizeLinear", inputs, {{"axis", 0}});
+    };
     Node& conv = copy_of(*step.node);
-    conv.inputs = {conv.inputs[0], dequantize({stored[0], builder_.constant(Tensor::list(weights.scales), conv.name + "_weight_scales"), stored[1]}),
-                   dequantize({builder_.constant(Tensor::list(bias), conv.name + "_bias"), builder_.constant(Tensor::list(bias_scales), "scale")})};
+    conv.inputs = {conv.inputs[0],
+                   dequantize({stored[0], builder_.constant(Tensor::list(weights.scales), conv.name + "_weight_scales"),
+                               stored[1]}),
+                   dequantize({builder_.constant(Tensor::list(bias), conv.name + "_bias"),
+                               builder_.constant(Tensor::list(bias_scales), "scale")})};
     result.convolutions.push_back({.step = id, .weights = stored[0]});
   }
 

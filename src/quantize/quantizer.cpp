@@ -78,7 +78,8 @@ std::optional<Candidate> Quantizer::make(Allowance allowance) {
   return candidate;
 }
 
-void count_integer_layers(const Body& body, const Target& target, const std::vector<ConvTensors>& convolutions, Candidate& candidate) {
+void count_integer_layers(const Body& body, const Target& target, const std::vector<ConvTensors>& convolutions,
+                          Candidate& candidate) {
   double all_work = 0;
   for (const Node& node : body.graph.nodes) all_work += multiply_adds(node, body.shapes);
   const NameSet fused = target.integer_weights(candidate.graph);

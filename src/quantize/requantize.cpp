@@ -58,7 +58,8 @@ Candidate requantize(const Detector& detector, const Samples& samples, const Tar
   Stash unused(0);
   const Observation observation = observe(body, detector.head, samples, methods, unused, workers);
   const Wiring wiring = wire_up(body, choose_precisions(body, detector.learned));
-  const Codings codings = settle_codings(body, wiring, detector.learned, build_error_model(body, observation, methods, workers));
+  const Codings codings =
+      settle_codings(body, wiring, detector.learned, build_error_model(body, observation, methods, workers));
   QuantizedGraph quantized = emit_learned(body, wiring, codings, detector.learned, target.pair_limit);
   Candidate candidate{.graph = std::move(quantized.graph)};
   count_integer_layers(body, target, quantized.convolutions, candidate);

@@ -9,6 +9,7 @@ namespace detquant {
 std::string to_text(const DetectResult& result) {
   Page page;
   page.line("Detector", describe_head(result.head) + "; " + describe_choice(result.preprocess));
+  if (result.head.names_source == "assumed") page.line("Classes", describe_names(result.head));
   page.line("Found", fmt::format("{} in {}", counted(result.detections, "object"), counted(result.images, "image")));
   std::vector<std::string> classes;
   for (const ClassCount& entry : result.classes) {

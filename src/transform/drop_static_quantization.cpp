@@ -108,7 +108,8 @@ class Dropper {
     move.inputs[0] = value_of(move.inputs[0]);
     // A Clip of codes narrows their range, as PyTorch's does to 7 bits, or is a Relu.
     if (move.is_any({"Clip", "Cast"})) {
-      const bool rectifies = move.is("Clip") && source_.scalar_input(move, 1) == coding_of(source_, *origin_of(codes))->zero;
+      const bool rectifies =
+          move.is("Clip") && source_.scalar_input(move, 1) == coding_of(source_, *origin_of(codes))->zero;
       return values_[codes] = rectifies ? builder_.add("Relu", {move.inputs[0]}) : move.inputs[0];
     }
     for (std::string& output : move.outputs) output = values_[output] = builder_.fresh(output + "_exact");

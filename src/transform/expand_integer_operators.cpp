@@ -42,8 +42,8 @@ void expand(Builder& builder, const Node& node, const Signature& signature) {
   plain.attributes.erase("opset");
   const bool filters_first = plain.is("Conv") || node.integer("transB", 0) != 0;
   for (const std::size_t first : signature.operands) {
-    plain.inputs.push_back(builder.add("DequantizeLinear", inputs_from(node, first, 3),
-                                       {{"axis", std::int64_t{filters_first ? 0 : -1}}}));
+    plain.inputs.push_back(
+        builder.add("DequantizeLinear", inputs_from(node, first, 3), {{"axis", std::int64_t{filters_first ? 0 : -1}}}));
   }
   if (signature.bias && node.has_input(*signature.bias)) {
     const std::string scale = builder.add("Mul", {node.inputs[1], node.inputs[4]});

@@ -15,13 +15,15 @@ void check_detection_options(const DetectionOptions& detection) {
 
 void check_output(const fs::path& output, const std::vector<fs::path>& inputs) {
   for (const fs::path& input : inputs) {
-    if (is_same_file(output, input)) fail("{}: it is an input of this run; choose another name for the output", output.string());
+    if (is_same_file(output, input))
+      fail("{}: it is an input of this run; choose another name for the output", output.string());
   }
   if (!output.empty()) check_writable(output);
 }
 
 bool is_same_file(const fs::path& one, const fs::path& other) {
-  return !one.empty() && !other.empty() && fs::weakly_canonical(fs::absolute(one)) == fs::weakly_canonical(fs::absolute(other));
+  return !one.empty() && !other.empty() &&
+         fs::weakly_canonical(fs::absolute(one)) == fs::weakly_canonical(fs::absolute(other));
 }
 
 }  // namespace detquant

@@ -8,13 +8,13 @@
 #include "data/readable.hpp"
 #include "detector/choose_preprocess.hpp"
 #include "detector/predictor.hpp"
+#include "diagnose/ranges.hpp"
 #include "formats/model_file.hpp"
 #include "report/detection_writer.hpp"
+#include "verbs/checks.hpp"
 
 namespace detquant {
 namespace {
-
-constexpr std::size_t trial_images = 32;
 
 /// A batch on its way from the source to the output. The first three lists run in step.
 struct Batch {
@@ -23,14 +23,6 @@ struct Batch {
   std::vector<std::string> rendered;
   std::vector<std::string> problems;  ///< Of the files that did not decode.
 };
-
-void check(const DetectOptions& options) {
-  const DetectionOptions& detection = options.detection;
-  if (options.limit == 0U) fail("--limit must be 1 or more");
-  if (!(detection.conf >= 0 && detection.conf <= 1 && detection.iou >= 0 && detection.iou <= 1))
-    fail("--conf and --iou must be from 0 to 1");
-  if (detection.max_det < 1) fail("--max-det must be 1 or more");
-}
 
 std::unique_ptr<DetectionWriter> writer_for(const DetectOptions& options, const PictureStream& pictures,
                                             const DetectResult& result) {
@@ -46,7 +38,7 @@ PreprocessChoice preprocess_for(const Detector& detector, const PreprocessOption
   Warnings said_later;
   ImageSet images;
   if (choose_preprocess(detector, flags, images, workers, said_later).source == "family") {
-    images = draw_images(pictures.with_sampled_frames(trial_images), trial_images, workers, said_later);
+    images = draw_images(pictures.with_sampled_frames(most_trial_images), most_trial_images, workers, said_later);
   }
   return choose_preprocess(detector, flags, images, workers, warnings);
 }
@@ -127,12 +119,16 @@ void detect_stream(const Detector& detector, const DetectionOptions& options, Pi
 }  // namespace
 
 DetectResult detect(const DetectOptions& options) {
-  check(options);
+  if (options.limit == 0U) fail("--limit must be 1 or more");
+  check_detection_options(options.detection);
   const Workers workers(options.run);
   DetectResult result{.output = options.output};
-  const Detector detector = make_detector(read_model(options.model), options.preprocess.size, result.warnings);
+  const Detector detector =
+      make_detector(read_model(options.model), options.preprocess.size, options.description, result.warnings);
+  check_given_inputs(options.description.inputs, {&detector, 1});
+  warn_of_shared_scale(detector.source, result.warnings);
   result.head = detector.known_head("find its boxes").summary;
-  result.classes = uncounted(detector.classes());
+  result.classes = uncounted({result.head.classes, result.head.names});
   PictureStream pictures(options.images, options.limit);
   if (options.keep_results) result.results.emplace();
   if (!options.keep_results && result.output.empty()) result.output = default_output(pictures);

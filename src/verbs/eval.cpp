@@ -51,8 +51,8 @@ EvalResult eval(const EvalOptions& options) {
   EvalResult result;
   std::vector<Detector> detectors;
   for (const ModelSource& model : options.models) {
-    const Detector& detector =
-        detectors.emplace_back(make_detector(read_model(model), options.preprocess.size, options.description, result.warnings));
+    const Detector& detector = detectors.emplace_back(
+        make_detector(read_model(model), options.preprocess.size, options.description, result.warnings));
     warn_of_shared_scale(detector.source, result.warnings);
     if (const int classes = detector.known_head("score it").summary.classes;
         classes != detectors.front().classes().count) {

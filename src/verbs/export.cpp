@@ -32,7 +32,8 @@ ExportResult export_model(const ExportOptions& options) {
   if (options.preprocess_inside) left_to_do = attach_scaling(graph, detector.input, left_to_do);
   if (options.preprocess_inside && is_guess) {
     result.warnings.emplace_back(
-        "the scaling that went into the model was not tried on images: pass some with --images, or give --mean and --std");
+        "the scaling that went into the model was not tried on images: pass some with --images, or give --mean and "
+        "--std");
   }
   // A stored guess would spare later runs the trial that could correct it.
   const bool is_settled = !is_guess || options.preprocess_inside;

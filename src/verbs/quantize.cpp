@@ -40,7 +40,8 @@ fs::path output_path(const QuantizeOptions& options) {
 
 void check_outputs(const QuantizeOptions& options, const fs::path& output) {
   for (const fs::path& path : {output, options.save_plan})
-    check_output(path, {options.model.path, options.plan, options.labels, options.description.file, options.description.names_file});
+    check_output(path, {options.model.path, options.plan, options.labels, options.description.file,
+                        options.description.names_file});
   if (is_same_file(output, options.save_plan)) fail("{}: the model and the plan need a file each", output.string());
 }
 
@@ -116,7 +117,8 @@ Attempt fit_and_check(const QuantizeOptions& options, const Detector& detector, 
 /// The checked graph with the outputs that the user wants, and its description.
 Graph finished(const QuantizeOptions& options, const Detector& detector, Graph graph, QuantizeResult& result) {
   if (options.nms) {
-    graph = attach_outputs(detector, graph, *options.nms, {options.conf, options.iou, options.max_det}, result.warnings);
+    graph =
+        attach_outputs(detector, graph, *options.nms, {options.conf, options.iou, options.max_det}, result.warnings);
     Session(graph).run(detector.input.blank());
   } else if (detector.withheld) {
     graph = reattach(std::move(graph), *detector.withheld);
@@ -132,7 +134,8 @@ QuantizeResult quantize(const QuantizeOptions& options) {
   check_options(options);
   const Workers workers(options.run);
   QuantizeResult result{.output = output_path(options), .runtime = runtime_name(), .conf = options.conf};
-  Detector detector = make_detector(read_model(options.model), options.preprocess.size, options.description, result.warnings);
+  Detector detector =
+      make_detector(read_model(options.model), options.preprocess.size, options.description, result.warnings);
   check_given_inputs(options.description.inputs, {&detector, 1});
   check_outputs(options, result.output);
   if (options.nms) detector.known_head("attach a decode to it");

@@ -1,11 +1,13 @@
 """Fixtures for tests of the installed command and package."""
 
+import json
 import os
 import subprocess
 import sysconfig
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 from scenes import write_scenes
@@ -57,3 +59,38 @@ def scenes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scenes")
     write_scenes(folder, count=32, seed=3)
     return SimpleNamespace(images=folder / "images", labels=folder / "labels", count=32)
+
+
+@pytest.fixture(scope="session")
+def qat_model():
+    return CHECKOUT / "examples" / "shapes" / "shapes.qat.onnx"
+
+
+@pytest.fixture(scope="session")
+def result_of(detquant):
+    """Runs the command with --json, and returns what it printed."""
+
+    def run(*arguments, status=0):
+        done = detquant(*arguments, "--json")
+        assert done.returncode == status, done.stderr
+        return json.loads(done.stdout)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def detections(result_of, tmp_path_factory):
+    """For each image, the rows of box, score and class that `detect` finds."""
+
+    def run(model, images, *flags):
+        path = tmp_path_factory.mktemp("found") / "found.jsonl"
+        result_of("detect", model, *images, "-o", path, *flags)
+        found = (json.loads(line)["detections"] for line in path.read_text().splitlines())
+        return [np.reshape([[*d["box"], d["score"], d["class_index"]] for d in image], (-1, 6)) for image in found]
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def few_scenes(scenes):
+    return sorted(scenes.images.iterdir())[:3]

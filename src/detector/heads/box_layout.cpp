@@ -19,7 +19,8 @@ std::vector<BoxLayout> BoxLayout::all() {
 
 std::array<float, 4> BoxLayout::corners(std::array<float, 4> numbers, Size input) const {
   if (y_first) numbers = {numbers[1], numbers[0], numbers[3], numbers[2]};
-  for (std::size_t side = 0; normalised && side < 4; ++side) numbers[side] *= side % 2 == 0 ? input.width : input.height;
+  for (std::size_t side = 0; normalised && side < 4; ++side)
+    numbers[side] *= side % 2 == 0 ? input.width : input.height;
   const auto [x, y, width, height] = numbers;
   return centres ? std::array{x - width / 2, y - height / 2, x + width / 2, y + height / 2} : numbers;
 }
@@ -43,26 +44,30 @@ BoxLayout find_layout(const Tail& tail, const Rows& rows, bool surely_centres) {
     ordered += rows.blank(row, 2) >= rows.blank(row, 0) && rows.blank(row, 3) >= rows.blank(row, 1) ? 1 : 0;
     small += std::abs(rows.blank(row, 0)) + std::abs(rows.blank(row, 3)) < 2 * largest_fraction ? 1 : 0;
   }
-  BoxLayout layout{.centres = surely_centres || ordered < least_ordered_share * rows.count,
-                   .normalised = small > least_ordered_share * rows.count};
+  BoxLayout layout{.centres =
+                       surely_centres ||
+                       ordered<least_ordered_share * rows.count, .normalised = small> least_ordered_share * rows.count};
   // From one cell to the next, x moves and y stays.
   std::array<double, 2> travel{};
   for (std::int64_t row = 1; !rows.levels.empty() && row < rows.count; ++row) {
     for (const std::int64_t axis : {0, 1}) {
-      const auto middle = [&](std::int64_t at) { return rows.blank(at, axis) + (layout.centres ? 0 : rows.blank(at, axis + 2)); };
+      const auto middle = [&](std::int64_t at) {
+        return rows.blank(at, axis) + (layout.centres ? 0 : rows.blank(at, axis + 2));
+      };
       travel[axis] += std::abs(middle(row) - middle(row - 1));
     }
   }
   layout.y_first = travel[1] > 2 * travel[0];
 
   const HeadDescription& said = tail.description().head;
-  if (said.boxes) layout = {said.boxes->starts_with('c'), said.boxes->find('y') < said.boxes->find('x'), layout.normalised};
+  if (said.boxes)
+    layout = {said.boxes->starts_with('c'), said.boxes->find('y') < said.boxes->find('x'), layout.normalised};
   layout.normalised = said.normalised.value_or(layout.normalised);
   return layout;
 }
 
-HeadSummary summary_of(std::string family, std::string title, std::int64_t classes, const Tail& tail,
-                       const Rows& boxes, BoxLayout layout) {
+HeadSummary summary_of(std::string family, std::string title, std::int64_t classes, const Tail& tail, const Rows& boxes,
+                       BoxLayout layout) {
   return {.family = std::move(family),
           .title = std::move(title),
           .classes = static_cast<int>(classes),

@@ -25,7 +25,7 @@ struct BoxLayout {
 BoxLayout find_layout(const Tail& tail, const Rows& rows, bool surely_centres = false);
 
 /// The summary of a head whose boxes come decoded.
-HeadSummary summary_of(std::string family, std::string title, std::int64_t classes, const Tail& tail,
-                       const Rows& boxes, BoxLayout layout);
+HeadSummary summary_of(std::string family, std::string title, std::int64_t classes, const Tail& tail, const Rows& boxes,
+                       BoxLayout layout);
 
 }  // namespace detquant

@@ -18,7 +18,8 @@ struct Pair {
 /// A query's box is a sigmoid's result.
 bool starts_with_box(const Rows& rows) {
   return rows.shape.size() >= 3 && rows.count > 1 &&
-         (run_of(rows.columns, 0, Kind::computed) >= 4 || (rows.levels.empty() && run_of(rows.columns, 0, Kind::sigmoid) >= 4));
+         (run_of(rows.columns, 0, Kind::computed) >= 4 ||
+          (rows.levels.empty() && run_of(rows.columns, 0, Kind::sigmoid) >= 4));
 }
 
 std::optional<Pair> find_pair(const std::vector<Rows>& all) {
@@ -45,7 +46,8 @@ std::optional<Pair> find_pair(const std::vector<Rows>& all) {
 
 Preprocess convention_of(const Tail& tail, const Pair& pair, BoxLayout layout) {
   const auto stretched = [](const Preprocess& scaling) { return conventions::arranged(scaling, false, Fit::stretch); };
-  if (pair.boxes.levels.empty()) return stretched(pair.scoring.has_background ? conventions::imagenet : conventions::unit);
+  if (pair.boxes.levels.empty())
+    return stretched(pair.scoring.has_background ? conventions::imagenet : conventions::unit);
   if (layout.normalised) return stretched(conventions::signed_unit);
   // PicoDet is built on hard-swish.
   return tail.has({"HardSigmoid"}) ? stretched(conventions::imagenet) : conventions::unit;

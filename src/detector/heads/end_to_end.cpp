@@ -28,7 +28,8 @@ std::optional<Head> recognise_end_to_end(const Tail& tail) {
   for (std::int64_t row = 0; row < rows.count; ++row) {
     const float score = rows.blank(row, 4);
     const float label = rows.blank(row, 5);
-    if (!rows.coding && (score < 0 || score > 1 || label != static_cast<float>(static_cast<int>(label)))) return std::nullopt;
+    if (!rows.coding && (score < 0 || score > 1 || label != static_cast<float>(static_cast<int>(label))))
+      return std::nullopt;
   }
 
   const bool turned = shape[2] == 7 && find("Cos") != nodes.end();
@@ -43,7 +44,8 @@ std::optional<Head> recognise_end_to_end(const Tail& tail) {
     return Decoded{layout.corners(decoder, decoder.take(best, 0, 4), input, turned ? decoder.take(best, 6, 7) : ""),
                    decoder.spread(decoder.take(best, 4, 5), decoder.take(best, 5, 6), classes)};
   };
-  Head head{summary_of("end-to-end", "End-to-end YOLO", classes, tail, rows, layout), conventions::unit,
+  Head head{summary_of("end-to-end", "End-to-end YOLO", classes, tail, rows, layout),
+            conventions::unit,
             {decode, Suppression::none}};
   head.summary.selection = "topk";
   return head;

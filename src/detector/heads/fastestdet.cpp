@@ -20,17 +20,20 @@ std::optional<Head> recognise_fastestdet(const Tail& tail) {
     decoder.rank_by(decoder.take(every, 0, 1), stack.count());
     const std::string best = decoder.best(every);
     const auto power = [&](std::int64_t begin, std::int64_t end, float exponent) {
-      return decoder.build.add("Pow", {decoder.apply("Relu", decoder.take(best, begin, end)), decoder.build.scalar(exponent)});
+      return decoder.build.add("Pow",
+                               {decoder.apply("Relu", decoder.take(best, begin, end)), decoder.build.scalar(exponent)});
     };
     const Cells at = decoder.cells(grid);
     const std::string centres = decoder.plus(decoder.apply("Tanh", decoder.take(best, 1, 3)), at.places);
-    const std::string sizes = decoder.times(decoder.apply("Sigmoid", decoder.take(best, 3, 5)), decoder.list({input[0], input[1]}));
+    const std::string sizes =
+        decoder.times(decoder.apply("Sigmoid", decoder.take(best, 3, 5)), decoder.list({input[0], input[1]}));
     return Decoded{decoder.corners(decoder.times(centres, at.strides), sizes),
                    decoder.times(power(5, 5 + classes, 0.4F), power(0, 1, 0.6F))};
   };
-  return Head{{.family = "fastestdet", .title = "FastestDet", .classes = static_cast<int>(classes), .strides = grid.strides()},
-              conventions::arranged(conventions::unit, true, Fit::stretch),
-              {decode}};
+  return Head{
+      {.family = "fastestdet", .title = "FastestDet", .classes = static_cast<int>(classes), .strides = grid.strides()},
+      conventions::arranged(conventions::unit, true, Fit::stretch),
+      {decode}};
 }
 
 }  // namespace detquant

@@ -41,9 +41,11 @@ bool are_bins(std::int64_t width) { return width > 4 && width % 4 == 0; }
 
 std::optional<Form> find_form(const std::vector<Rows>& all) {
   const Stack scores = stack_of(all, [](const Rows& rows) { return rows.anchors == 1 && holds_scores(rows, 0); });
-  const Stack distances = aligned(stack_of(all, [](const Rows& rows) {
-    return rows.all(Kind::raw) && are_bins(rows.width()) && !holds_scores(rows, 0);
-  }), scores);
+  const Stack distances = aligned(
+      stack_of(
+          all,
+          [](const Rows& rows) { return rows.all(Kind::raw) && are_bins(rows.width()) && !holds_scores(rows, 0); }),
+      scores);
   if (!distances.empty()) return Form{{scores, 0, scores.front().width()}, {distances, 0, distances.front().width()}};
 
   const Stack scores_first = stack_of(all, [](const Rows& rows) {
@@ -60,7 +62,8 @@ std::optional<Form> find_form(const std::vector<Rows>& all) {
            holds_scores(rows, 4 * yolo_bins) && rows.blank_mean(4) > highest_blank_logit;
   });
   if (bins_first.levels().size() < 2) return std::nullopt;
-  return Form{{bins_first, 4 * yolo_bins, bins_first.front().width() - 4 * yolo_bins}, {bins_first, 0, 4 * yolo_bins}, true};
+  return Form{
+      {bins_first, 4 * yolo_bins, bins_first.front().width() - 4 * yolo_bins}, {bins_first, 0, 4 * yolo_bins}, true};
 }
 
 Decoded decode_form(Decoder& decoder, const Form& form, const Grid& grid, float centre) {
@@ -72,7 +75,8 @@ Decoded decode_form(Decoder& decoder, const Form& form, const Grid& grid, float 
 
   Builder& build = decoder.build;
   const std::int64_t bins = form.distances.width / 4;
-  const std::string logits = form.distances.of(decoder, form.joined ? best : decoder.best(form.distances.stack.read(decoder)));
+  const std::string logits =
+      form.distances.of(decoder, form.joined ? best : decoder.best(form.distances.stack.read(decoder)));
   const std::string odds = build.add("Softmax", {build.reshape(logits, {0, -1, bins})}, {{"axis", -1}});
   const std::string steps = build.reshape(decoder.count_to(bins), {bins, 1});
   const std::string reach = build.reshape(build.add("MatMul", {odds, steps}), {0, -1, 4});
@@ -86,8 +90,9 @@ std::optional<Head> recognise_gfl(const Tail& tail) {
   const std::optional<Form> form = find_form(rows_of(tail));
   if (!form) return std::nullopt;
   const Grid grid = grid_of(tail, form->scores.stack);
-  Head head{{.family = "gfl", .title = "NanoDet", .classes = static_cast<int>(form->scores.width), .strides = grid.strides()},
-            conventions::arranged(conventions::imagenet, true, Fit::stretch)};
+  Head head{
+      {.family = "gfl", .title = "NanoDet", .classes = static_cast<int>(form->scores.width), .strides = grid.strides()},
+      conventions::arranged(conventions::imagenet, true, Fit::stretch)};
   const bool is_plus = form->joined && form->scores.first == 0;
   if (is_plus) {
     head.summary.title = "NanoDet-Plus";

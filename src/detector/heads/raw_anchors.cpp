@@ -53,7 +53,8 @@ Anchors usual_anchors(std::size_t levels, bool mish) {
             {{140, 301}, {303, 264}, {238, 542}},
             {{436, 615}, {739, 380}, {925, 792}}};
   }
-  if (mish) return {{{12, 16}, {19, 36}, {40, 28}}, {{36, 75}, {76, 55}, {72, 146}}, {{142, 110}, {192, 243}, {459, 401}}};
+  if (mish)
+    return {{{12, 16}, {19, 36}, {40, 28}}, {{36, 75}, {76, 55}, {72, 146}}, {{142, 110}, {192, 243}, {459, 401}}};
   return {{{10, 13}, {16, 30}, {33, 23}}, {{30, 61}, {62, 45}, {59, 119}}, {{116, 90}, {156, 198}, {373, 326}}};
 }
 
@@ -65,13 +66,14 @@ void assume_anchors(Grid& grid, bool mish) {
       level.anchors = usual[rank++];
       continue;
     }
-    for (float cells = 1; Grid::Pair & anchor : level.anchors) anchor.fill(++cells * level.stride[0]);
+    for (float cells = 1; Grid::Pair& anchor : level.anchors) anchor.fill(++cells * level.stride[0]);
   }
 }
 
 /// Darknet's networks use LeakyRelu or Mish, and their converters leave the last layers as they are.
 bool seems_darknet(const Tail& tail, const Rows& rows) {
-  return rows.all(Kind::raw) && rows.split > 1 && tail.has({"LeakyRelu", "Mish", "Softplus"}) && !tail.has({"HardSigmoid"});
+  return rows.all(Kind::raw) && rows.split > 1 && tail.has({"LeakyRelu", "Mish", "Softplus"}) &&
+         !tail.has({"HardSigmoid"});
 }
 
 Decoded decode_anchors(Decoder& decoder, const Stack& stack, const Grid& grid, bool darknet) {
@@ -89,8 +91,9 @@ Decoded decode_anchors(Decoder& decoder, const Stack& stack, const Grid& grid, b
     sizes = decoder.times(decoder.take(odds, 2, 4), 2.F);
     sizes = decoder.times(sizes, sizes);
   }
-  return {decoder.corners(decoder.times(decoder.plus(offsets, at.places), at.strides), decoder.times(sizes, at.anchors)),
-          decoder.times(decoder.take(odds, 5, stack.front().width()), decoder.take(odds, 4, 5))};
+  return {
+      decoder.corners(decoder.times(decoder.plus(offsets, at.places), at.strides), decoder.times(sizes, at.anchors)),
+      decoder.times(decoder.take(odds, 5, stack.front().width()), decoder.take(odds, 4, 5))};
 }
 
 }  // namespace
@@ -116,7 +119,9 @@ std::optional<Head> recognise_raw_anchors(const Tail& tail) {
              .strides = grid.strides(),
              .anchors = settle_anchors(tail, grid)},
             conventions::arranged(conventions::unit, false, darknet ? Fit::stretch : Fit::letterbox)};
-  head.candidates.decode = [stack, grid, darknet](Decoder& decoder) { return decode_anchors(decoder, stack, grid, darknet); };
+  head.candidates.decode = [stack, grid, darknet](Decoder& decoder) {
+    return decode_anchors(decoder, stack, grid, darknet);
+  };
   if (said.anchors.empty()) {
     head.assumptions.push_back(fmt::format("the graph holds no decode, so we assume {}'s, with the anchors {}",
                                            darknet ? "Darknet" : "YOLOv5", head.summary.anchors));

@@ -18,7 +18,9 @@ std::size_t column_axis(const Tail& tail, const std::string& tensor, const std::
     const bool rows_first = shape[1] % cells == 0 || (shape[2] % cells != 0 && shape[1] >= shape[2]);
     return rows_first ? 2 : 1;
   }
-  const auto is_grid = [&](std::size_t axis) { return shape[axis] == levels[0].height && shape[axis + 1] == levels[0].width; };
+  const auto is_grid = [&](std::size_t axis) {
+    return shape[axis] == levels[0].height && shape[axis + 1] == levels[0].width;
+  };
   if (levels.size() > 1 || !is_grid(last - 1)) return last;
   // As many channels as columns fit both layouts.
   const std::vector<const Node*> nodes = tail.nodes_behind(tensor);
@@ -41,7 +43,8 @@ std::optional<Rows> as_rows(const Tail& tail, const std::string& tensor) {
   rows.transposed = axis + 1 < shape.size();
   const std::vector<Column> columns = tail.columns(tensor, axis);
   const std::int64_t repeats = rows.transposed ? element_count({shape.begin() + 1, shape.begin() + axis}) : 1;
-  for (std::int64_t repeat = 0; repeat < repeats; ++repeat) std::ranges::copy(columns, std::back_inserter(rows.columns));
+  for (std::int64_t repeat = 0; repeat < repeats; ++repeat)
+    std::ranges::copy(columns, std::back_inserter(rows.columns));
   rows.count = element_count(shape) / rows.batch / rows.width();
   const std::int64_t cells = cell_count(rows.levels);
   rows.anchors = cells > 0 && rows.count % cells == 0 ? rows.count / cells : 0;
@@ -89,7 +92,8 @@ std::optional<ExtraColumns> Rows::extra_from(std::int64_t first) const {
 std::string Rows::read(Decoder& decoder) const {
   Builder& build = decoder.build;
   std::string rows = decoder.floats(tensor, coding);
-  if (transposed) rows = build.transpose(shape.size() == 3 ? rows : build.reshape(rows, {0, width() * split, -1}), {0, 2, 1});
+  if (transposed)
+    rows = build.transpose(shape.size() == 3 ? rows : build.reshape(rows, {0, width() * split, -1}), {0, 2, 1});
   const bool is_flat = split == 1 && (transposed || shape.size() == 3);
   return is_flat ? rows : build.reshape(rows, {-1, count, width()});
 }
@@ -151,7 +155,8 @@ Grid grid_of(const Tail& tail, const Stack& stack) {
     fail("{}: it has {} strides, but {} has {} levels", tail.description().label, strides.size(), tail.graph().label,
          grid.levels.size());
   }
-  for (auto stride = strides.begin(); const std::size_t level : grid.by_stride()) grid.levels[level].stride.fill(*stride++);
+  for (auto stride = strides.begin(); const std::size_t level : grid.by_stride())
+    grid.levels[level].stride.fill(*stride++);
   return grid;
 }
 

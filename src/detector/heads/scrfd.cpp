@@ -23,10 +23,14 @@ std::optional<Head> recognise_scrfd(const Tail& tail) {
     const Cells at = decoder.cells(grid);
     return Decoded{decoder.around(at.places, decoder.best(boxes.read(decoder)), at.strides), decoder.best(every)};
   };
-  Head head{{.family = "scrfd", .title = "SCRFD", .classes = static_cast<int>(scores.front().width()), .strides = grid.strides()},
+  Head head{{.family = "scrfd",
+             .title = "SCRFD",
+             .classes = static_cast<int>(scores.front().width()),
+             .strides = grid.strides()},
             conventions::arranged(conventions::signed_unit, false, Fit::corner),
             {decode}};
-  if (head.summary.classes > 1) head.assumptions.emplace_back("we assume that distances start at a cell's corner, as in SCRFD");
+  if (head.summary.classes > 1)
+    head.assumptions.emplace_back("we assume that distances start at a cell's corner, as in SCRFD");
   return head;
 }
 

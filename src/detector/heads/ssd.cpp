@@ -18,7 +18,8 @@ using Sides = std::vector<std::vector<float>>;
 std::vector<Grid::Pair> paper_priors(std::size_t rank, std::size_t levels, std::size_t count, Size input) {
   const auto share = [&](std::size_t level) { return 0.2F + 0.75F * level / std::max<std::size_t>(1, levels - 1); };
   const auto prior = [&](float size, float ratio) {
-    return Grid::Pair{std::round(size * input.width * std::sqrt(ratio)), std::round(size * input.height / std::sqrt(ratio))};
+    return Grid::Pair{std::round(size * input.width * std::sqrt(ratio)),
+                      std::round(size * input.height / std::sqrt(ratio))};
   };
   std::vector<Grid::Pair> priors{prior(share(rank), 1), prior(std::sqrt(share(rank) * share(rank + 1)), 1)};
   for (float ratio = 2; priors.size() < count; ++ratio)
@@ -33,10 +34,13 @@ std::string assume_priors(Grid& grid, Size input) {
                                              {"RetinaFace", {{16, 32}, {64, 128}, {256, 512}}}};
   const std::vector<std::size_t> order = grid.by_stride();
   for (const auto& [title, sides] : squares) {
-    const auto fits = [&](std::size_t level, const auto& wanted) { return grid.levels[level].anchors.size() == wanted.size(); };
+    const auto fits = [&](std::size_t level, const auto& wanted) {
+      return grid.levels[level].anchors.size() == wanted.size();
+    };
     if (!std::ranges::equal(order, sides, fits)) continue;
     for (std::size_t rank = 0; rank < order.size(); ++rank) {
-      std::ranges::transform(sides[rank], grid.levels[order[rank]].anchors.begin(), [](float side) { return Grid::Pair{side, side}; });
+      std::ranges::transform(sides[rank], grid.levels[order[rank]].anchors.begin(),
+                             [](float side) { return Grid::Pair{side, side}; });
     }
     return title;
   }
@@ -59,7 +63,8 @@ std::optional<Grid> grid_of_priors(const Tail& tail, const Stack& boxes) {
     if (maps[index][1] % 4 != 0) return std::nullopt;
     grid.levels[index].anchors.resize(maps[index][1] / 4);
     Grid::Level& level = evenly.levels[index] = grid.levels[index];
-    level.stride = {static_cast<float>(input.width) / level.cells.width, static_cast<float>(input.height) / level.cells.height};
+    level.stride = {static_cast<float>(input.width) / level.cells.width,
+                    static_cast<float>(input.height) / level.cells.height};
   }
   if (grid.table().shape()[0] != boxes.count()) return std::nullopt;
   const std::vector<float>& said = tail.description().head.strides;
@@ -70,7 +75,9 @@ std::optional<Grid> grid_of_priors(const Tail& tail, const Stack& boxes) {
 
 std::optional<Head> recognise_ssd(const Tail& tail) {
   const std::vector<Rows> all = rows_of(tail);
-  const auto is_offsets = [](const Rows& rows) { return rows.width() == 4 && rows.all(Column::Kind::raw) && !find_scoring(rows); };
+  const auto is_offsets = [](const Rows& rows) {
+    return rows.width() == 4 && rows.all(Column::Kind::raw) && !find_scoring(rows);
+  };
   const Stack boxes = stack_of(all, is_offsets);
   const Stack scores = aligned(stack_of(all, [](const Rows& rows) { return find_scoring(rows).has_value(); }), boxes);
   std::optional<Grid> grid = scores.empty() ? std::nullopt : grid_of_priors(tail, boxes);
@@ -84,7 +91,8 @@ std::optional<Head> recognise_ssd(const Tail& tail) {
              .strides = grid->strides(),
              .anchors = settle_anchors(tail, *grid)},
             conventions::arranged(conventions::signed_unit, false, Fit::stretch)};
-  if (title == "RetinaFace") head.convention = {.bgr = true, .mean = {104, 117, 123}, .std = {1, 1, 1}, .fit = Fit::corner};
+  if (title == "RetinaFace")
+    head.convention = {.bgr = true, .mean = {104, 117, 123}, .std = {1, 1, 1}, .fit = Fit::corner};
   head.candidates.decode = [boxes, scores, scoring, grid = *grid](Decoder& decoder) {
     const std::string every = scoring.apply(decoder, scores.read(decoder));
     decoder.rank_by(every, scores.count());
@@ -96,7 +104,8 @@ std::optional<Head> recognise_ssd(const Tail& tail) {
     return Decoded{decoder.corners(centres, decoder.times(growth, at.anchors)), decoder.best(every)};
   };
   if (tail.description().head.anchors.empty())
-    head.assumptions.push_back(fmt::format("the graph holds no priors, so we assume {}'s, {}", title, head.summary.anchors));
+    head.assumptions.push_back(
+        fmt::format("the graph holds no priors, so we assume {}'s, {}", title, head.summary.anchors));
   return head;
 }
 

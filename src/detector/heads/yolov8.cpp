@@ -13,7 +13,8 @@ std::optional<Head> recognise_yolov8(const Tail& tail) {
   });
   if (rows == all.end()) return std::nullopt;
   const std::int64_t classes = run_of(rows->columns, 4, Column::Kind::sigmoid);
-  const bool turned = rows->width() == 5 + classes && std::ranges::count(tail.nodes_behind(rows->tensor), "Cos", &Node::op) > 0;
+  const bool turned =
+      rows->width() == 5 + classes && std::ranges::count(tail.nodes_behind(rows->tensor), "Cos", &Node::op) > 0;
 
   const BoxLayout layout = find_layout(tail, *rows, turned);
   const auto decode = [rows = *rows, classes, layout, turned, input = tail.input().size](Decoder& decoder) {
@@ -21,7 +22,8 @@ std::optional<Head> recognise_yolov8(const Tail& tail) {
     decoder.rank_by(decoder.take(every, 4, 4 + classes), rows.count);
     const std::string best = decoder.best(every);
     const std::string angles = turned ? decoder.take(best, 4 + classes, 5 + classes) : "";
-    return Decoded{layout.corners(decoder, decoder.take(best, 0, 4), input, angles), decoder.take(best, 4, 4 + classes)};
+    return Decoded{layout.corners(decoder, decoder.take(best, 0, 4), input, angles),
+                   decoder.take(best, 4, 4 + classes)};
   };
   return Head{.summary = summary_of("yolov8", turned ? "Oriented YOLOv8" : "YOLOv8", classes, tail, *rows, layout),
               .convention = conventions::unit,

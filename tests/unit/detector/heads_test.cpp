@@ -1,3 +1,5 @@
+#include <numbers>
+
 #include "data/folder_fixture.hpp"
 #include "detector/choose_preprocess.hpp"
 #include "detector/metadata.hpp"
@@ -31,6 +33,36 @@ class Heads : public testing::TestWithParam<std::int64_t> {
     logits.back() = 0;
     return logits;
   }
+
+  /// [1, cells * anchors, columns], with a cell's anchors together.
+  std::string table(std::int64_t stride, const std::vector<float>& bias, std::int64_t anchors = 1) {
+    return build.reshape(build.transpose(map(stride, repeated(bias, anchors)), {0, 2, 3, 1}),
+                         {1, -1, std::ssize(bias)});
+  }
+  static std::vector<float> repeated(const std::vector<float>& values, std::int64_t times) {
+    std::vector<float> all;
+    while (times-- > 0) all.insert(all.end(), values.begin(), values.end());
+    return all;
+  }
+  std::vector<float> before_classes(std::vector<float> values, float last = 0) const {
+    std::ranges::copy(class_logits(), std::back_inserter(values));
+    values.back() = last;
+    return values;
+  }
+  /// Three anchors that differ in objectness, which is highest for the second.
+  std::vector<float> anchor_logits() const {
+    std::vector<float> all;
+    for (const float objectness : {-9.F, -4.F, -9.F})
+      std::ranges::copy(before_classes({0, 0, 0, 0, objectness}), std::back_inserter(all));
+    return all;
+  }
+  /// [1, 5, columns] from a learned layer that is no convolution.
+  std::string queries(const std::vector<float>& bias) {
+    const std::string features = build.reshape(map(32, std::vector<float>(5)), {1, 5, 2});
+    return build.add("Add", {build.add("MatMul", {features, tiny.weights({2, std::ssize(bias)})}),
+                             build.constant(Tensor::list(bias))});
+  }
+  static float odds(float logit) { return 1 / (1 + std::exp(-logit)); }
 
   void expect_head(const Names& outputs, const std::string& family, const std::vector<double>& first_box, float score) {
     const Detector detector = make_detector(tiny.finish(outputs), std::nullopt, {}, warnings);
@@ -103,11 +135,108 @@ TEST_P(Heads, EndToEnd) {
               "end-to-end", {2, 3, 20, 10}, 0.5F);
 }
 
-TEST_P(Heads, PlainFeaturesAreNoHead) {
-  EXPECT_FALSE(make_detector(tiny.finish({flat(class_logits()), map(8, class_logits())}), std::nullopt, {}, warnings).head);
+TEST_P(Heads, Yolov8InFractions) {
+  expect_head({build.concat({computed({0.5F, 0.5F, 0.25F, 0.25F}), sigmoid(flat(class_logits()))}, 1)}, "yolov8",
+              {24, 12, 40, 20}, 0.5F);
 }
 
-INSTANTIATE_TEST_SUITE_P(Classes, Heads, testing::Values(1, 3, 8));
+TEST_P(Heads, TurnedBoxesGiveTheUprightOnesAroundThem) {
+  const std::string angle = computed({std::numbers::pi_v<float> / 2});
+  const std::string centres = build.add("Add", {computed({20, 10}), build.add("Cos", {angle})});
+  expect_head({build.concat({centres, computed({8, 4}), sigmoid(flat(class_logits())), angle}, 1)}, "yolov8",
+              {18, 6, 22, 14}, 0.5F);
+}
+
+TEST_P(Heads, NanoDetPlus) {
+  expect_head({rows(build.concat({sigmoid(flat(class_logits())), flat(repeated({0, 30}, 4))}, 1))}, "gfl", {0, 0, 8, 8},
+              0.5F);
+}
+
+TEST_P(Heads, Yolov8WithoutItsDecode) {
+  std::vector<float> bins(16);
+  bins[1] = 30;
+  const std::vector<float> logits = before_classes(repeated(bins, 4), -4);
+  expect_head({map(8, logits), map(16, logits)}, "gfl", {0, 0, 12, 12}, odds(-4));
+}
+
+// The second anchor of two levels is 23 by 27, and the first cell's middle is at 4, 4.
+const std::vector<double> second_anchor{0, 0, 15.5, 17.5};
+
+TEST_P(Heads, RawAnchorsWithChannelsFirst) {
+  expect_head({map(16, anchor_logits()), map(8, anchor_logits())}, "raw-yolov5", {0, 0, 64, 32}, odds(-4) / 2);
+  EXPECT_THAT(warnings, testing::ElementsAre(testing::HasSubstr("we assume YOLOv5's, with the anchors [[10, 14, 23")));
+}
+
+TEST_P(Heads, RawAnchorsWithChannelsLast) {
+  const auto last = [&](std::int64_t stride) { return build.transpose(map(stride, anchor_logits()), {0, 2, 3, 1}); };
+  expect_head({last(8), last(16)}, "raw-yolov5", second_anchor, odds(-4) / 2);
+}
+
+TEST_P(Heads, RawAnchorsInOneTableAfterASigmoid) {
+  const auto level = [&](std::int64_t stride) {
+    const std::string parted = build.reshape(map(stride, anchor_logits()), {1, 3, GetParam() + 5, -1});
+    return build.reshape(sigmoid(build.transpose(parted, {0, 1, 3, 2})), {1, -1, GetParam() + 5});
+  };
+  expect_head({build.concat({level(8), level(16)}, 1)}, "raw-yolov5", second_anchor, odds(-4) / 2);
+}
+
+TEST_P(Heads, RawAnchorsAfterLeakyUnitsAreDarknets) {
+  const std::string fine = map(8, anchor_logits());
+  const std::string coarse = map(16, anchor_logits());
+  expect_head({fine, coarse, build.add("LeakyRelu", {"x"})}, "raw-darknet", second_anchor, odds(-4) / 2);
+}
+
+TEST_P(Heads, BoxesAndScores) {
+  expect_head({rows(sigmoid(flat(class_logits()))), rows(computed({2, 3, 20, 10}))}, "boxes-and-scores", {2, 3, 20, 10},
+              0.5F);
+}
+
+TEST_P(Heads, PriorsWithABackground) {
+  Names offsets;
+  Names logits;
+  for (const std::int64_t stride : {8, 16, 32}) {
+    offsets.push_back(table(stride, {2.5F, 2.5F, 0, 0}, 2));
+    logits.push_back(table(stride, before_classes({1}), 2));
+  }
+  expect_head({build.concat(offsets, 1), build.add("Softmax", {build.concat(logits, 1)})}, "ssd", {0, 0, 16, 16},
+              odds(-1));
+  EXPECT_THAT(warnings, testing::ElementsAre(testing::HasSubstr("we assume RetinaFace's")));
+}
+
+TEST_P(Heads, Scrfd) {
+  const auto flattened = [&](const std::string& rows, std::int64_t columns) {
+    return build.reshape(rows, {-1, columns});
+  };
+  Names outputs;
+  for (const std::int64_t stride : {8, 16}) {
+    outputs.push_back(sigmoid(flattened(table(stride, class_logits(), 2), GetParam())));
+    outputs.push_back(flattened(table(stride, {1, 1, 2, 1}, 2), 4));
+    outputs.push_back(flattened(table(stride, std::vector<float>(10), 2), 10));
+  }
+  expect_head(outputs, "scrfd", {0, 0, 16, 8}, 0.5F);
+}
+
+TEST_P(Heads, QueriesWithNoObjectLast) {
+  std::vector<float> logits = class_logits();
+  logits.push_back(1);
+  expect_head({queries(logits), sigmoid(queries({0, 0, 0, 0}))}, "detr", {16, 8, 48, 24}, odds(-1));
+}
+
+TEST_P(Heads, QueriesWithASigmoidForEachClass) {
+  expect_head({sigmoid(queries({0, 0, 0, 0})), queries(before_classes({}, -2))}, "detr", {16, 8, 48, 24}, odds(-2));
+}
+
+TEST_P(Heads, QueriesInOneTensor) {
+  expect_head({build.concat({sigmoid(queries({0, 0, 0, 0})), sigmoid(queries(class_logits()))}, 2)}, "detr",
+              {16, 8, 48, 24}, 0.5F);
+}
+
+TEST_P(Heads, PlainFeaturesAreNoHead) {
+  EXPECT_FALSE(
+      make_detector(tiny.finish({flat(class_logits()), map(8, class_logits())}), std::nullopt, {}, warnings).head);
+}
+
+INSTANTIATE_TEST_SUITE_P(Classes, Heads, testing::Values(1, 4, 8));
 
 TEST(Preprocessing, FlagsOverruleVersion1Metadata) {
   TinyGraph tiny({1, 3, 32, 64});
