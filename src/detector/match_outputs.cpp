@@ -1,4 +1,5 @@
 #include <cmath>
+#include <ranges>
 
 #include "core/random.hpp"
 #include "detector/anatomy.hpp"
@@ -171,8 +172,9 @@ class Matcher {
 
   void find_label(const std::vector<Field>& fields, const Sources& sources, Match& match) const {
     std::size_t most = 0;
-    for (const Field& field : fields) {
-      for (const float first_label : {0.F, 1.F}) {
+    // With few rows, a count or an image's index can pass for the class. They usually come before it.
+    for (const float first_label : {0.F, 1.F}) {
+      for (const Field& field : std::views::reverse(fields)) {
         const auto is_label = [&](std::size_t row, std::size_t label, float score) {
           return field.values[row] == label + first_label && is_near(match.score.values[row], score, 1e-5F);
         };
@@ -199,7 +201,7 @@ class Matcher {
     for (const std::string& output : tail_.graph().output_names()) {
       if (!results_.contains(output) || results_.at(output).size() != batch || rows == 1) continue;
       const float count = results_.at(output).floats().front();
-      if (count >= 1 && count <= rows && count == std::round(count)) match.count = output;
+      if (count >= 1 && count == std::round(count)) match.count = output;
     }
     return true;
   }
