@@ -46,6 +46,14 @@ std::optional<ClassMap> map_by_id(const std::vector<Category>& categories, const
   return map;
 }
 
+/// Whether each name that both sides have is in the same place on both.
+bool names_keep_order(const ClassMap& by_name, int skipped) {
+  for (int position = skipped; position < std::ssize(by_name.indices); ++position) {
+    if (by_name.indices[position].value_or(position - skipped) != position - skipped) return false;
+  }
+  return true;
+}
+
 std::vector<std::string> names_left_out(const std::vector<Category>& categories, const ClassMap& map) {
   std::vector<std::string> names;
   for (std::size_t index = 0; index < categories.size(); ++index) {
@@ -72,7 +80,9 @@ int category_id_of(int class_index, int class_count) {
 }
 
 std::string spelling_of(std::string name) {
-  std::erase_if(name, [](char letter) { return letter == ' ' || letter == '_'; });
+  for (const std::string_view gap : {" ", "_", "\u00A0"}) {
+    while (name.find(gap) != std::string::npos) name.erase(name.find(gap), gap.size());
+  }
   return lower_case(std::move(name));
 }
 
@@ -85,7 +95,8 @@ ClassMap map_categories(const std::vector<Category>& categories, const ModelClas
   // Roboflow and Labelme put a parent or background category, which no object has, ahead of the real ones.
   const int skipped = std::ssize(categories) == classes.count + 1 && !categories.front().used ? 1 : 0;
   const auto count = std::ssize(categories) - skipped;
-  if (count != classes.count && std::ssize(unknown) < std::ranges::count_if(categories, &Category::used)) {
+  const bool lines_up = count == classes.count && names_keep_order(by_name, skipped);
+  if (!lines_up && std::ssize(unknown) < std::ranges::count_if(categories, &Category::used)) {
     warn_of_left_out(unknown, source, warnings);
     return by_name;
   }

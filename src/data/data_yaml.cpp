@@ -2,6 +2,7 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <map>
 
 #include "core/fail.hpp"
@@ -90,7 +91,9 @@ fs::path DataYaml::locate(const fs::path& entry) const {
 bool is_data_yaml(const fs::path& path) { return extension_of(path) == ".yaml" || extension_of(path) == ".yml"; }
 
 DataYaml read_data_yaml(const fs::path& path) {
-  const std::string text = read_text(path);
+  std::string text = read_text(path);
+  // The parser does not take a lone carriage return for a line end.
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   DataYaml data{.file = path};
   try {
     read_keys(YAML::Load(text), data);
