@@ -70,7 +70,7 @@ Ffmpeg::Ffmpeg(const Arguments& arguments, const fs::path& video) {
     fail("{}: cannot run {}, which $DETQUANT_FFMPEG names: {}", video.string(), chosen,
          std::generic_category().message(error));
   }
-  fail("{}: video needs ffmpeg: put it on PATH, or run: pip install 'detquant[video]'", video.string());
+  fail("{}: video needs ffmpeg: put it on PATH, or run: pip install imageio-ffmpeg", video.string());
 }
 
 Ffmpeg::~Ffmpeg() {
