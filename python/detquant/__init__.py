@@ -19,7 +19,18 @@ from detquant._results import QuantizeResult, Record, Result
 from detquant._runtime import locate_ffmpeg, locate_onnxruntime
 from detquant._verbs import bench, detect, eval, inspect, quantize
 
-__all__ = ["Error", "QuantizeResult", "Record", "Result", "__version__", "bench", "detect", "eval", "inspect", "quantize"]
+__all__ = [
+    "Error",
+    "QuantizeResult",
+    "Record",
+    "Result",
+    "__version__",
+    "bench",
+    "detect",
+    "eval",
+    "inspect",
+    "quantize",
+]
 
 locate_onnxruntime()
 locate_ffmpeg()

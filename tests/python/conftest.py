@@ -6,6 +6,7 @@ import sysconfig
 from pathlib import Path
 from types import SimpleNamespace
 
+import imageio_ffmpeg
 import pytest
 
 from scenes import write_scenes
@@ -35,6 +36,27 @@ def detquant(command, tmp_path_factory):
         return subprocess.run([command, *map(str, arguments)], cwd=folder, capture_output=True, text=True, **options)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def ffmpeg():
+    """Runs the ffmpeg of the extra `video`, which the command then uses too, and returns its standard output."""
+    program = os.environ.setdefault("DETQUANT_FFMPEG", imageio_ffmpeg.get_ffmpeg_exe())
+
+    def run(*arguments):
+        words = [program, "-nostdin", "-loglevel", "error", *map(str, arguments)]
+        return subprocess.run(words, stdout=subprocess.PIPE, check=True).stdout
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def clip(ffmpeg, scenes, tmp_path_factory):
+    """The first 12 scenes as the frames of a video of 448x384, at 29.97 frames a second."""
+    path = tmp_path_factory.mktemp("clip") / "my clip: 100%.mp4"
+    source = ["-framerate", "30000/1001", "-i", scenes.images / "%04d.jpg", "-frames:v", 12]
+    ffmpeg(*source, "-vf", "crop=448:384:0:0", "-pix_fmt", "yuv420p", "-preset", "superfast", "-crf", 12, path)
+    return path
 
 
 @pytest.fixture(scope="session")

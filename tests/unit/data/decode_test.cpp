@@ -1,3 +1,4 @@
+#include "data/encode.hpp"
 #include "data/folder_fixture.hpp"
 
 namespace detquant::fixtures {
@@ -8,7 +9,7 @@ using testing::HasSubstr;
 
 class Decode : public InFolder {
  protected:
-  /// Under one name for both formats, since the content decides.
+  /// Under one name for all formats, since the content decides.
   Image load(const std::string& content) { return load_image(put("a.jpg", content)); }
   std::string refusal(const std::string& content) {
     return refusal_of([&] { load(content); });
@@ -56,6 +57,36 @@ TEST_F(Decode, GivesRgbForEveryKindOfJpeg) {
   EXPECT_THAT(first_pixel({.channels = "CMYK", .levels = {255, 127, 1, 128}}), ElementsAre(128, 64, 1));
 }
 
+TEST_F(Decode, GivesRgbForEveryKindOfBmp) {
+  const auto pixels = [&](const Bmp& bmp) { return load(encode(bmp)).rgb; };
+  EXPECT_THAT(pixels({.height = 2, .rows = {3, 2, 1, 0, 6, 5, 4, 0}}), ElementsAre(4, 5, 6, 1, 2, 3));
+  EXPECT_THAT(pixels({.height = -2, .rows = {3, 2, 1, 0, 6, 5, 4, 0}}), ElementsAre(1, 2, 3, 4, 5, 6));
+  EXPECT_THAT(pixels({.depth = 32, .rows = {3, 2, 1, 128}}), ElementsAre(1, 2, 3));
+  EXPECT_THAT(pixels({.depth = 16, .rows = {0x21, 0x7C, 0, 0}}), ElementsAre(248, 8, 8));
+  const std::vector<int> masks{0, 0xF8, 0, 0, 0xE0, 7, 0, 0, 0x1F, 0, 0, 0};
+  EXPECT_THAT(pixels({.depth = 16, .compression = 3, .table = masks, .rows = {0xE1, 7, 0, 0}}), ElementsAre(0, 252, 8));
+  const std::vector<int> palette{3, 2, 1, 0, 6, 5, 4, 0};
+  EXPECT_THAT(pixels({.depth = 8, .table = palette, .rows = {1, 0, 0, 0}}), ElementsAre(4, 5, 6));
+  EXPECT_THAT(pixels({.width = 2, .depth = 1, .table = palette, .rows = {0x40, 0, 0, 0}}),
+              ElementsAre(1, 2, 3, 4, 5, 6));
+}
+
+TEST_F(Decode, ReadsBackWhatWeEncode) {
+  Image image{5, 3};
+  for (int pixel = 0; pixel < 15; ++pixel) {
+    for (const int level : {200 + pixel, 100, 30}) image.rgb.push_back(level);
+  }
+  for (const auto& [name, loss] : {std::pair{"a.png", 0}, {"a.BMP", 0}, {"a.jpg", 8}, {"a.webp", 8}}) {
+    const Image read = load(encode_image(image, name));
+    ASSERT_EQ(read.rgb.size(), image.rgb.size()) << name;
+    for (std::size_t at = 0; at < read.rgb.size(); ++at) EXPECT_NEAR(read.rgb[at], image.rgb[at], loss) << name;
+  }
+  const Image wide{70000, 1, std::vector<std::uint8_t>(210000)};
+  for (const char* name : {"a.jpg", "a.webp"}) {
+    EXPECT_THAT(refusal_of([&] { encode_image(wide, name); }), HasSubstr("too large for this format"));
+  }
+}
+
 TEST_F(Decode, TurnsAllEightOrientationsUpright) {
   const std::vector<std::vector<int>> expected{{1, 2, 3, 4, 5, 6}, {3, 2, 1, 6, 5, 4}, {6, 5, 4, 3, 2, 1},
                                                {4, 5, 6, 1, 2, 3}, {1, 4, 2, 5, 3, 6}, {4, 1, 5, 2, 6, 3},
@@ -80,7 +111,8 @@ TEST_F(Decode, IgnoresDamagedExif) {
 }
 
 TEST_F(Decode, RefusesAFileCutAnywhere) {
-  for (const std::string& whole : {encode(six_blocks(exif(1))), encode(Png{.width = 3, .height = 3})}) {
+  for (const std::string& whole : {encode(six_blocks(exif(1))), encode(Png{.width = 3, .height = 3}),
+                                   encode(Bmp{.rows = {1, 2, 3, 0}}), encode_webp({1, 1, {1, 2, 3}})}) {
     for (std::size_t size = 0; size + 2 < whole.size(); ++size) {
       EXPECT_THAT(refusal(whole.substr(0, size)), HasSubstr("a.jpg: ")) << size;
     }
@@ -89,7 +121,10 @@ TEST_F(Decode, RefusesAFileCutAnywhere) {
 
 TEST_F(Decode, SaysWhyItRefuses) {
   EXPECT_THAT(refusal(""), HasSubstr("empty"));
-  EXPECT_THAT(refusal("<html>"), HasSubstr("neither a JPEG nor a PNG"));
+  EXPECT_THAT(refusal("<html>"), HasSubstr("not a JPEG, PNG, BMP or WebP image"));
+  EXPECT_THAT(refusal("BMW parts, in no order"), HasSubstr("not a JPEG"));
+  EXPECT_THAT(refusal(encode(Bmp{.depth = 8, .compression = 1})), HasSubstr("it is compressed"));
+  EXPECT_THAT(refusal(encode(Bmp{.width = 0})), HasSubstr("header is damaged"));
   EXPECT_THAT(refusal(encode(Jpeg{.columns = 8000, .rows = 8000})), HasSubstr("64000x64000 pixels is over the limit"));
   EXPECT_THAT(refusal(encode(Png{.width = 900000, .height = 900, .row = {0}})), HasSubstr("over the limit"));
 }

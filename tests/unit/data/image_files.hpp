@@ -103,4 +103,22 @@ inline std::string encode(const Jpeg& jpeg) {
          jpeg_scan(jpeg) + "\xFF\xD9";
 }
 
+struct Bmp {
+  int width = 1;
+  int height = 1;
+  int depth = 24;
+  int compression = 0;
+  std::vector<int> table;  ///< A palette or masks.
+  std::vector<int> rows;   ///< With their padding.
+};
+
+inline std::string encode(const Bmp& bmp) {
+  std::string file = "BM";
+  const auto rows_start = static_cast<int>(54 + bmp.table.size());
+  for (const int field : {0, 0, rows_start, 40, bmp.width, bmp.height, 1 + (bmp.depth << 16), bmp.compression}) {
+    file += bytes({field, field >> 8, field >> 16, field >> 24});
+  }
+  return file + std::string(20, 0) + bytes(bmp.table) + bytes(bmp.rows);
+}
+
 }  // namespace detquant::fixtures

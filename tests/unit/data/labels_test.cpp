@@ -25,6 +25,20 @@ class Labels : public InFolder {
         fmt::format(R"({{"images": [{}], "annotations": [{}], "categories": [{}]}})", images, annotations, categories));
     return "coco.json";
   }
+  void put_voc(const std::string& name, const Names& objects) const {
+    std::string text = "<annotation>";
+    for (const std::string& object : objects) {
+      text += fmt::format("<object><name>{}</name>{}</object>", object, voc_box);
+    }
+    put(name, text + "</annotation>");
+  }
+  std::vector<int> first_classes(const std::string& labels) {
+    const LabelledImages labelled = read(labels);
+    std::vector<int> found;
+    for (const Truth& truth : labelled.truths.at(0)) found.push_back(truth.label);
+    return found;
+  }
+  Box only_box(const std::string& labels) { return read(labels).truths.at(0).at(0).box; }
   /// The class of each object, given one of every category in order of id.
   std::vector<int> classes_of(const std::vector<int>& ids) {
     std::string annotations;
@@ -32,10 +46,7 @@ class Labels : public InFolder {
       annotations += fmt::format(R"({}{{"image_id": 1, "category_id": {}, "bbox": [0, 0, 1, 1]}})",
                                  annotations.empty() ? "" : ",", id);
     }
-    const LabelledImages labelled = read(coco(one_image, annotations));
-    std::vector<int> labels;
-    for (const Truth& truth : labelled.truths.at(0)) labels.push_back(truth.label);
-    return labels;
+    return first_classes(coco(one_image, annotations));
   }
 
   void SetUp() override { put_images({"images/a.png"}); }
@@ -44,6 +55,7 @@ class Labels : public InFolder {
   std::string categories = R"({"id": 7, "name": "dog"}, {"id": 3, "name": "cat"})";
   const std::string one_image = R"({"id": 1, "file_name": "a.png"})";
   const std::string one_object = R"({"image_id": 1, "category_id": 3, "bbox": [0, 0, 1, 1]})";
+  const std::string voc_box = "<bndbox><xmin>1</xmin><ymin>2</ymin><xmax>4</xmax><ymax>6</ymax></bndbox>";
 };
 
 TEST_F(Labels, CocoGivesObjectsInOrderOfImageId) {
@@ -102,6 +114,21 @@ TEST_F(Labels, CategoriesGoByNameWhereTheModelHasThem) {
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("no class for cat")));
 }
 
+TEST_F(Labels, OneOtherNameGoesByOrderOnlyIfTheRestDo) {
+  classes = {2, {"cat", "hound"}};
+  EXPECT_THAT(classes_of({3, 7}), ElementsAre(0, 1));
+  classes = {2, {"hound", "cat"}};
+  EXPECT_THAT(classes_of({3, 7}), ElementsAre(1));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("no class for dog")));
+}
+
+TEST_F(Labels, NamesMatchWhateverSeparatesTheirWords) {
+  categories = R"({"id": 3, "name": "hot\u00a0dog"}, {"id": 7, "name": " Stop_Sign "})";
+  classes = {2, {"stop sign", "hot dog"}};
+  EXPECT_THAT(classes_of({3, 7}), ElementsAre(1, 0));
+  EXPECT_THAT(warnings, IsEmpty());
+}
+
 TEST_F(Labels, CategoriesGoByIdOtherwise) {
   classes = {2, {"Katze", "Hund"}};
   EXPECT_THAT(classes_of({3, 7}), ElementsAre(0, 1));
@@ -111,6 +138,15 @@ TEST_F(Labels, CategoriesGoByIdOtherwise) {
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("2 classes but the model has 5")));
   classes = {.count = 1};
   EXPECT_THAT(refusal("coco.json"), HasSubstr("2 classes but the model has only 1"));
+}
+
+TEST_F(Labels, APartOfCocoKeepsItsIds) {
+  categories = R"({"id": 1, "name": "person"}, {"id": 18, "name": "dog"}, {"id": 90, "name": "toothbrush"})";
+  for (const auto& [count, expected] : {std::pair{80, std::vector{0, 16, 79}}, {90, {0, 17, 89}}, {91, {1, 18, 90}}}) {
+    classes = {.count = count};
+    EXPECT_EQ(classes_of({1, 18, 90}), expected);
+    EXPECT_THAT(warnings, ElementsAre(HasSubstr("matched by id")));
+  }
 }
 
 TEST_F(Labels, AnUnusedParentCategoryTakesNoIndex) {
@@ -166,6 +202,85 @@ TEST_F(Labels, YoloIsRefusedWithTheLineAndTheCause) {
   for (const auto& [row, cause] : cases) {
     put("labels/a.txt", "0 0.5 0.5 1 1\r\n" + row);
     EXPECT_THAT(refusal("labels"), AllOf(HasSubstr("a.txt: line 2: "), HasSubstr(cause)));
+  }
+}
+
+TEST_F(Labels, YoloPosesGiveTheirBox) {
+  put("labels/a.txt", "0 0.5 0.5 0.5 0.5 0.4 0.4 2 0 0 0");
+  EXPECT_THAT(only_box("labels"), FieldsAre(10, 5, 30, 15));
+  put("labels/a.txt", "0 0.5 0.5 0.5 0.5 0.4 0.4 0.6 0.7");
+  EXPECT_THAT(refusal("labels"), HasSubstr("could be polygons, or boxes with keypoints"));
+  EXPECT_THAT(only_box(put("data.yaml", "kpt_shape: [2, 2]")), FieldsAre(10, 5, 30, 15));
+  EXPECT_THAT(only_box(put("data.yaml", "nc: 2")), FieldsAre(16, 8, 24, 14));
+  EXPECT_THAT(refusal(put("data.yaml", "kpt_shape: [17, 3]")), HasSubstr("51 numbers for its keypoints"));
+  EXPECT_THAT(refusal(put("data.yaml", "kpt_shape: 17")), HasSubstr("\"kpt_shape\" must be"));
+}
+
+TEST_F(Labels, YoloOrientedBoxesGiveTheirBounds) {
+  put("labels/a.txt", "0 0.5 0.25 0.75 0.5 0.5 0.75 0.25 0.5");
+  put_images({"images/b.png"});
+  put("labels/b.txt", "0 0.4 0.4 0.6 0.4 0.6 0.6 0.4 0.6");
+  EXPECT_THAT(only_box("labels"), FieldsAre(10, 5, 30, 15));
+  put("labels/a.txt", "");
+  EXPECT_THAT(read("labels").truths.at(1).at(0).box, FieldsAre(16, 8, 24, 12));
+}
+
+TEST_F(Labels, ADataYamlFindsTheLabelsAndNamesTheClasses) {
+  put("data.yaml", "names: [dog, cat]");
+  EXPECT_THAT(refusal("data.yaml"), AllOf(HasSubstr("none of the images has a label file"), HasSubstr("labels/a.txt")));
+  put("labels/a.txt", "0 0.5 0.5 1 1");
+  EXPECT_EQ(read("data.yaml").class_names, (Names{"dog", "cat"}));
+  classes.names = {"cat", "dog"};
+  EXPECT_THAT(first_classes("data.yaml"), ElementsAre(1));
+  put("labels/a.txt", "2 0.5 0.5 1 1");
+  EXPECT_THAT(refusal("data.yaml"), HasSubstr("data.yaml has classes 0 to 1"));
+  EXPECT_EQ(labels_for({at("data.yaml")}, {}), at("data.yaml"));
+  EXPECT_EQ(labels_for({at("data.yaml")}, "other"), "other");
+  EXPECT_EQ(labels_for({at("images")}, {}), "");
+}
+
+TEST_F(Labels, VocGivesObjectsButNotTheirParts) {
+  classes.names = {"cat", "dining table"};
+  put("voc/ImageSets/val.txt", "a");
+  put("voc/Annotations/a.XML",
+      fmt::format("\xEF\xBB\xBF<?xml version=\"1.0\"?>\r\n<Annotation>"
+                  "<size><width>20</width><height>40</height></size>"
+                  "<object><part><name>paw</name>{0}</part><name>\r\n Cat </name><difficult>1</difficult>{0}</object>"
+                  "<OBJECT><name>diningtable</name><bndbox><xmax>9.5</xmax><ymax>2</ymax><xmin> 0 "
+                  "</xmin><ymin>0</ymin></bndbox>"
+                  "</OBJECT></Annotation>",
+                  voc_box));
+  EXPECT_THAT(read("voc").truths.at(0), ElementsAre(FieldsAre(FieldsAre(1, 2, 4, 6), 0, 12, true),
+                                                    FieldsAre(FieldsAre(0, 0, 9.5, 2), 1, 19, false)));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("40x20, labelled as 20x40")));
+}
+
+TEST_F(Labels, VocClassesComeFromClassesFileOrTheAlphabet) {
+  put_voc("images/a.xml", {"dog", "cat"});
+  EXPECT_THAT(first_classes("images"), ElementsAre(1, 0));
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("alphabetical order")));
+  classes = {.count = 3};
+  EXPECT_THAT(refusal("images"), HasSubstr("nothing says which of the model's 3 classes are cat, dog"));
+  put("images/classes.txt", "dog\nbird\ncat\n");
+  EXPECT_THAT(first_classes("images"), ElementsAre(0, 2));
+  EXPECT_THAT(warnings, IsEmpty());
+  put_voc("images/a.xml", {"fox"});
+  EXPECT_THAT(refusal("images"), HasSubstr("the class \"fox\" is not in"));
+}
+
+TEST_F(Labels, VocIsRefusedWithTheCause) {
+  const auto with_box = [](const std::string& corners) {
+    return fmt::format("<annotation><object><name>cat</name><bndbox>{}</bndbox></object></annotation>", corners);
+  };
+  const std::pair<std::string, std::string> cases[] = {
+      {"<annotation>", "not valid XML"},
+      {"<annotations/>", "but it holds <annotations>"},
+      {with_box(""), "object 1: it has no <xmin>"},
+      {with_box("<xmin>1,5</xmin>"), "<xmin> must be a number, not \"1,5\""},
+      {with_box("<xmin>5</xmin><ymin>0</ymin><xmax>1</xmax><ymax>1</ymax>"), "negative size"}};
+  for (const auto& [text, cause] : cases) {
+    put("voc/a.xml", text);
+    EXPECT_THAT(refusal("voc"), AllOf(HasSubstr("a.xml: "), HasSubstr(cause)));
   }
 }
 
