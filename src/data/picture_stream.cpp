@@ -13,9 +13,9 @@ namespace fs = std::filesystem;
 PictureStream::PictureStream(const std::vector<ImageSource>& sources, std::optional<std::size_t> limit) {
   if (sources.empty()) fail("no images were given");
   const std::size_t most = limit.value_or(std::numeric_limits<std::size_t>::max());
-  const auto add = [&](Part part, std::size_t pictures) {
+  const auto add = [&](const auto& part, std::size_t pictures) {
     if (size_ == most) return;
-    parts_.push_back(std::move(part));
+    parts_.emplace_back(part);
     size_ += pictures;
   };
   for (std::size_t index = 0; index < sources.size(); ++index) {
