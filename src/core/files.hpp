@@ -9,7 +9,7 @@ namespace detquant {
 /// The whole file. Fails with its name and the reason.
 std::string read_file(const std::filesystem::path& path);
 
-/// The same, less a UTF-8 byte order mark.
+/// The same, less a UTF-8 byte order mark, and with line feeds if its lines end in carriage returns alone.
 std::string read_text(const std::filesystem::path& path);
 
 /// Fails now, before any long work, if `write_file` would.

@@ -130,7 +130,8 @@ ClassMap map_unordered(const std::vector<Category>& categories, const ModelClass
     warn_of_left_out(unknown, source, warnings);
     return by_name;
   }
-  constexpr std::string_view remedy = "list the model's classes, in its order, in a classes.txt in this folder";
+  constexpr std::string_view remedy =
+      "list the model's classes, in its order, with --names or in a classes.txt in this folder";
   if (std::ssize(categories) != classes.count) {
     fail("{}: nothing says which of the model's {} classes are {}; {}", source.string(), classes.count,
          first_few(unknown), remedy);

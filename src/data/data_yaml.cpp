@@ -91,12 +91,9 @@ fs::path DataYaml::locate(const fs::path& entry) const {
 bool is_data_yaml(const fs::path& path) { return extension_of(path) == ".yaml" || extension_of(path) == ".yml"; }
 
 DataYaml read_data_yaml(const fs::path& path) {
-  std::string text = read_text(path);
-  // The parser does not take a lone carriage return for a line end.
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   DataYaml data{.file = path};
   try {
-    read_keys(YAML::Load(text), data);
+    read_keys(YAML::Load(read_text(path)), data);
   } catch (const YAML::Exception& error) {
     fail("{}: line {}: it is not valid YAML: {}", path.string(), error.mark.line + 1, error.msg);
   } catch (const Error& error) {

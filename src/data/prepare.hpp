@@ -14,7 +14,7 @@ namespace detquant {
 struct PixelFormat {
   DType dtype = DType::float32;  ///< float32, float16, uint8 or int8. Integers are rounded and saturate.
   bool channels_last = false;
-  int channels = 3;  ///< 3, or 1 for grey.
+  int channels = 3;              ///< 3, or 1 for grey.
   std::optional<Coding> coding;  ///< What the integers mean, if the model says so.
 };
 

@@ -42,7 +42,7 @@ struct Node {
   Names reads() const;
 
   template <typename T>
-  T attribute(std::string_view key, T fallback) const {
+  T attribute(std::string_view key, const T& fallback) const {
     const auto found = attributes.find(key);
     const T* value = found == attributes.end() ? nullptr : std::get_if<T>(&found->second);
     return value ? *value : fallback;

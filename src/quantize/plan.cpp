@@ -109,7 +109,7 @@ std::string to_yaml(const Plan& plan) {
 Plan read_plan(const std::filesystem::path& path) {
   PlanReader reader(path.string());
   try {
-    return reader.read(YAML::Load(read_file(path)));
+    return reader.read(YAML::Load(read_text(path)));
   } catch (const YAML::Exception& error) {
     reader.refuse(error.mark, "this is not valid in a plan: " + error.msg);
   }

@@ -8,8 +8,8 @@ namespace detquant {
 namespace fs = std::filesystem;
 
 void check_detection_options(const DetectionOptions& detection) {
-  if (!(detection.conf >= 0 && detection.conf <= 1 && detection.iou >= 0 && detection.iou <= 1))
-    fail("--conf and --iou must be from 0 to 1");
+  const auto is_share = [](float value) { return value >= 0 && value <= 1; };
+  if (!is_share(detection.conf) || !is_share(detection.iou)) fail("--conf and --iou must be from 0 to 1");
   if (detection.max_det < 1) fail("--max-det must be 1 or more");
 }
 

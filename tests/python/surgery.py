@@ -24,7 +24,9 @@ class Surgery:
 
     def constant(self, value):
         array, name = np.asarray(value), f"constant_{len(self.graph.initializer)}"
-        self.graph.initializer.append(numpy_helper.from_array(np.float32(array) if array.dtype == float else array, name))
+        self.graph.initializer.append(
+            numpy_helper.from_array(np.float32(array) if array.dtype == float else array, name)
+        )
         return name
 
     def input(self, name, kind, shape):
@@ -69,7 +71,10 @@ class Surgery:
     def save(self, path, outputs=None):
         if outputs:
             del self.graph.output[:]
-            kinds = {v.name: v.type.tensor_type.elem_type for v in onnx.shape_inference.infer_shapes(self.model).graph.value_info}
+            kinds = {
+                v.name: v.type.tensor_type.elem_type
+                for v in onnx.shape_inference.infer_shapes(self.model).graph.value_info
+            }
             self.graph.output.extend(helper.make_tensor_value_info(name, kinds.get(name, 1), None) for name in outputs)
         onnx.save(self.model, path)
         return path

@@ -36,7 +36,10 @@ VARIANTS = {
     "windows": b"\xef\xbb\xbf" + VERSION_1.replace("\n", "  \r\n\r\n").encode(),
     "old mac": VERSION_1.replace("\n", "\r").encode(),
     "utf-16": VERSION_1.encode("utf-16"),
-    "capitals": VERSION_1.replace("order: bgr", "Order: BGR").replace("yolov8", "YOLOv8").replace("false", "False").encode(),
+    "capitals": VERSION_1.replace("order: bgr", "Order: BGR")
+    .replace("yolov8", "YOLOv8")
+    .replace("false", "False")
+    .encode(),
     "json": json.dumps(yaml.safe_load(VERSION_1)).encode(),
 }
 
@@ -45,7 +48,12 @@ VARIANTS = {
 def test_version_1_is_read_however_it_was_saved(result_of, demo_model, tmp_path, variant):
     (tmp_path / "model.yaml").write_bytes(VARIANTS[variant])
     seen = result_of("inspect", demo_model, "--describe", tmp_path / "model.yaml")
-    assert [seen["preprocess"][key] for key in ("order", "mean", "fit", "source")] == ["bgr", [1, 2, 3.5], "corner", "description"]
+    assert [seen["preprocess"][key] for key in ("order", "mean", "fit", "source")] == [
+        "bgr",
+        [1, 2, 3.5],
+        "corner",
+        "description",
+    ]
     assert (seen["head"]["boxes"], seen["head"]["names"]) == ("xyxy", ["a", "b", 'c: "d"', "no", "é"])
 
 
@@ -102,7 +110,9 @@ def test_the_tail_nodes_can_be_pasted(detquant, result_of, demo_model):
 
 def assert_script_matches_detect(detquant, detections, model, images, folder, *flags):
     (folder / "script.py").write_text(detquant("inspect", model, "--code", "python", *flags, check=True).stdout)
-    printed = subprocess.run([sys.executable, folder / "script.py", *images], capture_output=True, text=True, check=True)
+    printed = subprocess.run(
+        [sys.executable, folder / "script.py", *images], capture_output=True, text=True, check=True
+    )
     rows = np.float32([line.split("\t")[-5:] for line in printed.stdout.splitlines()])
     expected = np.concatenate(detections(model, images, *flags))
     assert len(expected) > 0
@@ -111,7 +121,7 @@ def assert_script_matches_detect(detquant, detections, model, images, folder, *f
 
 
 def test_the_script_finds_what_detect_finds(detquant, detections, demo_model, few_scenes, tmp_path):
-    model = Surgery(demo_model).with_batch(2).save(tmp_path / "it's \"odd\".onnx")
+    model = Surgery(demo_model).with_batch(2).save(tmp_path / 'it\'s "odd".onnx')
     names = "--names", '""",\\,{a},#,\'); exit(1'
     assert_script_matches_detect(detquant, detections, model, few_scenes, tmp_path, "--std", 255, *names)
     detquant("export", model, "--nms", "flat", "--preprocess", "--std", 255, "-o", tmp_path / "flat.onnx", check=True)

@@ -44,10 +44,14 @@ def ports_of(result):
 
 @pytest.mark.parametrize("form", ["float", "ptq", "qat"])
 @pytest.mark.parametrize("nms", PORTS)
-def test_every_form_gets_the_same_outputs_and_finds_what_it_found(result_of, detections, export, forms, few_scenes, form, nms):
+def test_every_form_gets_the_same_outputs_and_finds_what_it_found(
+    result_of, detections, export, forms, few_scenes, form, nms
+):
     exported = export(forms[form], "--nms", nms)
     assert ports_of(result_of("inspect", exported)) == PORTS[nms]
-    for after, before in zip(detections(exported, few_scenes), detections(forms[form], few_scenes, *KNOWN), strict=True):
+    for after, before in zip(
+        detections(exported, few_scenes), detections(forms[form], few_scenes, *KNOWN), strict=True
+    ):
         assert len(before) > 0
         np.testing.assert_allclose(sorted(after.tolist()), sorted(before.tolist()), atol=0.01)
 

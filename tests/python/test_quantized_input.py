@@ -42,7 +42,9 @@ def converted(result_of, demo_model, few_scenes, tmp_path_factory):
 @pytest.fixture
 def agreement(result_of, demo_model, scenes):
     def of(model, reference=demo_model):
-        return result_of("eval", reference, model, "--images", scenes.images, "--limit", 8, *KNOWN)["models"][1]["agreement"]
+        return result_of("eval", reference, model, "--images", scenes.images, "--limit", 8, *KNOWN)["models"][1][
+            "agreement"
+        ]
 
     return of
 
@@ -72,14 +74,18 @@ def test_a_shared_scale_is_flagged_without_images_and_repaired(result_of, conver
 def test_images_show_the_shared_range_in_a_float_model_but_not_in_ours(result_of, demo_model, scenes, tmp_path):
     (warning,) = result_of("inspect", demo_model, scenes.images, *KNOWN)["warnings"]
     assert "'output0' joins scores with numbers" in warning
-    result_of("quantize", demo_model, scenes.images, *KNOWN, "--limit", 8, "--effort", "quick", "-o", tmp_path / "ours.onnx")
+    result_of(
+        "quantize", demo_model, scenes.images, *KNOWN, "--limit", 8, "--effort", "quick", "-o", tmp_path / "ours.onnx"
+    )
     ours = result_of("inspect", tmp_path / "ours.onnx", scenes.images)
     assert (ours["warnings"], ours["layers"] - ours["integer_layers"]) == ([], 1)
 
 
 def test_images_show_a_channel_that_takes_a_tensors_range(result_of, demo_model, few_scenes, tmp_path):
     net = Surgery(demo_model)
-    bias = next(t for t in net.graph.initializer if t.name == next(n for n in net.graph.node if n.op_type == "Conv").input[2])
+    bias = next(
+        t for t in net.graph.initializer if t.name == next(n for n in net.graph.node if n.op_type == "Conv").input[2]
+    )
     bias.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(bias) + np.float32([9000] + [0] * 15), bias.name))
     warnings = result_of("inspect", net.save(tmp_path / "uneven.onnx"), *few_scenes, *KNOWN)["warnings"]
     assert any("half of its channels would get at most" in warning for warning in warnings)
@@ -88,7 +94,10 @@ def test_images_show_a_channel_that_takes_a_tensors_range(result_of, demo_model,
 def test_codes_at_both_edges_are_fed_and_read(result_of, detections, demo_model, few_scenes, tmp_path):
     net = Surgery(demo_model)
     boxes, scores = net.boxes_and_scores()
-    outputs = [net.add("QuantizeLinear", boxes, 2.5, np.uint8(10)), net.add("QuantizeLinear", scores, 1 / 255, np.int8(-128))]
+    outputs = [
+        net.add("QuantizeLinear", boxes, 2.5, np.uint8(10)),
+        net.add("QuantizeLinear", scores, 1 / 255, np.int8(-128)),
+    ]
     pixels = net.add("DequantizeLinear", "codes", 1 / 255, np.int8(-128))
     net.add("Transpose", pixels, perm=[0, 3, 1, 2])
     net.graph.node[-1].output[0] = "images"
@@ -98,7 +107,11 @@ def test_codes_at_both_edges_are_fed_and_read(result_of, detections, demo_model,
     net.input("codes", TensorProto.INT8, [1, SIDE, SIDE, 3])
     model = net.save(tmp_path / "codes.onnx", outputs)
     seen = result_of("inspect", model)
-    assert [(p["dtype"], p["zero_point"], p["layout"]) for p in seen["inputs"] + seen["outputs"]] == [("int8", -128, "NHWC"), ("uint8", 10, None), ("int8", -128, None)]
+    assert [(p["dtype"], p["zero_point"], p["layout"]) for p in seen["inputs"] + seen["outputs"]] == [
+        ("int8", -128, "NHWC"),
+        ("uint8", 10, None),
+        ("int8", -128, None),
+    ]
     found, expected = (np.concatenate(detections(m, few_scenes, *KNOWN)) for m in (model, demo_model))
     assert len(found) == len(expected)
     assert np.abs(found[:, None] - expected).max(axis=2).min(axis=1).max() < 6

@@ -44,7 +44,13 @@ def top_k_and_the_image_size(net):
     return [net.add("Mod", places, CLASSES), net.add("GatherND", boxes, rows, batch_dims=1), best]
 
 
-FORMS = [rows_padded_with_zeros, class_first_and_a_scale_factor, tensorflow_outputs_padded_with_junk, settings_in_one_input, top_k_and_the_image_size]
+FORMS = [
+    rows_padded_with_zeros,
+    class_first_and_a_scale_factor,
+    tensorflow_outputs_padded_with_junk,
+    settings_in_one_input,
+    top_k_and_the_image_size,
+]
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +80,9 @@ def test_its_own_outputs_are_read(result_of, detections, demo_model, few_scenes,
 
 
 @pytest.mark.parametrize("form", [class_first_and_a_scale_factor, settings_in_one_input, top_k_and_the_image_size])
-def test_export_replaces_the_selection_and_its_inputs(result_of, detections, demo_model, few_scenes, expected, tmp_path, form):
+def test_export_replaces_the_selection_and_its_inputs(
+    result_of, detections, demo_model, few_scenes, expected, tmp_path, form
+):
     exported = result_of("export", build(form, demo_model, tmp_path), "--nms", "none", "-o", tmp_path / "plain.onnx")
     assert [port["name"] for port in exported["inputs"] + exported["outputs"]] == ["images", "boxes", "scores"]
     assert_same(detections(tmp_path / "plain.onnx", few_scenes, *KNOWN), expected)
@@ -82,12 +90,19 @@ def test_export_replaces_the_selection_and_its_inputs(result_of, detections, dem
 
 def test_quantize_keeps_the_selection_and_its_inputs(result_of, demo_model, scenes, tmp_path):
     model, written = build(class_first_and_a_scale_factor, demo_model, tmp_path), tmp_path / "int8.onnx"
-    assert result_of("quantize", model, scenes.images, *KNOWN, "--limit", 12, "--effort", "quick", "-o", written)["agreement"] > 85
+    assert (
+        result_of("quantize", model, scenes.images, *KNOWN, "--limit", 12, "--effort", "quick", "-o", written)[
+            "agreement"
+        ]
+        > 85
+    )
     before, after = result_of("inspect", model), result_of("inspect", written)
     assert (after["inputs"], after["outputs"]) == (before["inputs"], before["outputs"])
 
 
-def test_outputs_with_no_scores_are_passed_over_for_what_nms_is_handed(detquant, detections, demo_model, few_scenes, expected, tmp_path):
+def test_outputs_with_no_scores_are_passed_over_for_what_nms_is_handed(
+    detquant, detections, demo_model, few_scenes, expected, tmp_path
+):
     model = build(lambda net: net.suppress(*net.boxes_and_scores())[:1], demo_model, tmp_path)
     assert_same(detections(model, few_scenes, *KNOWN), expected)
     assert "Run `detquant export` on it first" in detquant("inspect", model, "--code", "python").stderr
@@ -107,5 +122,7 @@ def test_an_input_of_unknown_use_is_asked_for(detquant, result_of, demo_model, f
     model = build(shifted, demo_model, tmp_path)
     assert "'shift' (float32 [4]) is for. Set it with --input" in detquant("detect", model, few_scenes[0]).stderr
     assert "which 3 numbers do not fill" in detquant("bench", model, "--input", "shift=1,2,3").stderr
-    assert "besides the image it takes shift" in detquant("inspect", model, "--input", "shift=0", "--input", "x=1").stderr
+    assert (
+        "besides the image it takes shift" in detquant("inspect", model, "--input", "shift=0", "--input", "x=1").stderr
+    )
     assert result_of("inspect", model, "--input", "shift=1,2.5")["inputs"][1]["value"] == [1, 2.5, 1, 2.5]
