@@ -12,6 +12,8 @@ namespace {
 
 /// As many as SuperGradients hands to NMS.
 constexpr std::int64_t most_candidates = 1000;
+/// The padding is stored in the model.
+constexpr int most_rows = 100000;
 
 /// A decode's grid holds for one size, and the other inputs' values for one batch. Returns the batch's dimension.
 Dimension fix_inputs(Graph& graph, const ImageInput& input) {
@@ -43,6 +45,7 @@ void warn_of_lost_outputs(const Detector& detector, const Names& reads, Warnings
 Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, const DetectionOptions& options,
                      Warnings& warnings) {
   const Head& head = detector.known_head("attach a decode to it");
+  if (options.max_det > most_rows) fail("--max-det must be at most {} for NMS inside a model", most_rows);
   const Names reads = DecodeGraph(detector, head.candidates.decode).reads();
   warn_of_lost_outputs(detector, reads, warnings);
   Graph graph = with_tensors(source.opset < lowest_opset ? raise_opset(source, lowest_opset) : source, reads);

@@ -98,7 +98,10 @@ PreprocessChoice choose_preprocess(const Detector& detector, const PreprocessOpt
   if (takes_bytes) usual = conventions::arranged(conventions::bytes, usual.bgr, usual.fit);
   if (takes_bytes && format.dtype == DType::int8) usual.mean = {128, 128, 128};
   std::optional<Preprocess> stored;
-  if (!takes_bytes && is_ultralytics_export(detector.source)) stored = conventions::unit;
+  if (!takes_bytes && is_ultralytics_export(detector.source)) {
+    const bool stretches = detector.head && detector.head->summary.family == "detr";
+    stored = conventions::arranged(conventions::unit, false, stretches ? Fit::stretch : Fit::letterbox);
+  }
   if (const PreprocessOptions own = stored_description(detector.source).preprocess; gives_scaling(own))
     stored = with_flags(usual, own, size);
 

@@ -16,7 +16,7 @@ void store_description(Graph& graph, const std::optional<Preprocess>& preprocess
 /// From our own key. The size and the classes come from Ultralytics' keys where ours lacks them.
 Description stored_description(const Graph& graph);
 
-/// Ultralytics' exporter wrote it, and so it takes RGB in 0..1, letterboxed.
+/// Ultralytics' exporter wrote it, and so it takes RGB in 0..1.
 bool is_ultralytics_export(const Graph& graph);
 
 }  // namespace detquant

@@ -96,25 +96,24 @@ std::vector<Column> Tail::columns_of_arithmetic(const Node& node, std::size_t ax
   if (!node.is_any({"Add", "Sub", "Mul", "Div", "Sqrt"})) return {};
   const Shape& result = shape(node.output());
   std::vector<Column> kept;
-  bool has_constant = false;
+  std::size_t constants = 0;
+  std::size_t raws = 0;
   for (const std::string& input : node.inputs) {
     if (const Tensor* constant = graph_.constant(input)) {
       if (constant->size() != 1 && constant->size() != result[axis]) return {};
-      has_constant = true;
+      ++constants;
       continue;
     }
-    if (shape(input).size() != result.size()) return {};
-    const std::vector<Column> operand = columns(input, axis);
-    if (operand.empty() || run_of(operand, 0, operand.front().kind) != std::ssize(operand)) return {};
-    const bool is_raw = operand.front().kind == Column::Kind::raw;
-    if (operand.front().kind == Column::Kind::computed || (is_raw && !kept.empty())) return {};
-    if (!kept.empty() && kept.front().kind == Column::Kind::raw) return {};
+    const std::vector<Column> operand =
+        shape(input).size() == result.size() ? columns(input, axis) : std::vector<Column>{};
+    const Column::Kind kind = operand.empty() ? Column::Kind::computed : operand.front().kind;
+    if (kind == Column::Kind::computed || run_of(operand, 0, kind) != std::ssize(operand)) return {};
+    raws += kind == Column::Kind::raw ? 1 : 0;
     if (operand.size() > kept.size()) kept = operand;
   }
-  if (std::ssize(kept) != result[axis] || kept.empty()) return {};
-  const bool keeps =
-      kept.front().kind == Column::Kind::raw ? has_constant : !has_constant && node.is_any({"Mul", "Sqrt"});
-  return keeps ? kept : std::vector<Column>{};
+  const bool stays_raw = raws + constants == 2 && (raws == 1 || node.is("Add"));
+  const bool stays_score = raws + constants == 0 && node.is_any({"Mul", "Sqrt"});
+  return (stays_raw || stays_score) && std::ssize(kept) == result[axis] ? kept : std::vector<Column>{};
 }
 
 /// Empty where they cannot be followed.

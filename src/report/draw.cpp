@@ -63,7 +63,8 @@ std::string caption_of(const DetectedObject& object) {
     const bool continues_a_letter = (byte & 0xC0) == 0x80;
     if (!continues_a_letter) name += has_glyph(byte) ? byte : '?';
   }
-  if (name != object.class_name) name = fmt::format("{} {}", object.class_index, name);
+  if (name == fmt::to_string(object.class_index)) name = "class " + name;
+  if (!name.ends_with(object.class_name)) name = fmt::format("{} {}", object.class_index, name);
   return fmt::format("{} {:.2f}", name, object.score);
 }
 

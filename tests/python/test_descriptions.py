@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import pytest
 import yaml
-from surgery import Surgery
 
 import detquant as dq
+from surgery import Surgery
 
 # As version 1 was first written. Every later release has to read it.
 VERSION_1 = """version: 1

@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from PIL import Image
+
 from surgery import CELLS, CLASSES, Surgery, run
 
 KNOWN = "--std", 255

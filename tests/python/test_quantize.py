@@ -12,6 +12,8 @@ import yaml
 from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
+from surgery import Surgery, run
+
 KNOWN = ["--std", "255"]  # Skips the trial.
 
 
@@ -206,3 +208,28 @@ def test_a_quantized_model_is_refused(detquant, usual, scenes):
     done = detquant("quantize", usual / "model.onnx", scenes.images)
     assert done.returncode == 2
     assert "already quantized" in done.stderr
+
+
+def test_masks_and_key_points_come_through_each_with_its_own_scale(result_of, demo_model, scenes, few_scenes, tmp_path):
+    net, random = Surgery(demo_model), np.random.default_rng(0)
+    features = [
+        node.input[0] for node in net.graph.node if node.op_type == "Conv" and node.input[1].endswith("logits.weight")
+    ]
+    gains = np.reshape([1000, 1, 0.001], (3, 1, 1, 1))
+    points = [
+        net.add("Reshape", net.add("Conv", f, random.normal(size=(3, 32, 1, 1)) * gains), [1, 3, -1]) for f in features
+    ]
+    rows = net.add("Concat", "output0", net.add("Concat", *points, axis=2), axis=1)
+    masks = net.add(
+        "Conv",
+        net.add("Relu", net.add("Conv", features[0], random.normal(size=(16, 32, 3, 3)))),
+        random.normal(size=(8, 16, 1, 1)),
+    )
+    source = net.save(tmp_path / "float.onnx", [rows, masks])
+    result = result_of("quantize", source, scenes.images, *KNOWN, "--limit", 16, "-o", tmp_path / "int8.onnx")
+    assert (result["head"]["family"], result["head"]["classes"]) == ("yolov8", 5)
+    (rows, masks), (right_rows, right_masks) = (
+        run(model, few_scenes[:1]) for model in (tmp_path / "int8.onnx", source)
+    )
+    for got, right in [(masks, right_masks), *zip(rows[0, -3:], right_rows[0, -3:], strict=True)]:
+        assert np.std(got - right) < 0.1 * np.std(right)

@@ -6,6 +6,7 @@ import pytest
 from onnx import TensorProto, numpy_helper
 from onnxruntime import quantization as peer
 from PIL import Image
+
 from surgery import SIDE, Surgery
 
 KNOWN = "--std", 255

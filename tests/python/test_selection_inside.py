@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from onnx import TensorProto
+
 from surgery import CLASSES, KEPT, SIDE, Surgery
 
 KNOWN = "--std", 255, "--fit", "letterbox"

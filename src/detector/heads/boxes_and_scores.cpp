@@ -22,7 +22,8 @@ bool starts_with_box(const Rows& rows) {
           (rows.levels.empty() && run_of(rows.columns, 0, Kind::sigmoid) >= 4));
 }
 
-std::optional<Pair> find_pair(const std::vector<Rows>& all) {
+std::optional<Pair> find_pair(const Tail& tail) {
+  const std::vector<Rows> all = rows_of(tail);
   for (const Rows& boxes : all) {
     if (!starts_with_box(boxes)) continue;
     if (boxes.width() > 4) {
@@ -33,9 +34,11 @@ std::optional<Pair> find_pair(const std::vector<Rows>& all) {
     }
     // The first that is widest, and finished scores before logits.
     std::optional<Pair> best;
+    const std::vector<const Node*> behind = tail.nodes_behind(boxes.tensor);
     const auto rank = [](const Scoring& scoring) { return std::pair(scoring.function.empty(), scoring.classes); };
     for (const Rows& scores : all) {
-      const bool belongs = scores.count == boxes.count && scores.columns[0].maker != boxes.columns[0].maker;
+      const bool belongs =
+          scores.count == boxes.count && std::ranges::count(behind, tail.links().producer(scores.tensor)) == 0;
       const std::optional<Scoring> scoring = belongs ? find_scoring(scores) : std::nullopt;
       if (scoring && (!best || rank(*scoring) > rank(best->scoring))) best = Pair{boxes, scores, *scoring};
     }
@@ -56,7 +59,7 @@ Preprocess convention_of(const Tail& tail, const Pair& pair, BoxLayout layout) {
 }  // namespace
 
 std::optional<Head> recognise_boxes_and_scores(const Tail& tail) {
-  const std::optional<Pair> pair = find_pair(rows_of(tail));
+  const std::optional<Pair> pair = find_pair(tail);
   if (!pair) return std::nullopt;
   const bool queries = pair->boxes.levels.empty();
   const BoxLayout layout = find_layout(tail, pair->boxes, pair->boxes.columns[0].kind == Kind::sigmoid);

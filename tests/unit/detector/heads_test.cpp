@@ -231,6 +231,16 @@ TEST_P(Heads, QueriesInOneTensor) {
               {16, 8, 48, 24}, 0.5F);
 }
 
+TEST_P(Heads, QueriesBeforeATopKWhoseLogitsAreASum) {
+  const std::string boxes =
+      build.add("Mul", {sigmoid(queries({0, 0, 0, 0})), build.constant(Tensor::list<float>({8, 8, 64, 32}))});
+  const std::string logits = build.add("Add", {queries(class_logits()), queries({-2})});
+  build.add({"TopK", {build.reshape(sigmoid(logits), {1, -1}), build.integers({2})}, {"best", "places"}});
+  const std::string rows = build.add("Div", {build.reshape("places", {-1}), build.integers({GetParam()})});
+  const std::string labels = build.add("Mod", {"places", build.integers({GetParam()})});
+  expect_head({labels, build.add("Gather", {boxes, rows}, {{"axis", 1}}), "best"}, "detr", {4, 4, 32, 16}, odds(-2));
+}
+
 TEST_P(Heads, PlainFeaturesAreNoHead) {
   EXPECT_FALSE(
       make_detector(tiny.finish({flat(class_logits()), map(8, class_logits())}), std::nullopt, {}, warnings).head);
