@@ -49,6 +49,7 @@ if(unit_sources)
   find_package(GTest CONFIG REQUIRED)
   add_executable(unit_tests ${unit_sources})
   target_include_directories(unit_tests PRIVATE tests/unit)
+  target_compile_options(unit_tests PRIVATE -O0)  # Optimising them takes far longer than running them.
   target_link_libraries(unit_tests PRIVATE detquant internals GTest::gmock GTest::gtest_main)
   if(SKBUILD)  # Installing with pip should not wait for them.
     set_target_properties(unit_tests PROPERTIES EXCLUDE_FROM_ALL ON)

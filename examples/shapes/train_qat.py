@@ -43,7 +43,8 @@ def load_float_network() -> Network:
     graph = onnx.load(FLOAT_MODEL).graph
     tensors = {tensor.name: torch.tensor(onnx.numpy_helper.to_array(tensor)) for tensor in graph.initializer}
     stored = (node.input[1:] for node in graph.node if node.op_type == "Conv")
-    network = Network(len(NAMES)).eval()
+    network = Network(len(NAMES))
+    network.eval()
     layers: list[nn.Module] = []
     kinds = nn.Conv2d, nn.BatchNorm2d
     hooks = [m.register_forward_pre_hook(lambda m, _: layers.append(m)) for m in network.modules() if type(m) in kinds]

@@ -1,5 +1,7 @@
 #include "detector/selection.hpp"
 
+#include <ranges>
+
 #include "detector/anatomy.hpp"
 
 namespace detquant {
@@ -31,10 +33,10 @@ Untouched find_untouched(const Tail& tail) {
     }
   }
   Untouched untouched;
-  for (auto name = clean.rbegin(); name != clean.rend(); ++name) {
-    if (name->empty() || tail.type(*name).dtype != DType::float32 || tail.shape(*name).size() != 3) continue;
-    untouched.all.push_back(*name);
-    if (read.contains(*name)) untouched.chosen_from.push_back(*name);
+  for (const std::string& name : std::views::reverse(clean)) {
+    if (name.empty() || tail.type(name).dtype != DType::float32 || tail.shape(name).size() != 3) continue;
+    untouched.all.push_back(name);
+    if (read.contains(name)) untouched.chosen_from.push_back(name);
   }
   return untouched;
 }

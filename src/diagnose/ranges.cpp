@@ -1,6 +1,7 @@
 #include "diagnose/ranges.hpp"
 
 #include <cmath>
+#include <ranges>
 
 #include "detector/anatomy.hpp"
 #include "graph/operators.hpp"
@@ -146,15 +147,15 @@ void warn_of_ranges(const Detector& detector, const ImageSet& images, const Prep
   tensors.insert(joined.begin(), joined.end());
   if (tensors.empty()) return;
   const Spans measured = measure(detector, {tensors.begin(), tensors.end()}, images, preprocess, workers);
-  for (auto name = joined.rbegin(); name != joined.rend(); ++name) {
-    const Span all = whole(measured.at(*name));
+  for (const std::string& name : std::views::reverse(joined)) {
+    const Span all = whole(measured.at(name));
     const float step = (all.high - all.low) / 255;
     if (step < coarsest_score_step) continue;
     warnings.push_back(
         fmt::format("the tensor '{}' joins scores with numbers from {:.3g} to {:.3g}, and under one shared 8-bit scale "
                     "{}. Keep the "
                     "decode's nodes in float, as `detquant quantize` does",
-                    *name, all.low, all.high, what_scores_become(step)));
+                    name, all.low, all.high, what_scores_become(step)));
     break;
   }
   warn_of_uneven_channels(measured, features, warnings);

@@ -1,6 +1,7 @@
 #include "graph/edit.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/fail.hpp"
 
@@ -32,8 +33,8 @@ std::vector<Node> sorted(const Graph& graph, const Links& links, const std::vect
     }
     mark = Mark::open;
     const Names reads = node.reads();
-    for (auto input = reads.rbegin(); input != reads.rend(); ++input) {
-      const Node* producer = links.producer(*input);
+    for (const std::string& input : std::views::reverse(reads)) {
+      const Node* producer = links.producer(input);
       if (!producer) continue;
       if (marks[links.index(*producer)] == Mark::open) {
         fail("{}: the graph has a cycle through node '{}' ({})", graph.label, node.name, node.op);

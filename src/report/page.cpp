@@ -71,7 +71,7 @@ void Page::string_list(std::string_view label, const std::vector<std::string>& i
   for (const std::string& item : items) literals.push_back(fmt::format("{:?}", item));
   if (literals.empty()) return;
   literals.front().insert(0, "[");
-  literals.back() += "]";
+  literals.back() += ']';
   list(label, literals);
 }
 

@@ -112,7 +112,7 @@ class Dropper {
           move.is("Clip") && source_.scalar_input(move, 1) == coding_of(source_, *origin_of(codes))->zero;
       return values_[codes] = rectifies ? builder_.add("Relu", {move.inputs[0]}) : move.inputs[0];
     }
-    for (std::string& output : move.outputs) output = values_[output] = builder_.fresh(output + "_exact");
+    for (std::string& output : move.outputs) output = values_[output] = builder_.fresh(output);
     builder_.add(std::move(move));
     return values_.at(codes);
   }

@@ -58,11 +58,9 @@ def edges_of(path):
     return [value for value in (*graph.input, *graph.output) if value.name not in weights]
 
 
-def quantize_as_a_drop_in(detquant, source, photos, folder):
+def quantize_as_a_drop_in(detquant, source, photos, folder, effort="quick"):
     """Four images make a rough check, so only a model that is plainly broken fails here."""
-    done = detquant(
-        "quantize", source, photos, "--limit", 16, "--effort", "quick", "--json", "-o", folder / "int8.onnx"
-    )
+    done = detquant("quantize", source, photos, "--limit", 16, "--effort", effort, "--json", "-o", folder / "int8.onnx")
     assert done.returncode in (0, 1), done.stderr
     result = json.loads(done.stdout)
     assert result["agreement"] > 50
@@ -111,7 +109,7 @@ def test_an_unusual_model_finds_the_skier(result_of, shared, name):
     "name", ["unusual/blazeface_nhwc_nms", "unusual/picodet_xs_320_lcnet_nms", "quantized/yolov8n-seg_320_dynint8"]
 )
 def test_an_unusual_model_quantizes(detquant, shared, photos, tmp_path, name):
-    quantize_as_a_drop_in(detquant, shared / "models" / f"{name}.onnx", photos, tmp_path)
+    quantize_as_a_drop_in(detquant, shared / "models" / f"{name}.onnx", photos, tmp_path, "normal")
 
 
 def test_raw_heads_find_what_their_decode_finds_until_the_anchors_are_edited(

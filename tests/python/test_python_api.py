@@ -117,6 +117,7 @@ def test_other_threads_run_during_a_verb(demo_model):
 def test_ctrl_c_stops_a_verb(demo_model):
     script = """
 import detquant, os, signal, sys, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A job in the background starts with it ignored.
 threading.Timer(0.5, os.kill, [os.getpid(), signal.SIGINT]).start()
 detquant.bench(sys.argv[1], rounds=100_000)
 """

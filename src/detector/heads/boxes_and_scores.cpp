@@ -15,11 +15,12 @@ struct Pair {
   Scoring scoring;
 };
 
-/// A query's box is a sigmoid's result.
+/// A query's box is a sigmoid's result. Unlike four scores, its centres lie all over even a blank image.
 bool starts_with_box(const Rows& rows) {
-  return rows.shape.size() >= 3 && rows.count > 1 &&
-         (run_of(rows.columns, 0, Kind::computed) >= 4 ||
-          (rows.levels.empty() && run_of(rows.columns, 0, Kind::sigmoid) >= 4));
+  if (rows.shape.size() < 3 || rows.count < 2) return false;
+  if (run_of(rows.columns, 0, Kind::computed) >= 4) return true;
+  return rows.levels.empty() && run_of(rows.columns, 0, Kind::sigmoid) >= 4 &&
+         std::min(rows.blank_mean(0), rows.blank_mean(1)) > 0.2;
 }
 
 std::optional<Pair> find_pair(const Tail& tail) {

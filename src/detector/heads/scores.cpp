@@ -1,6 +1,12 @@
 #include "detector/heads/scores.hpp"
 
 namespace detquant {
+namespace {
+
+/// In logits, over every class, on a blank image.
+constexpr double background_lead = 1.5;
+
+}  // namespace
 
 std::string Scoring::apply(Decoder& decoder, const std::string& rows) const {
   std::string scores = rows;
@@ -20,8 +26,10 @@ std::optional<Scoring> find_scoring(const Rows& rows, std::int64_t first) {
   for (std::int64_t column = first; column < rows.width(); ++column) means.push_back(rows.blank_mean(column));
   const auto top = std::ranges::max_element(means);
   const bool is_raw = kind == Kind::raw;
+  const auto rivals = std::ranges::count_if(means, [&](double mean) { return mean > *top - background_lead; });
+  const bool stands_out = is_raw ? *top > 0 && rivals == 1 : *top > 0.5;
   // SSD puts the background first, and DETR last.
-  if (width > 1 && *top > (is_raw ? 0 : 0.5) && (top == means.begin() || top + 1 == means.end()))
+  if (width > 1 && stands_out && (top == means.begin() || top + 1 == means.end()))
     return Scoring{is_raw ? "Softmax" : "", first + (top == means.begin() ? 1 : 0), width - 1, true};
   if (is_raw && *top > -1) return std::nullopt;
   return Scoring{is_raw ? "Sigmoid" : "", first, width};

@@ -218,8 +218,8 @@ TEST_P(Heads, Scrfd) {
 
 TEST_P(Heads, QueriesWithNoObjectLast) {
   std::vector<float> logits = class_logits();
-  logits.push_back(1);
-  expect_head({queries(logits), sigmoid(queries({0, 0, 0, 0}))}, "detr", {16, 8, 48, 24}, odds(-1));
+  logits.push_back(2);
+  expect_head({queries(logits), sigmoid(queries({0, 0, 0, 0}))}, "detr", {16, 8, 48, 24}, odds(-2));
 }
 
 TEST_P(Heads, QueriesWithASigmoidForEachClass) {

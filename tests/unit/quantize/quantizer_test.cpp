@@ -21,7 +21,7 @@ class Quantizing : public InFolder {
   }
 
   /// On a sample that it has not seen, with the runtime's fusions, as a share of the output's spread.
-  double error_of(const Candidate& candidate, SessionOptions session = {}) const {
+  double error_of(const Candidate& candidate, const SessionOptions& session = {}) const {
     const std::vector<float> right = run_once(detector->source, tiny.sample(99)).begin()->second.floats();
     const std::vector<float> got = Session(candidate.graph, session).run(tiny.sample(99)).begin()->second.floats();
     double error = 0;

@@ -115,10 +115,10 @@ TEST(Report, SumsTheOperatorsThatBenchDoesNotShow) {
 TEST(Report, ShowsPortsAndTheTail) {
   const InspectResult result{.inputs = {{"images", "uint8", {"batch", 3}, 0.5, 128}}, .tail_nodes = {"Mul_1", "Add_2"}};
   EXPECT_THAT(to_text(result), HasSubstr("Input      images: uint8 [batch, 3], scale 0.5, zero point 128\n"));
-  EXPECT_THAT(to_text(result), HasSubstr("Mul_1, Add_2\n"));
+  EXPECT_THAT(to_text(result), HasSubstr(R"(["Mul_1", "Add_2"])"));
   const Json json = Json::parse(to_json(result));
   EXPECT_EQ(json.at("inputs").at(0), Json::parse(R"({"name": "images", "dtype": "uint8", "shape": ["batch", 3],
-      "scale": 0.5, "zero_point": 128})"));
+      "scale": 0.5, "zero_point": 128, "layout": null, "value": null})"));
   EXPECT_EQ(json.at("head"), nullptr);
 }
 
