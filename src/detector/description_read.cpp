@@ -135,6 +135,9 @@ Description parse_description(const std::string& text, const std::string& label)
     if (fields.contains("head")) description.head = read_head(fields.at("head"));
     if (fields.contains("classes")) description.classes = read_classes(fields.at("classes"));
     return description;
+  } catch (const YAML::ParserException& error) {
+    fail("{}, line {}: this is not YAML ({}). Look near it for a tab, a no-break space or a stray character", label,
+         error.mark.line + 1, error.msg);
   } catch (const YAML::Exception& error) {
     fail("{}, line {}: {}", label, error.mark.line + 1, error.msg);
   }

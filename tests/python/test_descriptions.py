@@ -62,6 +62,7 @@ def test_version_1_is_read_however_it_was_saved(result_of, demo_model, tmp_path,
     [
         ("version: 1", "version: 2\nnew: 1", "a later detquant wrote it"),
         ("version: 1", "", "it has no `version`"),
+        ("  fit:", "\tfit:", "this is not YAML"),
         ("fit:", "fitt:", "line 6: unknown key 'fitt'"),
         ("fit: corner", "fit: corner\n  fit: stretch", "line 7: 'fit' is given twice"),
         ("[1, 2, 3.5]", "[1, 2]", "line 4: expected one number, or three"),
