@@ -110,6 +110,11 @@ Plan read_plan(const std::filesystem::path& path) {
   PlanReader reader(path.string());
   try {
     return reader.read(YAML::Load(read_text(path)));
+  } catch (const YAML::ParserException& error) {
+    reader.refuse(
+        error.mark,
+        fmt::format("this is not valid YAML ({}). Look near it for a tab, a no-break space or a stray character",
+                    error.msg));
   } catch (const YAML::Exception& error) {
     reader.refuse(error.mark, "this is not valid in a plan: " + error.msg);
   }
