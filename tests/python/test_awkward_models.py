@@ -55,7 +55,13 @@ def photos(shared):
 def edges_of(path):
     graph = onnx.load(path).graph
     weights = {tensor.name for tensor in graph.initializer}
-    return [value for value in (*graph.input, *graph.output) if value.name not in weights]
+    types = [(value.name, value.type.tensor_type) for value in (*graph.input, *graph.output)]
+    # Paddle writes an unknown size as -1, and ONNX as nothing.
+    return [
+        (name, kind.elem_type, [size.dim_param or max(size.dim_value, 0) for size in kind.shape.dim])
+        for name, kind in types
+        if name not in weights
+    ]
 
 
 def quantize_as_a_drop_in(detquant, source, photos, folder, effort="quick"):
@@ -109,7 +115,8 @@ def test_an_unusual_model_finds_the_skier(result_of, shared, name):
     "name", ["unusual/blazeface_nhwc_nms", "unusual/picodet_xs_320_lcnet_nms", "quantized/yolov8n-seg_320_dynint8"]
 )
 def test_an_unusual_model_quantizes(detquant, shared, photos, tmp_path, name):
-    quantize_as_a_drop_in(detquant, shared / "models" / f"{name}.onnx", photos, tmp_path, "normal")
+    effort = "normal" if "picodet" in name else "quick"  # Ranges alone are not enough for hard-swish.
+    quantize_as_a_drop_in(detquant, shared / "models" / f"{name}.onnx", photos, tmp_path, effort)
 
 
 def test_raw_heads_find_what_their_decode_finds_until_the_anchors_are_edited(
