@@ -138,3 +138,31 @@ def test_a_file_with_no_detector_is_called_that(detquant, shared, photos):
     done = detquant("detect", shared / "models" / "unusual" / "nms-yolov5.onnx", photos)
     assert done.returncode == 2
     assert "it holds no detector" in done.stderr
+
+
+def last_convolutions(graph):
+    """Of the decode's branches: those with a bias and no activation."""
+    joins = {name for node in graph.node if node.op_type in ("Concat", "Reshape") for name in node.input}
+    convolutions = [node for node in graph.node if node.op_type == "Conv" and len(node.input) == 3]
+    return [node.output[0] for node in convolutions if node.output[0] in joins][-6:]
+
+
+def before_the_priors(graph):
+    return ["scores", next(node for node in graph.node if node.op_type == "Slice").input[0]]
+
+
+@pytest.mark.parametrize(
+    ("name", "outputs_in", "family"),
+    [("unusual/ultraface_rfb_320", before_the_priors, "ssd"), ("float/yolo11n_320", last_convolutions, "gfl")],
+)
+def test_a_model_cut_before_its_decode_finds_the_same(
+    result_of, detections, shared, tmp_path, name, outputs_in, family
+):
+    source, images = shared / "models" / f"{name}.onnx", [shared / "coco/val/images/000000004134.jpg"]
+    model = onnx.load(source)
+    names = outputs_in(model.graph)
+    del model.graph.output[:]
+    model.graph.output.extend(onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in names)
+    onnx.save(model, tmp_path / "cut.onnx")
+    assert result_of("inspect", tmp_path / "cut.onnx")["head"]["family"] == family
+    np.testing.assert_allclose(detections(tmp_path / "cut.onnx", images)[0], detections(source, images)[0], atol=0.1)

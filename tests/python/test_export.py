@@ -121,3 +121,29 @@ def test_an_unknown_head_is_refused(detquant, demo_model, tmp_path):
     done = detquant("export", model, "-o", tmp_path / "out.onnx")
     assert (done.returncode, list(tmp_path.iterdir())) == (2, [model])
     assert "not those of a detector that we recognise" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "float/yolo26n",
+        "float/yolox_nano",
+        "float/nanodet_m_320",
+        "float/fastestdet",
+        "unusual/yolov5n_fp16",
+        "unusual/blazeface_nhwc_nms",
+        "unusual/picodet_xs_320_lcnet_nms",
+        "unusual/ultraface_rfb_320",
+        "unusual/yunet_n_dynamic",
+        "quantized/yolo26n-person_256_qdq_st",
+        "quantized/yolov8n-seg_320_dynint8",
+    ],
+)
+def test_a_real_model_finds_the_same_after_export(result_of, detections, shared, tmp_path, name):
+    model, images = shared / "models" / f"{name}.onnx", [shared / "coco" / "val" / "images" / "000000004134.jpg"]
+    result_of("inspect", model, "--save", tmp_path / "model.yaml")
+    described = "--describe", tmp_path / "model.yaml"
+    assert ports_of(result_of("export", model, "-o", tmp_path / "nms.onnx", *described))[1][2][1:] == [100, 4]
+    assert result_of("inspect", tmp_path / "nms.onnx", "--code", "python")["head"]["selection"] == "nms"
+    (before,), (after,) = detections(model, images, *described), detections(tmp_path / "nms.onnx", images)
+    np.testing.assert_allclose(after[:2], before[:2], atol=0.01)
