@@ -1,9 +1,9 @@
 #include "detector/class_names.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "core/fail.hpp"
+#include "data/categories.hpp"
 #include "data/class_names.hpp"
 
 namespace detquant {
@@ -104,10 +104,10 @@ constexpr std::array<std::string_view, 91> coco_names{"",
 
 /// Models of COCO have 80 classes, or one for each id from 0 or from 1.
 std::vector<std::string> assumed_names(int classes) {
-  std::vector<std::string> names(coco_names.begin(), coco_names.end());
-  if (classes == 90) names.erase(names.begin());
-  if (classes == 80) std::erase(names, "");
-  return std::ssize(names) == classes ? names : std::vector<std::string>{};
+  std::vector<std::string> names;
+  if (classes != 80 && classes != 90 && classes != std::ssize(coco_names)) return names;
+  for (int index = 0; index < classes; ++index) names.emplace_back(coco_names[category_id_of(index, classes)]);
+  return names;
 }
 
 }  // namespace

@@ -44,9 +44,9 @@ BoxLayout find_layout(const Tail& tail, const Rows& rows, bool surely_centres) {
     ordered += rows.blank(row, 2) >= rows.blank(row, 0) && rows.blank(row, 3) >= rows.blank(row, 1) ? 1 : 0;
     small += std::abs(rows.blank(row, 0)) + std::abs(rows.blank(row, 3)) < 2 * largest_fraction ? 1 : 0;
   }
-  BoxLayout layout{.centres =
-                       surely_centres ||
-                       ordered<least_ordered_share * rows.count, .normalised = small> least_ordered_share * rows.count};
+  const double most_rows = least_ordered_share * rows.count;
+  BoxLayout layout{.centres = surely_centres || ordered < most_rows};
+  layout.normalised = small > most_rows;
   // From one cell to the next, x moves and y stays.
   std::array<double, 2> travel{};
   for (std::int64_t row = 1; !rows.levels.empty() && row < rows.count; ++row) {
