@@ -6,6 +6,7 @@ project(detquant VERSION 0.1.0 LANGUAGES CXX)
 
 option(DETQUANT_PYTHON "Build the Python package" OFF)
 option(DETQUANT_WERROR "Treat compiler warnings as errors" OFF)
+option(DETQUANT_UNITY "Compile each folder as one unit, which is several times faster" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -26,14 +27,27 @@ add_library(internals INTERFACE)
 target_include_directories(internals INTERFACE src)
 target_link_libraries(internals INTERFACE settings dependencies)
 
+function(compile_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${DETQUANT_UNITY} UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources EXCLUDE REGEX "/kernels/[^/]*$")  # Highway has each of these include itself.
+  foreach(source ${sources})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(detquant SHARED ${library_sources})
+compile_by_folder(detquant)
 target_include_directories(detquant PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(detquant PUBLIC cxx_std_20)
 target_link_libraries(detquant PRIVATE $<BUILD_INTERFACE:internals>)
 
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(command ${command_sources})
+compile_by_folder(command)
 set_target_properties(command PROPERTIES OUTPUT_NAME detquant)
 target_link_libraries(command PRIVATE detquant settings CLI11::CLI11 fmt::fmt)
 
@@ -48,6 +62,7 @@ file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
 if(unit_sources)
   find_package(GTest CONFIG REQUIRED)
   add_executable(unit_tests ${unit_sources})
+  compile_by_folder(unit_tests)
   target_include_directories(unit_tests PRIVATE tests/unit)
   target_compile_options(unit_tests PRIVATE -O0)  # Optimising them takes far longer than running them.
   target_link_libraries(unit_tests PRIVATE detquant internals GTest::gmock GTest::gtest_main)

@@ -7,7 +7,8 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 
 CPP_FILES = $(shell find $(wildcard include src cli python tests bench examples) -name '*.[ch]pp')
-COMPILED_FILES = $(filter-out examples/%,$(filter %.cpp,$(CPP_FILES)))
+# What the compiler is given: mostly one unit for each folder.
+COMPILED_FILES = $(shell sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' build/compile_commands.json | grep -v /nanobind/)
 TYPED_FILES = $(shell find $(wildcard python examples bench cmake) -name '*.py' -o -name '*.pyi')
 
 .PHONY: demo test build lint format
@@ -33,7 +34,7 @@ lint: build .venv/has-lint .venv/has-test
 	.venv/bin/ruff format --check
 	@echo mypy; .venv/bin/mypy $(TYPED_FILES)
 	@echo clang-format; .venv/bin/clang-format --dry-run --Werror $(CPP_FILES)
-	@echo clang-tidy; echo $(COMPILED_FILES) | xargs -n 1 -P $(JOBS) .venv/bin/clang-tidy --quiet -p build
+	@echo clang-tidy; echo $(COMPILED_FILES) | xargs -n 1 -P $(JOBS) .venv/bin/clang-tidy --quiet --config-file .clang-tidy -p build
 
 format: .venv/has-lint
 	.venv/bin/ruff check --fix-only

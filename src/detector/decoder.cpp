@@ -5,7 +5,6 @@
 namespace detquant {
 
 std::string Decoder::floats(const std::string& tensor, const std::optional<Coding>& coding) {
-  reads.insert(tensor);
   const std::string numbers = build.cast(tensor, DType::float32);
   return coding ? times(minus(numbers, build.scalar(static_cast<float>(coding->zero))), coding->scale) : numbers;
 }

@@ -61,7 +61,6 @@ class Decoder {
   std::string spread(const std::string& scores, const std::string& labels, std::int64_t classes);
 
   Builder& build;
-  NameSet reads;                      ///< The model's tensors that were read.
   std::map<std::string, Grid> grids;  ///< By the name of the constant that holds each one's table.
   std::int64_t candidates = 0;        ///< How many are decoded.
 

@@ -7,7 +7,7 @@ namespace {
 
 constexpr double shrink = 0.8;
 constexpr double same_object_iou = 0.7;
-constexpr DetectionOptions candidates{.conf = 0.1F, .iou = 0.5F, .max_det = 20};
+constexpr DetectionOptions likely_objects{.conf = 0.1F, .iou = 0.5F, .max_det = 20};
 
 /// `small` at the top left of a grey image of the given size.
 Image on_canvas(const Image& small, Size size) {
@@ -21,12 +21,12 @@ Image on_canvas(const Image& small, Size size) {
 }  // namespace
 
 double recurrence(const Predictor& predictor, const Image& image, const Preprocess& preprocess) {
-  const Detections first = predictor.detect({&image, 1}, preprocess, candidates).front();
+  const Detections first = predictor.detect({&image, 1}, preprocess, likely_objects).front();
   if (first.empty()) return 0;
   const Size small{std::max(1, static_cast<int>(image.width * shrink)),
                    std::max(1, static_cast<int>(image.height * shrink))};
   const Image copy = on_canvas(mirrored(resize(image, small)), {image.width, image.height});
-  const Detections second = predictor.detect({&copy, 1}, preprocess, candidates).front();
+  const Detections second = predictor.detect({&copy, 1}, preprocess, likely_objects).front();
 
   const double across = static_cast<double>(small.width) / image.width;
   const double down = static_cast<double>(small.height) / image.height;

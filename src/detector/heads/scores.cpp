@@ -16,16 +16,15 @@ std::string Scoring::apply(Decoder& decoder, const std::string& rows) const {
 }
 
 std::optional<Scoring> find_scoring(const Rows& rows, std::int64_t first) {
-  using Kind = Column::Kind;
   const std::int64_t width = rows.width() - first;
-  const Kind kind = width > 0 ? rows.columns[first].kind : Kind::computed;
-  if (kind == Kind::computed || run_of(rows.columns, first, kind) != width) return std::nullopt;
-  if (kind == Kind::sigmoid) return Scoring{"", first, width};
+  const Kind kind = width > 0 ? rows.columns[first].kind : Column::Kind::computed;
+  if (kind == Column::Kind::computed || run_of(rows.columns, first, kind) != width) return std::nullopt;
+  if (kind == Column::Kind::sigmoid) return Scoring{"", first, width};
 
   std::vector<double> means;
   for (std::int64_t column = first; column < rows.width(); ++column) means.push_back(rows.blank_mean(column));
   const auto top = std::ranges::max_element(means);
-  const bool is_raw = kind == Kind::raw;
+  const bool is_raw = kind == Column::Kind::raw;
   const auto rivals = std::ranges::count_if(means, [&](double mean) { return mean > *top - background_lead; });
   const bool stands_out = is_raw ? *top > 0 && rivals == 1 : *top > 0.5;
   // SSD puts the background first, and DETR last.
