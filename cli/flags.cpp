@@ -53,14 +53,17 @@ void add_run_flags(CLI::App& verb, RunOptions& run, Console& console) {
   run.on_progress = [&console](const Progress& progress) { console.show(progress); };
   verb.add_option("--threads", run.threads, "How many threads to use; by default one a core, and one for bench")
       ->group(group);
-  add_choice(verb, "--runtime", {"ort"}, "What runs the models")->group(group);
+  add_choice<Runtime>(verb, "--runtime", {"ort", "openvino", "litert"}, run.runtime,
+                      "What runs the models; by default litert for a TFLite file, else ort")
+      ->group(group);
+  verb.add_option("--provider", run.provider, "An execution provider of ONNX Runtime, such as cuda or tensorrt")
+      ->type_name("NAME")
+      ->group(group);
   verb.add_flag("--json", console.style.json, "Print one JSON object instead of the summary")->group(group);
   verb.add_flag("-q,--quiet", console.style.quiet, "Drop progress and the summary, but not warnings")->group(group);
 }
 
 void add_preprocess_flags(CLI::App& verb, PreprocessOptions& preprocess) {
-  static const std::map<std::string, Fit> fits{
-      {"letterbox", Fit::letterbox}, {"corner", Fit::corner}, {"stretch", Fit::stretch}};
   const std::string group = "Preprocessing (by default from the model's metadata, else from a trial on the images)";
   add_channel_flag(verb, "--mean", preprocess.mean, "Subtracted from pixels of 0..255, in the model's channel order")
       ->group(group);
@@ -68,8 +71,8 @@ void add_preprocess_flags(CLI::App& verb, PreprocessOptions& preprocess) {
   auto* bgr = verb.add_flag_callback("--bgr", [&] { preprocess.bgr = true; }, "The model takes blue, green, red");
   auto* rgb = verb.add_flag_callback("--rgb", [&] { preprocess.bgr = false; }, "The model takes red, green, blue");
   bgr->group(group)->excludes(rgb->group(group));
-  add_choice(verb, "--fit", {"letterbox", "corner", "stretch"}, "How an image is brought to the input's size")
-      ->each([&](const std::string& word) { preprocess.fit = fits.at(word); })
+  add_choice<Fit>(verb, "--fit", {"letterbox", "corner", "stretch"}, preprocess.fit,
+                  "How an image is brought to the input's size")
       ->group(group);
   add_size_flag(verb, preprocess.size)->group(group);
 }
@@ -92,10 +95,15 @@ void add_description_flags(CLI::App& verb, DescriptionOptions& description) {
       ->group(group);
 }
 
-CLI::Option* add_nms_flag(CLI::App& verb, const std::function<void(Nms)>& store, const std::string& help) {
-  return add_choice(verb, "--nms", {"none", "batch", "flat"}, help)->each([store](const std::string& word) {
-    store(word == "none" ? Nms::none : word == "batch" ? Nms::batch : Nms::flat);
-  });
+CLI::Option* add_target_flag(CLI::App& verb, std::optional<Target>& target) {
+  return add_choice<Target>(verb, "--target", {"ort", "openvino", "tensorrt", "litert"}, target,
+                            "The runtime that the model is for; by default litert for a .tflite output, else ort");
+}
+
+CLI::Option* add_model(CLI::App& verb, const std::string& name, ModelSource& model, const std::string& help) {
+  verb.add_option("--weights", model.weights, "For a Darknet .cfg file; by default NAME.weights beside it")
+      ->type_name("FILE");
+  return verb.add_option(name, model.path, help)->type_name("FILE")->required();
 }
 
 void add_detection_flags(CLI::App& verb, DetectionOptions& detection) {
@@ -123,7 +131,9 @@ CLI::Option* add_models(CLI::App& verb, std::vector<ModelSource>& models) {
   const auto store = [&models](const std::vector<std::string>& paths) {
     for (const auto& path : paths) models.push_back({.path = path});
   };
-  return verb.add_option_function<std::vector<std::string>>("MODEL", store, "ONNX files; the first is the reference")
+  return verb
+      .add_option_function<std::vector<std::string>>("MODEL", store,
+                                                     "ONNX, TFLite or Darknet files; the first is the reference")
       ->type_name("FILE")
       ->required();
 }
@@ -135,11 +145,6 @@ CLI::Option* add_images(CLI::App& verb, const std::string& name, std::vector<Ima
   };
   const std::string help = purpose + ": images, videos, folders, globs, text files that list images, or a data.yaml";
   return verb.add_option_function<std::vector<std::string>>(name, store, help)->type_name("PATH");
-}
-
-CLI::Option* add_choice(CLI::App& verb, const std::string& name, const std::vector<std::string>& words,
-                        const std::string& help) {
-  return verb.add_option(name)->description(help)->check(CLI::IsMember(words));
 }
 
 }  // namespace detquant::cli

@@ -19,15 +19,28 @@ void add_preprocess_flags(CLI::App& verb, PreprocessOptions& preprocess);
 void add_description_flags(CLI::App& verb, DescriptionOptions& description);
 void add_detection_flags(CLI::App& verb, DetectionOptions& detection);
 
-CLI::Option* add_nms_flag(CLI::App& verb, const std::function<void(Nms)>& store, const std::string& help);
+CLI::Option* add_target_flag(CLI::App& verb, std::optional<Target>& target);
+CLI::Option* add_model(CLI::App& verb, const std::string& name, ModelSource& model,
+                       const std::string& help = "An ONNX, TFLite or Darknet .cfg file");
 CLI::Option* add_size_flag(CLI::App& verb, std::optional<Size>& size);
 CLI::Option* add_labels_flag(CLI::App& verb, std::filesystem::path& labels);
 CLI::Option* add_models(CLI::App& verb, std::vector<ModelSource>& models);
 CLI::Option* add_images(CLI::App& verb, const std::string& name, std::vector<ImageSource>& images,
                         const std::string& purpose);
 
-/// A flag that takes one of a few words.
-CLI::Option* add_choice(CLI::App& verb, const std::string& name, const std::vector<std::string>& words,
-                        const std::string& help);
+/// A flag that takes one of a few words, which are given in the order of the enumeration.
+template <typename Enum, typename Field>
+CLI::Option* add_choice(CLI::App& verb, const std::string& name, const std::vector<std::string>& words, Field& field,
+                        const std::string& help) {
+  const auto store = [words, &field](const std::string& word) {
+    field = static_cast<Enum>(std::ranges::find(words, word) - words.begin());
+  };
+  return verb.add_option(name)->description(help)->check(CLI::IsMember(words))->each(store);
+}
+
+template <typename Field>
+CLI::Option* add_nms_flag(CLI::App& verb, Field& nms, const std::string& help) {
+  return add_choice<Nms>(verb, "--nms", {"none", "batch", "flat"}, nms, help);
+}
 
 }  // namespace detquant::cli

@@ -12,18 +12,17 @@ namespace {
 
 void add_quantize(CLI::App& app, Console& console) {
   const auto options = std::make_shared<QuantizeOptions>();
-  CLI::App& verb = *app.add_subcommand("quantize", "Turn a float detector into an INT8 one, and check it");
-  verb.add_option("MODEL", options->model.path, "An ONNX file: float, or quantized with scales to keep")
-      ->type_name("FILE")
-      ->required();
+  CLI::App& verb = *app.add_subcommand("quantize", "Turn a float detector into an INT8 or FP16 one, and check it");
+  add_model(verb, "MODEL", options->model);
   add_images(verb, "IMAGES", options->images, "What to calibrate and check on")->required();
-  verb.add_option("-o,--output", options->output, "By default NAME.int8.onnx in the working directory")
+  verb.add_option("-o,--output", options->output,
+                  "By default NAME.int8.onnx, NAME.fp16.onnx or NAME.int8.tflite in the working directory")
       ->type_name("FILE");
-  add_choice(verb, "--target", {"ort"}, "The runtime that the model is for");
-  add_choice(verb, "--precision", {"int8"}, "The precision of weights and activations");
-  add_choice(verb, "--effort", {"quick", "normal"}, "quick sets ranges only; normal, the default, also refits weights")
-      ->each(
-          [options](const std::string& word) { options->effort = word == "quick" ? Effort::quick : Effort::normal; });
+  add_target_flag(verb, options->target);
+  add_choice<Precision>(verb, "--precision", {"int8", "fp16"}, options->precision,
+                        "Of weights and activations; by default int8");
+  add_choice<Effort>(verb, "--effort", {"quick", "normal"}, options->effort,
+                     "quick sets ranges only; normal, the default, also refits weights");
   verb.add_option("--limit", options->limit, "How many images to draw; a quarter of them is kept for the check")
       ->capture_default_str();
   verb.add_option("--keep-float", options->keep_float, "Convolutions to leave in float, by name; * and ? match")
@@ -34,11 +33,17 @@ void add_quantize(CLI::App& app, Console& console) {
       ->type_name("METHOD")
       ->delimiter(',');
 
+  const std::string accelerators = "For accelerators";
+  verb.add_flag("--per-tensor", options->per_tensor, "One weight scale for each layer")->group(accelerators);
+  verb.add_flag("--full-integer", options->full_integer, "No float operator; the model ends before its decode")
+      ->group(accelerators);
+  verb.add_flag("--keep-decode", options->keep_decode, "With --full-integer: keep it, with coordinates in 0..1")
+      ->group(accelerators);
+  add_choice<Io>(verb, "--io", {"float", "uint8", "int8"}, options->io, "The type of the image input and the outputs")
+      ->group(accelerators);
+
   const std::string attaching = "Attaching the decode and NMS, as export does";
-  CLI::Option* nms =
-      add_nms_flag(
-          verb, [options](Nms format) { options->nms = format; }, "The outputs; NMS keeps scores over --conf")
-          ->group(attaching);
+  CLI::Option* nms = add_nms_flag(verb, options->nms, "The outputs; NMS keeps scores over --conf")->group(attaching);
   verb.add_option("--iou", options->iou, "Boxes of one class that overlap by more suppress each other")
       ->capture_default_str()
       ->needs(nms)
@@ -54,6 +59,9 @@ void add_quantize(CLI::App& app, Console& console) {
       ->group(checking);
   add_images(verb, "--val", options->val, "Labelled images on which to measure the mAP lost")->group(checking);
   add_labels_flag(verb, options->labels)->group(checking);
+  verb.add_option("--report", options->report, "Write a page that compares the result with its source")
+      ->type_name("FILE.html")
+      ->group(checking);
   verb.add_option("--max-drop", options->max_drop, "Search until no more mAP than this is lost")
       ->type_name("POINTS")
       ->group(checking);
@@ -71,11 +79,13 @@ void add_quantize(CLI::App& app, Console& console) {
 void add_inspect(CLI::App& app, Console& console) {
   const auto options = std::make_shared<InspectOptions>();
   CLI::App& verb = *app.add_subcommand("inspect", "Show a model's inputs, outputs, head, preprocessing and decode");
-  verb.add_option("MODEL", options->model.path, "An ONNX file")->type_name("FILE")->required();
+  add_model(verb, "MODEL", options->model);
   add_images(verb, "IMAGES", options->images, "What to try the preprocessing and measure the ranges on");
   verb.add_option("--save", options->save, "Save the description as YAML, to edit and pass with --describe")
       ->type_name("FILE");
-  add_choice(verb, "--code", {"python"}, "Print a script that runs the model without detquant")
+  verb.add_option("--code")
+      ->description("Print a script that runs the model without detquant")
+      ->check(CLI::IsMember({"python"}))
       ->each([options](const std::string&) { options->code = Language::python; });
   add_preprocess_flags(verb, options->preprocess);
   add_description_flags(verb, options->description);
@@ -94,10 +104,10 @@ void add_inspect(CLI::App& app, Console& console) {
 void add_export(CLI::App& app, Console& console) {
   const auto options = std::make_shared<ExportOptions>();
   CLI::App& verb = *app.add_subcommand("export", "Attach the decode and NMS, with the same outputs for any detector");
-  verb.add_option("MODEL", options->model.path, "An ONNX file, float or quantized")->type_name("FILE")->required();
-  verb.add_option("-o,--output", options->output, "The ONNX file to write")->type_name("FILE")->required();
-  add_nms_flag(verb, [options](Nms format) { options->nms = format; }, "The outputs; by default batch");
-  add_choice(verb, "--target", {"ort"}, "The runtime that the model is for");
+  add_model(verb, "MODEL", options->model);
+  verb.add_option("-o,--output", options->output, "The ONNX or TFLite file to write")->type_name("FILE")->required();
+  add_nms_flag(verb, options->nms, "The outputs; by default batch");
+  add_target_flag(verb, options->target);
   verb.add_flag("--preprocess", options->preprocess_inside,
                 "Put the scaling inside, so that the model takes uint8 pixels");
   add_images(verb, "--images", options->images, "What to try the preprocessing on");
@@ -106,6 +116,18 @@ void add_export(CLI::App& app, Console& console) {
   add_description_flags(verb, options->description);
   add_run_flags(verb, options->run, console);
   verb.callback([options, &console] { console.print(export_model(*options)); });
+}
+
+void add_convert(CLI::App& app, Console& console) {
+  const auto options = std::make_shared<ConvertOptions>();
+  CLI::App& verb = *app.add_subcommand("convert", "Write a Darknet, ONNX or TFLite model as ONNX or TFLite");
+  add_model(verb, "MODEL", options->model);
+  verb.add_option("-o,--output", options->output, "The .onnx or .tflite file to write")->type_name("FILE")->required();
+  verb.add_flag("--raw", options->raw, "For Darknet: leave the heads bare, with no decode");
+  add_size_flag(verb, options->size);
+  add_description_flags(verb, options->description);
+  add_run_flags(verb, options->run, console);
+  verb.callback([options, &console] { console.print(convert(*options)); });
 }
 
 void add_eval(CLI::App& app, Console& console) {
@@ -125,7 +147,7 @@ void add_eval(CLI::App& app, Console& console) {
 void add_detect(CLI::App& app, Console& console) {
   const auto options = std::make_shared<DetectOptions>();
   CLI::App& verb = *app.add_subcommand("detect", "Find objects in images or a video, and draw or list them");
-  verb.add_option("MODEL", options->model.path, "An ONNX file")->type_name("FILE")->required();
+  add_model(verb, "MODEL", options->model);
   add_images(verb, "SOURCE", options->images, "What to look at")->required();
   verb.add_option("-o,--output", options->output,
                   "A picture, a folder, a video, JSON lines (.jsonl) or COCO results (.json); by default "
@@ -163,6 +185,7 @@ void add_verbs(CLI::App& app, Console& console) {
   add_detect(app, console);
   add_bench(app, console);
   add_export(app, console);
+  add_convert(app, console);
 }
 
 }  // namespace detquant::cli

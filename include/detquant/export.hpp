@@ -18,6 +18,7 @@ struct ExportOptions {
   std::vector<ImageSource> images;  ///< Optional: they let the preprocessing be tried.
   std::filesystem::path output;     ///< If empty, the model is only returned.
   Nms nms = Nms::batch;
+  std::optional<Target> target;    ///< By default LiteRT if the output is a .tflite file, else ONNX Runtime.
   bool preprocess_inside = false;  ///< The model takes uint8 pixels, and scales them itself.
   DetectionOptions detection{.conf = 0.25F};
   DescriptionOptions description;

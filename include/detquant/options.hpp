@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <functional>
+#include <optional>
+#include <string>
 #include <string_view>
 
 namespace detquant {
@@ -12,11 +14,21 @@ struct Progress {
   std::size_t total = 0;
 };
 
+enum class Runtime { ort, openvino, litert };
+
+/// The runtime whose rules a model is made for: see docs/targets.md.
+enum class Target { ort, openvino, tensorrt, litert };
+
+enum class Precision { int8, fp16 };
+
 /// Options of every verb.
 struct RunOptions {
   int threads = 0;  ///< 0 means one for each core. No result but a timing depends on it.
   /// Called from any working thread, the caller's among them, one call at a time. Throw from it to cancel the verb.
   std::function<void(const Progress&)> on_progress;
+  /// What runs the models. By default LiteRT for a TFLite file, and ONNX Runtime for the rest.
+  std::optional<Runtime> runtime;
+  std::string provider;  ///< An execution provider of ONNX Runtime, such as "cuda" or "tensorrt". By default the CPU.
 };
 
 /// Which candidates become detections. The defaults are the usual protocol for COCO mAP.

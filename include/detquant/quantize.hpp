@@ -20,17 +20,27 @@ enum class Effort {
   normal,  ///< Also refits the weights, and spends precision on the layers that need it.
 };
 
+/// The type of a model's image input and of its outputs.
+enum class Io { floats, uint8, int8 };
+
 struct QuantizeOptions {
   ModelSource model;
   std::vector<ImageSource> images;
   /// By default NAME.int8.onnx in the working directory. A model in memory with no output is only returned.
   std::filesystem::path output;
+  std::optional<Target> target;  ///< By default LiteRT if the output is a .tflite file, else ONNX Runtime.
+  Precision precision = Precision::int8;
+  bool per_tensor = false;    ///< One weight scale for each layer, not for each filter.
+  bool full_integer = false;  ///< No float operator between the input and the outputs.
+  bool keep_decode = false;   ///< With `full_integer`: keep the decode inside, with coordinates in 0..1.
+  std::optional<Io> io;       ///< By default the source's types; with `full_integer`, the target's codes.
   Effort effort = Effort::normal;
   std::size_t limit = 96;  ///< How many images to draw. A quarter of them is kept for the check.
 
   std::vector<std::string> keep_float;  ///< Patterns with * and ? for the node or output names of convolutions.
   std::filesystem::path plan;           ///< A saved plan to replay.
   std::filesystem::path save_plan;
+  std::filesystem::path report;  ///< Where to write an HTML page that compares the result with its source.
 
   std::vector<ImageSource> val;    ///< Labelled images on which to measure the mAP lost.
   std::filesystem::path labels;    ///< Their labels: a COCO JSON file or a folder of YOLO text files.

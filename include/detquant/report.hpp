@@ -3,6 +3,7 @@
 #include <string>
 
 #include "detquant/bench.hpp"
+#include "detquant/convert.hpp"
 #include "detquant/detect.hpp"
 #include "detquant/eval.hpp"
 #include "detquant/export.hpp"
@@ -18,6 +19,7 @@ std::string to_text(const DetectResult& result);
 std::string to_text(const BenchResult& result);
 std::string to_text(const InspectResult& result);
 std::string to_text(const ExportResult& result);
+std::string to_text(const ConvertResult& result);
 
 /// The object that the command prints with --json.
 std::string to_json(const QuantizeResult& result);
@@ -26,5 +28,6 @@ std::string to_json(const DetectResult& result);
 std::string to_json(const BenchResult& result);
 std::string to_json(const InspectResult& result);
 std::string to_json(const ExportResult& result);
+std::string to_json(const ConvertResult& result);
 
 }  // namespace detquant

@@ -13,6 +13,7 @@ namespace detquant {
 struct ModelSource {
   std::filesystem::path path;
   std::optional<std::string> bytes;
+  std::filesystem::path weights;  ///< For a Darknet .cfg file. By default NAME.weights beside it.
 };
 
 /// Rows of interleaved red, green and blue bytes, top row first.

@@ -10,6 +10,7 @@
 #include "detquant/description.hpp"
 #include "graph/graph.hpp"
 #include "graph/shapes.hpp"
+#include "runtime/engine.hpp"
 #include "transform/normalise.hpp"
 
 namespace detquant {
@@ -25,6 +26,8 @@ struct Detector {
   Shapes shapes;  ///< Of `graph`, at the input's size.
   std::optional<Head> head;
   HeadDescription head_description;  ///< What the head was recognised with, from that file or the metadata.
+
+  Engine engine;  ///< What runs the model as it was given.
 
   /// Names that are only assumed are left out.
   ModelClasses classes() const;

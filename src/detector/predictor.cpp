@@ -52,11 +52,11 @@ Tensor batch_item(const Tensor& batch, std::size_t index) {
   return item;
 }
 
-Predictor::Predictor(const Detector& detector, const Graph& graph)
+Predictor::Predictor(const Detector& detector, const Graph& graph, const Engine& engine)
     : input_(detector.input),
       suppression_(detector.known_head("find its boxes").reading().suppression),
       decode_(detector, detector.head->reading().decode),
-      model_(showing(graph, decode_.reads())),
+      model_(showing(graph, decode_.reads()), {.engine = engine}),
       decoding_(decode_.graph) {}
 
 std::vector<Detections> Predictor::detect(std::span<const Image> images, const Preprocess& preprocess,

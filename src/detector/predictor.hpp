@@ -25,7 +25,9 @@ Graph with_tensors(const Graph& graph, const Names& tensors);
 /// Runs a detector, or any graph made from it, from images to detections. The graph runs exactly as it was written.
 class Predictor {
  public:
-  Predictor(const Detector& detector, const Graph& graph);
+  /// The model as it was given, on its own engine.
+  explicit Predictor(const Detector& detector) : Predictor(detector, detector.source, detector.engine) {}
+  Predictor(const Detector& detector, const Graph& graph, const Engine& engine = {});
 
   /// For up to one batch of images.
   std::vector<Detections> detect(std::span<const Image> images, const Preprocess& preprocess,

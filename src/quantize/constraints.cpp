@@ -8,14 +8,14 @@
 namespace detquant {
 namespace {
 
-void add_target_rules(const Body& body, const Target& target, Constraints& constraints) {
+void add_target_rules(const Body& body, const TargetRules& target, Constraints& constraints) {
   for (const StepId conv : body.convolutions()) {
     const Shape& input = body.wires[body.steps[conv].inputs[0]].shape;
     if (input[1] < target.fewest_input_channels) {
-      constraints.layers[conv] = {body.layer_name(conv), Precision::float32,
+      constraints.layers[conv] = {body.layer_name(conv), LayerPrecision::float32,
                                   "it reads so few channels that float is as fast"};
     } else if (input[2] * input[3] == 1) {
-      constraints.layers[conv] = {body.layer_name(conv), Precision::float32,
+      constraints.layers[conv] = {body.layer_name(conv), LayerPrecision::float32,
                                   "it reads one pooled pixel, which takes no time"};
     }
   }
@@ -51,7 +51,7 @@ void add_pattern(const Body& body, const std::string& pattern, Constraints& cons
   bool matched = false;
   for (const StepId conv : body.convolutions()) {
     if (!matches(pattern, body.layer_name(conv)) && !matches(pattern, body.steps[conv].node->name)) continue;
-    constraints.layers[conv] = {body.layer_name(conv), Precision::float32, "--keep-float " + pattern};
+    constraints.layers[conv] = {body.layer_name(conv), LayerPrecision::float32, "--keep-float " + pattern};
     matched = true;
   }
   if (matched) return;
@@ -63,7 +63,7 @@ void add_pattern(const Body& body, const std::string& pattern, Constraints& cons
 
 }  // namespace
 
-Constraints gather_constraints(const Body& body, const Target& target, const std::filesystem::path& plan,
+Constraints gather_constraints(const Body& body, const TargetRules& target, const std::filesystem::path& plan,
                                const std::vector<std::string>& keep_float) {
   Constraints constraints;
   add_target_rules(body, target, constraints);

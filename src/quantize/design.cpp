@@ -12,10 +12,10 @@ double share_of(const Body& body, const Design& design, StepId conv) {
 
 std::string reason_for(const Body& body, const Design& design, const Design& plain, StepId conv) {
   const double before = 100 * share_of(body, plain, conv);
-  if (design.precisions[conv] == Precision::int8)
+  if (design.precisions[conv] == LayerPrecision::int8)
     return fmt::format("it does {:.1f}% of the predicted damage", 100 * share_of(body, design, conv));
-  const char* company = design.precisions[conv] == Precision::float32 ? "with its neighbours in float"
-                                                                      : "with the layers that share its channels";
+  const char* company = design.precisions[conv] == LayerPrecision::float32 ? "with its neighbours in float"
+                                                                           : "with the layers that share its channels";
   return fmt::format("worth its time {}; in plain int8 it did {:.1f}% of the predicted damage", company, before);
 }
 

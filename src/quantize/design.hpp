@@ -10,7 +10,7 @@ struct Problem {
   const Body& body;
   const ErrorModel& model;
   const Constraints& constraints;
-  const Target& target;
+  const TargetRules& target;
   const Methods& methods;
   const Workers& workers;
 };

@@ -76,7 +76,7 @@ class PlanReader {
     const auto* found = std::ranges::find(precision_names, word);
     if (found == precision_names.end())
       refuse(node.Mark(), fmt::format("the precision must be int8, int8-gated or float, not '{}'", word));
-    return {name, static_cast<Precision>(found - precision_names.begin()),
+    return {name, static_cast<LayerPrecision>(found - precision_names.begin()),
             node.IsMap() ? node["reason"].as<std::string>("") : ""};
   }
 

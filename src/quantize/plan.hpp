@@ -12,7 +12,7 @@ namespace detquant {
 
 struct LayerPlan {
   std::string layer;
-  Precision precision = Precision::int8;
+  LayerPrecision precision = LayerPrecision::int8;
   std::string reason;
 };
 

@@ -15,7 +15,7 @@ constexpr double share_charge = 1;
 
 PrecisionSearch::PrecisionSearch(const Problem& problem) : problem_(problem), run_time_(problem.body, problem.target) {
   const Body& body = problem.body;
-  Precisions precisions(body.steps.size(), Precision::int8);
+  Precisions precisions(body.steps.size(), LayerPrecision::int8);
   for (const auto& [conv, layer] : problem.constraints.layers) precisions[conv] = layer.precision;
   plain_ = work_out(problem, precisions);
   plain_time_ = run_time_.nanoseconds(plain_.wiring);
@@ -24,7 +24,7 @@ PrecisionSearch::PrecisionSearch(const Problem& problem) : problem_(problem), ru
   std::erase_if(free, [&](StepId conv) { return problem.constraints.layers.contains(conv); });
   for (const StepId conv : free) {
     const Step* activation = body.activation_after(body.steps[conv].outputs[0]);
-    if (problem.methods.gates && activation && activation->gate) precisions[conv] = Precision::int8_gated;
+    if (problem.methods.gates && activation && activation->gate) precisions[conv] = LayerPrecision::int8_gated;
   }
   gated_ = precisions == plain_.precisions ? plain_ : work_out(problem, precisions);
   add_gate_moves();
@@ -45,15 +45,15 @@ void PrecisionSearch::add_gate_moves() {
   std::map<std::size_t, std::vector<StepId>> families;
   for (const StepId conv : gated) families[lanes.find(channels(conv).front().lane)].push_back(conv);
   for (const auto& [lane, family] : families) {
-    moves_.push_back({Precision::int8_gated, family});
-    moves_.push_back({Precision::int8, family});
+    moves_.push_back({LayerPrecision::int8_gated, family});
+    moves_.push_back({LayerPrecision::int8, family});
   }
 }
 
 void PrecisionSearch::add_float_moves(const std::vector<StepId>& free) {
   for (std::size_t first = 0; first < free.size(); ++first) {
     for (std::size_t end = first + 1; end <= std::min(free.size(), first + longest_run); ++end) {
-      moves_.push_back({Precision::float32, {free.begin() + first, free.begin() + end}});
+      moves_.push_back({LayerPrecision::float32, {free.begin() + first, free.begin() + end}});
     }
   }
 }
@@ -95,7 +95,7 @@ Design PrecisionSearch::best(Allowance allowance) const {
     const auto after = [&](const Move& move) {
       Precisions precisions = current.precisions;
       for (const StepId conv : move.convolutions)
-        precisions[conv] = precisions[conv] == Precision::float32 ? precisions[conv] : move.precision;
+        precisions[conv] = precisions[conv] == LayerPrecision::float32 ? precisions[conv] : move.precision;
       return precisions == current.precisions ? current : outcome_of(std::move(precisions));
     };
     std::vector<double> merits(moves_.size());

@@ -23,7 +23,7 @@ class PrecisionSearch {
  private:
   /// Sets some convolutions to one precision.
   struct Move {
-    Precision precision = Precision::int8;
+    LayerPrecision precision = LayerPrecision::int8;
     std::vector<StepId> convolutions;
   };
   struct Outcome {

@@ -32,7 +32,7 @@ void check_weights(const Graph& graph) {
   }
 }
 
-Graph prepared(const Detector& detector, const Target& target) {
+Graph prepared(const Detector& detector, const TargetRules& target) {
   check_rounding_is_gone(detector.graph);
   check_weights(detector.source);
   Graph graph = detector.graph;
@@ -48,7 +48,7 @@ Body body_of(const Graph& graph, const Tensors& sample) {
 
 }  // namespace
 
-Quantizer::Quantizer(const Detector& detector, Samples samples, Target target, const QuantizeOptions& options,
+Quantizer::Quantizer(const Detector& detector, Samples samples, TargetRules target, const QuantizeOptions& options,
                      const Workers& workers)
     : detector_(detector),
       samples_(std::move(samples)),
@@ -78,7 +78,7 @@ std::optional<Candidate> Quantizer::make(Allowance allowance) {
   return candidate;
 }
 
-void count_integer_layers(const Body& body, const Target& target, const std::vector<ConvTensors>& convolutions,
+void count_integer_layers(const Body& body, const TargetRules& target, const std::vector<ConvTensors>& convolutions,
                           Candidate& candidate) {
   double all_work = 0;
   for (const Node& node : body.graph.nodes) all_work += multiply_adds(node, body.shapes);

@@ -20,13 +20,13 @@ struct Candidate {
 };
 
 /// Asks the runtime which of these convolutions of the candidate's graph it runs as integers.
-void count_integer_layers(const Body& body, const Target& target, const std::vector<ConvTensors>& convolutions,
+void count_integer_layers(const Body& body, const TargetRules& target, const std::vector<ConvTensors>& convolutions,
                           Candidate& candidate);
 
 /// Studies a float detector on samples once, and then makes quantized models of it for any allowance.
 class Quantizer {
  public:
-  Quantizer(const Detector& detector, Samples samples, Target target, const QuantizeOptions& options,
+  Quantizer(const Detector& detector, Samples samples, TargetRules target, const QuantizeOptions& options,
             const Workers& workers);
   Quantizer(const Quantizer&) = delete;
   Quantizer& operator=(const Quantizer&) = delete;
@@ -39,7 +39,7 @@ class Quantizer {
  private:
   const Detector& detector_;
   Samples samples_;
-  Target target_;
+  TargetRules target_;
   Methods methods_;
   Stash stash_;
   Graph graph_;

@@ -9,12 +9,12 @@ using Codings = std::vector<std::optional<Coding>>;
 
 /// A last layer holds boxes or logits of all sizes, so it stays float unless it was trained with a scale.
 Precisions choose_precisions(const Body& body, const LearnedScales& learned) {
-  Precisions precisions(body.steps.size(), Precision::float32);
+  Precisions precisions(body.steps.size(), LayerPrecision::float32);
   for (const StepId id : body.convolutions()) {
     const Step& conv = body.steps[id];
     const Wire& output = body.wires[conv.outputs[0]];
     if (learned.weights.contains(conv.node->name) && (!output.ends_body || learned.activations.contains(output.name)))
-      precisions[id] = Precision::int8;
+      precisions[id] = LayerPrecision::int8;
   }
   return precisions;
 }
@@ -47,7 +47,7 @@ Codings settle_codings(const Body& body, const Wiring& wiring, const LearnedScal
 
 }  // namespace
 
-Candidate requantize(const Detector& detector, const Samples& samples, const Target& target,
+Candidate requantize(const Detector& detector, const Samples& samples, const TargetRules& target,
                      const QuantizeOptions& options, const Workers& workers) {
   if (!options.plan.empty() || !options.save_plan.empty() || !options.keep_float.empty() || options.max_drop) {
     fail("{}: it is quantized already and keeps its scales, so there is no plan, --keep-float or --max-drop for it",

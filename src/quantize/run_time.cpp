@@ -4,7 +4,7 @@
 
 namespace detquant {
 
-RunTime::RunTime(const Body& body, const Target& target) {
+RunTime::RunTime(const Body& body, const TargetRules& target) {
   double all_work = 0;
   for (const Node& node : body.graph.nodes) all_work += multiply_adds(node, body.shapes);
   for (const Step& step : body.steps) {

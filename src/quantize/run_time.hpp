@@ -10,7 +10,7 @@ namespace detquant {
 /// Estimates a body's cost on a target from its sizes alone.
 class RunTime {
  public:
-  RunTime(const Body& body, const Target& target);
+  RunTime(const Body& body, const TargetRules& target);
 
   double nanoseconds(const Wiring& wiring) const;
   /// Of all the graph's multiply-adds.

@@ -11,7 +11,7 @@ std::vector<bool> wanted_as_codes(const Body& body, const Precisions& precisions
   for (StepId id = body.steps.size(); id-- > 0;) {
     const Step& step = body.steps[id];
     const bool wants = step.kind == Step::Kind::conv
-                           ? precisions[id] != Precision::float32
+                           ? precisions[id] != LayerPrecision::float32
                            : std::ranges::any_of(step.outputs, [&](WireId wire) -> bool { return wanted[wire]; });
     for (const WireId input : step.inputs) wanted[input] = wanted[input] || wants;
   }
@@ -35,7 +35,7 @@ Wiring wire_up(const Body& body, const Precisions& precisions) {
                         std::ranges::any_of(step.outputs, [&](WireId wire) { return wanted[wire]; });
     const bool fed =
         step.kind == Step::Kind::scale ? is_native(step.inputs[0]) : std::ranges::any_of(step.inputs, is_native);
-    const bool integer = step.kind == Step::Kind::conv ? precisions[id] != Precision::float32 : useful && fed;
+    const bool integer = step.kind == Step::Kind::conv ? precisions[id] != LayerPrecision::float32 : useful && fed;
     wiring.integer[id] = integer;
     for (const WireId input : step.inputs) {
       if (!integer && is_native(input)) wiring.exits[input] = true;
@@ -50,7 +50,7 @@ Wiring wire_up(const Body& body, const Precisions& precisions) {
       wiring.exits[output] = body.wires[output].read_elsewhere;
     }
     const std::optional<StepId> before = body.wires[step.inputs[0]].producer;
-    wiring.gated[id] = step.kind == Step::Kind::swish && before && precisions[*before] == Precision::int8_gated;
+    wiring.gated[id] = step.kind == Step::Kind::swish && before && precisions[*before] == LayerPrecision::int8_gated;
   }
   return wiring;
 }

@@ -6,14 +6,14 @@
 
 namespace detquant {
 
-enum class Precision {
+enum class LayerPrecision {
   int8,
   int8_gated,  ///< The Swish or hard-swish after it has a scale for each channel, for one more integer operation.
   float32,
 };
 
 /// One entry for each step. Only those of convolutions count.
-using Precisions = std::vector<Precision>;
+using Precisions = std::vector<LayerPrecision>;
 
 /// Which steps run as integers and which wires hold codes, as follows from the convolutions' precisions.
 struct Wiring {

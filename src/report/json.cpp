@@ -1,7 +1,8 @@
+#include "report/json.hpp"
+
 #include <fmt/format.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "data/preprocess_text.hpp"
 #include "detquant/report.hpp"
@@ -9,32 +10,16 @@
 #include "report/detection_writer.hpp"
 
 namespace detquant {
-namespace {
-
-using Json = nlohmann::ordered_json;
-
-/// Specialised for each struct of a result; other values are written as they are.
-template <typename T>
-Json json_of(const T& value) {
-  return value;
-}
-
-template <typename T>
-Json json_of(const std::optional<T>& value) {
-  return value ? json_of(*value) : Json();
-}
-
-template <typename Items>
-Json list_of(const Items& items) {
-  Json list = Json::array();
-  for (const auto& item : items) list.push_back(json_of(item));
-  return list;
-}
 
 /// By way of its shortest digits, or 103.53 would be written as 103.52999877929688.
 template <>
 Json json_of(const float& value) {
   return std::isfinite(value) ? Json::parse(fmt::to_string(value)) : Json();
+}
+
+template <>
+Json json_of(const std::filesystem::path& path) {
+  return path.empty() ? Json() : Json(path.string());
 }
 
 template <>
@@ -77,20 +62,6 @@ Json json_of(const DetectionChanges& changes) {
 }
 
 template <>
-Json json_of(const LayerCost& cost) {
-  return {{"layer", cost.layer}, {"share", cost.share}};
-}
-
-template <>
-Json json_of(const MeasuredLoss& loss) {
-  return {{"points", json_of(loss.points)},
-          {"images", loss.images},
-          {"search_images", loss.search_images},
-          {"budget", json_of(loss.budget)},
-          {"conclusive", loss.conclusive}};
-}
-
-template <>
 Json json_of(const ClassScore& score) {
   return {{"index", score.index},
           {"name", score.name},
@@ -120,7 +91,7 @@ Json json_of(const DetectedObject& object) {
 
 template <>
 Json json_of(const ImageResult& image) {
-  return {{"file", image.file.empty() ? Json() : Json(image.file.string())},
+  return {{"file", json_of(image.file)},
           {"frame", json_of(image.frame)},
           {"size", {image.size.width, image.size.height}},
           {"detections", list_of(image.detections)}};
@@ -154,41 +125,14 @@ Json json_of(const Port& port) {
           {"value", port.value.empty() ? Json() : Json(port.value)}};
 }
 
-/// ASCII only, so that no name can carry a control character to a terminal.
 std::string written(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n"; }
-
-}  // namespace
-
-std::string to_json(const QuantizeResult& result) {
-  return written({{"output", result.output.empty() ? Json() : Json(result.output.string())},
-                  {"passed", result.passed},
-                  {"verdict", result.verdict},
-                  {"head", json_of(result.head)},
-                  {"preprocess", json_of(result.preprocess)},
-                  {"tail_nodes", result.tail_nodes},
-                  {"calibration_images", result.calibration_images},
-                  {"check_images", result.check_images},
-                  {"runtime", result.runtime},
-                  {"agreement", result.agreement},
-                  {"conf", json_of(result.conf)},
-                  {"changes", json_of(result.changes)},
-                  {"loss", json_of(result.loss)},
-                  {"worst_layers", list_of(result.worst_layers)},
-                  {"kept_scales", result.kept_scales},
-                  {"convolutions", result.convolutions},
-                  {"integer_convolutions", result.integer_convolutions},
-                  {"integer_share", result.integer_share},
-                  {"speedup", result.speedup},
-                  {"size_ratio", result.size_ratio},
-                  {"warnings", result.warnings}});
-}
 
 std::string to_json(const EvalResult& result) {
   return written({{"images", result.images}, {"models", list_of(result.models)}, {"warnings", result.warnings}});
 }
 
 std::string to_json(const DetectResult& result) {
-  return written({{"output", result.output.empty() ? Json() : Json(result.output.string())},
+  return written({{"output", json_of(result.output)},
                   {"head", json_of(result.head)},
                   {"preprocess", json_of(result.preprocess)},
                   {"images", result.images},
@@ -219,13 +163,13 @@ std::string to_json(const InspectResult& result) {
                   {"tail_nodes", result.tail_nodes},
                   {"layers", result.layers},
                   {"integer_layers", json_of(result.integer_layers)},
-                  {"saved", result.saved.empty() ? Json() : Json(result.saved.string())},
+                  {"saved", json_of(result.saved)},
                   {"code", json_of(result.code)},
                   {"warnings", result.warnings}});
 }
 
 std::string to_json(const ExportResult& result) {
-  return written({{"output", result.output.empty() ? Json() : Json(result.output.string())},
+  return written({{"output", json_of(result.output)},
                   {"head", json_of(result.head)},
                   {"preprocess", json_of(result.preprocess)},
                   {"inputs", list_of(result.inputs)},

@@ -1,123 +1,16 @@
 #include "runtime/session.hpp"
 
-#include <algorithm>
-
-#include "core/fail.hpp"
-#include "formats/onnx.hpp"
+#include "runtime/backend.hpp"
 #include "runtime/onnxruntime.hpp"
 
 namespace detquant {
-namespace {
 
-const OrtApi& api() { return *onnxruntime().api; }
+Session::Session(const Graph& graph, const SessionOptions& options) : backend_(load_into_onnxruntime(graph, options)) {}
 
-/// Turns a failed call into an error that names the model.
-struct Check {
-  const std::string& label;
+Tensors Session::run(const Tensors& values) const { return backend_->run(values); }
 
-  void operator()(OrtStatus* status) const {
-    if (!status) return;
-    std::string message = api().GetErrorMessage(status);
-    api().ReleaseStatus(status);
-    std::ranges::replace(message, '\n', ' ');
-    fail("{}: ONNX Runtime cannot run it: {}", label, message.substr(0, message.find_last_not_of(' ') + 1));
-  }
-};
+std::filesystem::path Session::finish_profile() const { return backend_->finish_profile(); }
 
-std::shared_ptr<OrtValue> own(OrtValue* value) { return {value, api().ReleaseValue}; }
-
-std::shared_ptr<OrtValue> lend(const Tensor& tensor, const Check& check) {
-  OrtValue* value = nullptr;
-  check(api().CreateTensorWithDataAsOrtValue(onnxruntime().cpu, const_cast<std::byte*>(tensor.bytes().data()),
-                                             tensor.bytes().size(), tensor.shape().data(), tensor.shape().size(),
-                                             static_cast<ONNXTensorElementDataType>(tensor.dtype()), &value));
-  return own(value);
-}
-
-std::optional<Tensor> adopt(const std::shared_ptr<OrtValue>& value, const Check& check) {
-  int is_tensor = 0;
-  check(api().IsTensor(value.get(), &is_tensor));
-  if (is_tensor == 0) return std::nullopt;
-  OrtTensorTypeAndShapeInfo* info = nullptr;
-  check(api().GetTensorTypeAndShape(value.get(), &info));
-  const std::shared_ptr<OrtTensorTypeAndShapeInfo> owner(info, api().ReleaseTensorTypeAndShapeInfo);
-  ONNXTensorElementDataType type{};
-  std::size_t rank = 0;
-  check(api().GetTensorElementType(info, &type));
-  check(api().GetDimensionsCount(info, &rank));
-  Shape shape(rank);
-  check(api().GetDimensions(info, shape.data(), rank));
-  const auto dtype = static_cast<DType>(type);
-  if (size_of(dtype) == 0) return std::nullopt;
-  if (element_count(shape) == 0) return Tensor(dtype, shape);
-  void* data = nullptr;
-  check(api().GetTensorMutableData(value.get(), &data));
-  return Tensor(dtype, shape, {value, static_cast<std::byte*>(data)});
-}
-
-std::vector<const char*> c_strings(const Names& names) {
-  std::vector<const char*> pointers;
-  for (const std::string& name : names) pointers.push_back(name.c_str());
-  return pointers;
-}
-
-}  // namespace
-
-Session::Session(const Graph& graph, const SessionOptions& options)
-    : outputs_(graph.output_names()), label_(graph.label) {
-  const Check check{label_};
-  for (const Value& input : graph.inputs) inputs_.push_back(input.name);
-  OrtSessionOptions* settings = nullptr;
-  check(api().CreateSessionOptions(&settings));
-  const std::shared_ptr<OrtSessionOptions> owner(settings, api().ReleaseSessionOptions);
-  check(api().SetIntraOpNumThreads(settings, options.threads));
-  check(api().SetSessionLogSeverityLevel(settings, ORT_LOGGING_LEVEL_FATAL));
-  check(api().AddSessionConfigEntry(settings, "session.intra_op.allow_spinning", "0"));
-  if (!options.optimise) check(api().SetSessionGraphOptimizationLevel(settings, ORT_DISABLE_ALL));
-  if (!options.pool_memory) check(api().DisableCpuMemArena(settings));
-  if (!options.optimised_model.empty())
-    check(api().SetOptimizedModelFilePath(settings, options.optimised_model.c_str()));
-  if (!options.profile_prefix.empty()) check(api().EnableProfiling(settings, options.profile_prefix.c_str()));
-  const std::string bytes = write_onnx(graph);
-  OrtSession* session = nullptr;
-  check(api().CreateSessionFromArray(onnxruntime().env, bytes.data(), bytes.size(), settings, &session));
-  session_ = {session, api().ReleaseSession};
-}
-
-Tensors Session::run(const Tensors& values) const {
-  const Check check{label_};
-  std::vector<std::shared_ptr<OrtValue>> owners;
-  std::vector<const OrtValue*> inputs;
-  for (const std::string& name : inputs_) {
-    const auto found = values.find(name);
-    if (found == values.end()) fail("{}: there is no value for its input '{}'", label_, name);
-    inputs.push_back(owners.emplace_back(lend(found->second, check)).get());
-  }
-  std::vector<OrtValue*> outputs(outputs_.size());
-  check(api().Run(session_.get(), nullptr, c_strings(inputs_).data(), inputs.data(), inputs.size(),
-                  c_strings(outputs_).data(), outputs.size(), outputs.data()));
-  Tensors results;
-  for (std::size_t index = 0; index < outputs.size(); ++index) {
-    if (auto tensor = adopt(own(outputs[index]), check)) results.emplace(outputs_[index], std::move(*tensor));
-  }
-  // An input that is also an output comes back as a view of memory that the runtime does not own.
-  for (const std::string& name : inputs_) {
-    if (results.contains(name)) results[name] = values.at(name);
-  }
-  return results;
-}
-
-std::filesystem::path Session::finish_profile() const {
-  const Check check{label_};
-  OrtAllocator* allocator = nullptr;
-  char* name = nullptr;
-  check(api().GetAllocatorWithDefaultOptions(&allocator));
-  check(api().SessionEndProfiling(session_.get(), allocator, &name));
-  std::filesystem::path path = name;
-  check(api().AllocatorFree(allocator, name));
-  return path;
-}
-
-std::string runtime_name() { return "ONNX Runtime " + onnxruntime().version; }
+std::string runtime_name(const Engine& /*engine*/) { return "ONNX Runtime " + onnxruntime().version; }
 
 }  // namespace detquant

@@ -5,12 +5,14 @@
 #include <string>
 
 #include "graph/graph.hpp"
-
-struct OrtSession;
+#include "runtime/engine.hpp"
 
 namespace detquant {
 
+class Backend;
+
 struct SessionOptions {
+  Engine engine;
   /// One by default: work is spread over samples instead, so that no result depends on the number of threads.
   int threads = 1;
   bool optimise = true;
@@ -19,7 +21,7 @@ struct SessionOptions {
   std::filesystem::path profile_prefix;   ///< Record the time of each node, in a file whose name starts so.
 };
 
-/// A graph loaded into ONNX Runtime. Several threads may run it at once.
+/// A graph loaded into a runtime. Several threads may run it at once.
 class Session {
  public:
   explicit Session(const Graph& graph, const SessionOptions& options = {});
@@ -31,13 +33,7 @@ class Session {
   std::filesystem::path finish_profile() const;
 
  private:
-  std::shared_ptr<OrtSession> session_;
-  Names inputs_;
-  Names outputs_;
-  std::string label_;
+  std::shared_ptr<const Backend> backend_;
 };
-
-/// Such as "ONNX Runtime 1.32.0".
-std::string runtime_name();
 
 }  // namespace detquant

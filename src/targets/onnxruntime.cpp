@@ -21,7 +21,7 @@ NameSet fused_weights(const Graph& graph) {
 
 }  // namespace
 
-Target onnxruntime_target() {
+TargetRules onnxruntime_target() {
   return {
       .float_rewrites = {fold_focus, gather_shuffles, split_convolutions, pad_for_symmetric_kernels, merge_gathers},
       .final_rewrites = {gather_upsampling, unroll_softmax},

@@ -22,7 +22,7 @@ struct KernelTimes {
 };
 
 /// What a runtime's integer kernels need.
-struct Target {
+struct TargetRules {
   std::vector<Rewrite> float_rewrites;  ///< Before the fit, so that it fits what will really run.
   std::vector<Rewrite> final_rewrites;  ///< On the quantized graph. They must not change what the fit saw.
   /// A convolution with fewer input channels runs faster in float.
@@ -37,7 +37,7 @@ struct Target {
   std::function<NameSet(const Graph&)> integer_weights;
 };
 
-Target onnxruntime_target();
+TargetRules onnxruntime_target();
 
 /// Applies each rewrite with the shapes that the graph has by then.
 void apply_rewrites(Graph& graph, const std::vector<Rewrite>& rewrites, const Tensors& sample);

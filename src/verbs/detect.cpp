@@ -7,9 +7,9 @@
 #include "data/decode.hpp"
 #include "data/readable.hpp"
 #include "detector/choose_preprocess.hpp"
+#include "detector/load.hpp"
 #include "detector/predictor.hpp"
 #include "diagnose/ranges.hpp"
-#include "formats/model_file.hpp"
 #include "report/detection_writer.hpp"
 #include "verbs/checks.hpp"
 
@@ -84,7 +84,7 @@ void count(const ImageResult& image, DetectResult& result) {
 
 void detect_stream(const Detector& detector, const DetectionOptions& options, PictureStream& pictures,
                    DetectionWriter* writer, const Workers& workers, DetectResult& result) {
-  const Predictor predictor(detector, detector.source);
+  const Predictor predictor(detector);
   std::vector<std::string> problems;
   const auto take = [&] { return pictures.take(detector.input.batch, result.warnings); };
   const auto work = [&](std::vector<Picture>& taken) {
@@ -124,7 +124,7 @@ DetectResult detect(const DetectOptions& options) {
   const Workers workers(options.run);
   DetectResult result{.output = options.output};
   const Detector detector =
-      make_detector(read_model(options.model), options.preprocess.size, options.description, result.warnings);
+      load_detector(options.model, options.preprocess.size, options.description, options.run, result.warnings);
   check_given_inputs(options.description.inputs, {&detector, 1});
   warn_of_shared_scale(detector.source, result.warnings);
   result.head = detector.known_head("find its boxes").summary;

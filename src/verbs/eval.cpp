@@ -1,9 +1,9 @@
 #include "detquant/eval.hpp"
 
 #include "detector/choose_preprocess.hpp"
+#include "detector/load.hpp"
 #include "detector/predictor.hpp"
 #include "diagnose/ranges.hpp"
-#include "formats/model_file.hpp"
 #include "metrics/agreement.hpp"
 #include "metrics/bootstrap.hpp"
 #include "metrics/coco.hpp"
@@ -52,7 +52,7 @@ EvalResult eval(const EvalOptions& options) {
   std::vector<Detector> detectors;
   for (const ModelSource& model : options.models) {
     const Detector& detector = detectors.emplace_back(
-        make_detector(read_model(model), options.preprocess.size, options.description, result.warnings));
+        load_detector(model, options.preprocess.size, options.description, options.run, result.warnings));
     warn_of_shared_scale(detector.source, result.warnings);
     if (const int classes = detector.known_head("score it").summary.classes;
         classes != detectors.front().classes().count) {
@@ -69,9 +69,8 @@ EvalResult eval(const EvalOptions& options) {
   for (const Detector& detector : detectors) {
     ModelScore score{detector.source.label,
                      preprocess_for(detector, detectors.front(), result, options, trial_set, workers, result.warnings)};
-    const auto found =
-        Predictor(detector, detector.source)
-            .detect_all(data.images, score.preprocess.preprocess, options.detection, workers, "Detecting");
+    const auto found = Predictor(detector).detect_all(data.images, score.preprocess.preprocess, options.detection,
+                                                      workers, "Detecting");
     if (result.models.empty()) first = found;
     if (data.truths.empty()) {
       score.agreement = agreement(first, found);

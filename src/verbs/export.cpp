@@ -3,9 +3,9 @@
 #include "core/files.hpp"
 #include "deploy/attach.hpp"
 #include "detector/choose_preprocess.hpp"
+#include "detector/load.hpp"
 #include "diagnose/ports.hpp"
 #include "diagnose/ranges.hpp"
-#include "formats/model_file.hpp"
 #include "formats/onnx.hpp"
 #include "runtime/session.hpp"
 #include "verbs/checks.hpp"
@@ -18,7 +18,7 @@ ExportResult export_model(const ExportOptions& options) {
   const Workers workers(options.run);
   ExportResult result{.output = options.output};
   const Detector detector =
-      make_detector(read_model(options.model), options.preprocess.size, options.description, result.warnings);
+      load_detector(options.model, options.preprocess.size, options.description, options.run, result.warnings);
   check_given_inputs(options.description.inputs, {&detector, 1});
   check_output(options.output, {options.model.path, options.description.file, options.description.names_file});
   result.head = detector.known_head("attach a decode to it").summary;

@@ -4,8 +4,8 @@
 #include "deploy/attach.hpp"
 #include "detector/anatomy.hpp"
 #include "detector/choose_preprocess.hpp"
+#include "detector/load.hpp"
 #include "diagnose/ranges.hpp"
-#include "formats/model_file.hpp"
 #include "formats/onnx.hpp"
 #include "quantize/image_roles.hpp"
 #include "quantize/requantize.hpp"
@@ -135,7 +135,7 @@ QuantizeResult quantize(const QuantizeOptions& options) {
   const Workers workers(options.run);
   QuantizeResult result{.output = output_path(options), .runtime = runtime_name(), .conf = options.conf};
   Detector detector =
-      make_detector(read_model(options.model), options.preprocess.size, options.description, result.warnings);
+      load_detector(options.model, options.preprocess.size, options.description, options.run, result.warnings);
   check_given_inputs(options.description.inputs, {&detector, 1});
   check_outputs(options, result.output);
   if (options.nms) detector.known_head("attach a decode to it");

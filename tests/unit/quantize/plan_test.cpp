@@ -10,7 +10,7 @@ using PlanFile = InFolder;
 
 TEST_F(PlanFile, NamesStayTextWhateverTheyHold) {
   const std::string name = "onnx::Conv \"1\": {#}\n\\ größer";
-  const Plan plan{{{name, Precision::int8_gated, "a: b"}, {"758", Precision::float32, ""}},
+  const Plan plan{{{name, LayerPrecision::int8_gated, "a: b"}, {"758", LayerPrecision::float32, ""}},
                   {{"null", {-0.2783, 1.25e-7}}}};
   const Plan read = read_plan(put("plan.yaml", to_yaml(plan)));
   EXPECT_EQ(read.layers.at(0).layer, name);
@@ -22,8 +22,8 @@ TEST_F(PlanFile, Version1AsAPersonTypesIt) {
                                   "\xEF\xBB\xBFversion: 1\r\n\r\nlayers:\r\n  a: Float  # mine\r\n  b: {precision: "
                                   "int8-gated}\r\nranges:\r\n  a: [-1, 6.5]"));
   ASSERT_EQ(plan.layers.size(), 2);
-  EXPECT_EQ(plan.layers[0].precision, Precision::float32);
-  EXPECT_EQ(plan.layers[1].precision, Precision::int8_gated);
+  EXPECT_EQ(plan.layers[0].precision, LayerPrecision::float32);
+  EXPECT_EQ(plan.layers[1].precision, LayerPrecision::int8_gated);
   EXPECT_EQ(plan.ranges.at(0).second.high, 6.5);
 }
 

@@ -61,7 +61,7 @@ class Quantizing : public InFolder {
   void expect_gates_to_cure(const std::string& output) {
     const double plain = error_of(quantize(output));
     const Candidate gated = quantize(output, {.price = 1e-4, .least_share = 1});
-    EXPECT_EQ(gated.plan.layers.at(1).precision, Precision::int8_gated);
+    EXPECT_EQ(gated.plan.layers.at(1).precision, LayerPrecision::int8_gated);
     EXPECT_LT(error_of(gated), plain / 4);
   }
 

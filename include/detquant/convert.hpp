@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "detquant/description.hpp"
+#include "detquant/options.hpp"
+#include "detquant/port.hpp"
+#include "detquant/preprocess.hpp"
+#include "detquant/sources.hpp"
+
+namespace detquant {
+
+struct ConvertOptions {
+  ModelSource model;
+  /// Its extension picks the format: .onnx or .tflite. If it is empty, the model is only returned: TFLite for an ONNX
+  /// source, else ONNX.
+  std::filesystem::path output;
+  bool raw = false;          ///< For Darknet: leave the heads bare, with no decode.
+  std::optional<Size> size;  ///< For a model whose input size is dynamic, or in place of a Darknet file's.
+  DescriptionOptions description;
+  RunOptions run;
+};
+
+struct ConvertResult {
+  std::filesystem::path output;
+  std::string model;  ///< The bytes of the converted model.
+  std::vector<Port> inputs;
+  std::vector<Port> outputs;
+  std::vector<std::string> warnings;
+};
+
+/// Writes a Darknet, ONNX or TFLite model as ONNX or TFLite.
+ConvertResult convert(const ConvertOptions& options);
+
+}  // namespace detquant

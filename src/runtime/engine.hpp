@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "detquant/options.hpp"
+
+namespace detquant {
+
+/// What runs a model.
+struct Engine {
+  Runtime runtime = Runtime::ort;
+  std::string provider;  ///< Of ONNX Runtime. Empty for the CPU.
+};
+
+/// Such as "ONNX Runtime 1.32.0".
+std::string runtime_name(const Engine& engine = {});
+
+}  // namespace detquant
