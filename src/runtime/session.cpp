@@ -1,16 +1,38 @@
 #include "runtime/session.hpp"
 
+#include "core/fail.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/onnxruntime.hpp"
+#include "runtime/openvino_api.hpp"
 
 namespace detquant {
 
-Session::Session(const Graph& graph, const SessionOptions& options) : backend_(load_into_onnxruntime(graph, options)) {}
+Session::Session(const Graph& graph, const SessionOptions& options)
+    : backend_(options.engine.runtime == Runtime::openvino ? load_into_openvino(graph, options)
+                                                           : load_into_onnxruntime(graph, options)) {}
 
 Tensors Session::run(const Tensors& values) const { return backend_->run(values); }
 
 std::filesystem::path Session::finish_profile() const { return backend_->finish_profile(); }
 
-std::string runtime_name(const Engine& /*engine*/) { return "ONNX Runtime " + onnxruntime().version; }
+const Tensor& input_value(const Tensors& values, const std::string& name, const std::string& label) {
+  const auto found = values.find(name);
+  if (found == values.end()) fail("{}: there is no value for its input '{}'", label, name);
+  return found->second;
+}
+
+std::string runtime_name(const Engine& engine) {
+  if (engine.runtime == Runtime::openvino) return "OpenVINO " + openvino().version;
+  const std::string name = "ONNX Runtime " + onnxruntime().version;
+  return engine.provider.empty() ? name : fmt::format("{} ({})", name, engine.provider);
+}
+
+bool is_installed(Runtime runtime) {
+  try {
+    return !runtime_name({runtime}).empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
 
 }  // namespace detquant

@@ -5,12 +5,14 @@
 #include "core/workers.hpp"
 #include "detquant/bench.hpp"
 #include "graph/graph.hpp"
+#include "runtime/engine.hpp"
 
 namespace detquant {
 
 struct TimedModel {
   const Graph& graph;
   Tensors inputs;
+  Engine engine;
 };
 
 /// Each model's median time in milliseconds. They run in turns, so that a busy machine slows them alike.

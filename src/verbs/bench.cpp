@@ -11,13 +11,14 @@ BenchResult bench(const BenchOptions& options) {
   if (options.models.empty()) fail("bench needs a model");
   if (options.rounds < 1) fail("--rounds must be 1 or more");
   const Workers workers(options.run);
-  BenchResult result{runtime_name(), std::max(1, options.run.threads)};
+  const Engine engine{options.run.runtime.value_or(Runtime::ort), options.run.provider};
+  BenchResult result{runtime_name(engine), std::max(1, options.run.threads)};
   std::vector<Detector> opened;
   for (const ModelSource& model : options.models)
     opened.push_back(open_model(read_model(model), options.size, options.description, result.warnings));
   check_given_inputs(options.description.inputs, opened);
   std::vector<TimedModel> models;
-  for (const Detector& model : opened) models.push_back({model.source, model.input.blank()});
+  for (const Detector& model : opened) models.push_back({model.source, model.input.blank(), engine});
 
   const std::vector<double> times = time_in_turns(models, result.threads, options.rounds, workers);
   for (std::size_t index = 0; index < models.size(); ++index) {

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/graph.hpp"
+
+namespace detquant {
+
+/// A node as OpenVINO runs it, after its own fusions.
+struct OpenVinoNode {
+  std::string name;    ///< Mostly that of the first node fused into it.
+  std::string op;      ///< Such as "Convolution" or "GroupConvolution".
+  std::string kernel;  ///< Such as "jit_avx512_i8".
+  double ms = 0;
+  bool integer = false;  ///< It reads 8-bit codes.
+};
+
+std::vector<OpenVinoNode> profile_on_openvino(const Graph& graph, const Tensors& inputs, int threads = 1,
+                                              int rounds = 1);
+
+}  // namespace detquant
