@@ -18,6 +18,13 @@ std::string write_onnx(const Graph& graph);
 /// The tensors whose shapes follow from the graph alone, whatever the input.
 Shapes infer_static_shapes(const Graph& graph);
 
+/// The type of each tensor for which it follows from the graph.
+std::map<std::string, DType> infer_types(const Graph& graph);
+
+/// Whether a standard operator may read, or make, an FP16 tensor at this place.
+bool allows_half_input(const std::string& op, std::int64_t opset, std::size_t index);
+bool allows_half_output(const std::string& op, std::int64_t opset, std::size_t index);
+
 /// The same computation in a later opset.
 Graph raise_opset(const Graph& graph, std::int64_t opset);
 

@@ -9,8 +9,10 @@
 #include "formats/onnx_proto.hpp"
 
 namespace detquant {
+namespace {
 
-Shapes infer_static_shapes(const Graph& graph) {
+/// The inputs, and all that nodes make.
+std::vector<Value> inferred_values(const Graph& graph) {
   onnx::ModelProto model = to_proto(graph);
   // Exporters often declare wrong output shapes.
   model.mutable_graph()->clear_output();
@@ -20,17 +22,46 @@ Shapes infer_static_shapes(const Graph& graph) {
   } catch (const std::exception& error) {
     fail("{}: the graph is not valid: {}", graph.label, error.what());
   }
+  std::vector<Value> values;
+  for (const auto* protos : {&model.graph().input(), &model.graph().value_info()}) {
+    for (const auto& proto : *protos) values.push_back(from_proto(proto));
+  }
+  return values;
+}
+
+/// The last parameter stands for any that follow it.
+bool allows_half(const std::vector<onnx::OpSchema::FormalParameter>& parameters, std::size_t index) {
+  return !parameters.empty() && std::ranges::any_of(parameters[std::min(index, parameters.size() - 1)].GetTypes(),
+                                                    [](const std::string* type) { return *type == "tensor(float16)"; });
+}
+
+}  // namespace
+
+Shapes infer_static_shapes(const Graph& graph) {
   Shapes shapes;
-  for (const auto* values : {&model.graph().input(), &model.graph().value_info()}) {
-    for (const auto& proto : *values) {
-      const Value value = from_proto(proto);
-      if (!value.shape || !value.is_static()) continue;
-      TensorType& type = shapes[value.name] = {value.dtype};
-      for (const Dimension& dimension : *value.shape) type.shape.push_back(dimension.size);
-    }
+  for (const Value& value : inferred_values(graph)) {
+    if (!value.shape || !value.is_static()) continue;
+    TensorType& type = shapes[value.name] = {value.dtype};
+    for (const Dimension& dimension : *value.shape) type.shape.push_back(dimension.size);
   }
   for (const auto& [name, tensor] : graph.constants) shapes[name] = {tensor.dtype(), tensor.shape()};
   return shapes;
+}
+
+std::map<std::string, DType> infer_types(const Graph& graph) {
+  std::map<std::string, DType> types;
+  for (const Value& value : inferred_values(graph)) types[value.name] = value.dtype;
+  return types;
+}
+
+bool allows_half_input(const std::string& op, std::int64_t opset, std::size_t index) {
+  const auto* schema = onnx::OpSchemaRegistry::Schema(op, static_cast<int>(opset));
+  return schema && allows_half(schema->inputs(), index);
+}
+
+bool allows_half_output(const std::string& op, std::int64_t opset, std::size_t index) {
+  const auto* schema = onnx::OpSchemaRegistry::Schema(op, static_cast<int>(opset));
+  return schema && allows_half(schema->outputs(), index);
 }
 
 Graph raise_opset(const Graph& graph, std::int64_t opset) {

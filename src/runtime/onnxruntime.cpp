@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 
@@ -59,6 +60,13 @@ OnnxRuntime load() {
 const OnnxRuntime& onnxruntime() {
   static const OnnxRuntime runtime = load();
   return runtime;
+}
+
+std::string take_message(OrtStatus* status) {
+  std::string message = onnxruntime().api->GetErrorMessage(status);
+  onnxruntime().api->ReleaseStatus(status);
+  std::ranges::replace(message, '\n', ' ');
+  return message.substr(0, message.find_last_not_of(' ') + 1);
 }
 
 }  // namespace detquant

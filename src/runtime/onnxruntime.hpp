@@ -16,4 +16,7 @@ struct OnnxRuntime {
 
 const OnnxRuntime& onnxruntime();
 
+/// What a failed call says, on one line. It releases the status.
+std::string take_message(OrtStatus* status);
+
 }  // namespace detquant

@@ -1,9 +1,8 @@
-#include <algorithm>
-
 #include "core/fail.hpp"
 #include "formats/onnx.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/onnxruntime.hpp"
+#include "runtime/onnxruntime_providers.hpp"
 
 namespace detquant {
 namespace {
@@ -15,11 +14,7 @@ struct Check {
   const std::string& label;
 
   void operator()(OrtStatus* status) const {
-    if (!status) return;
-    std::string message = api().GetErrorMessage(status);
-    api().ReleaseStatus(status);
-    std::ranges::replace(message, '\n', ' ');
-    fail("{}: ONNX Runtime cannot run it: {}", label, message.substr(0, message.find_last_not_of(' ') + 1));
+    if (status) fail("{}: ONNX Runtime cannot run it: {}", label, take_message(status));
   }
 };
 
@@ -88,6 +83,7 @@ OnnxRuntimeBackend::OnnxRuntimeBackend(const Graph& graph, const SessionOptions&
   if (!options.optimised_model.empty())
     check(api().SetOptimizedModelFilePath(settings, options.optimised_model.c_str()));
   if (!options.profile_prefix.empty()) check(api().EnableProfiling(settings, options.profile_prefix.c_str()));
+  add_provider(*settings, options.engine.provider);
   const std::string bytes = write_onnx(graph);
   OrtSession* session = nullptr;
   check(api().CreateSessionFromArray(onnxruntime().env, bytes.data(), bytes.size(), settings, &session));
