@@ -20,6 +20,8 @@ struct HeadSummary {
   /// For boxes that the model decodes itself: "xyxy", "yxyx", "cxcywh" or "cycxhw".
   std::optional<std::string> boxes;
   std::optional<bool> normalised;  ///< Those boxes are fractions of the input's size.
+  std::vector<float> scale_x_y;  ///< For undecoded Darknet heads, for each level: how far a centre may leave its cell.
+  std::optional<bool> new_coords;  ///< For the same: they hold sigmoids already, and sizes are squares.
 };
 
 }  // namespace detquant

@@ -16,6 +16,8 @@ struct HeadDescription {
   std::vector<std::vector<float>> anchors;
   std::optional<std::string> boxes;
   std::optional<bool> normalised;
+  std::vector<float> scale_x_y;
+  std::optional<bool> new_coords;
 
   bool operator==(const HeadDescription&) const = default;
 };

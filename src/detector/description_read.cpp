@@ -44,6 +44,11 @@ std::string word(const YAML::Node& node, const Words& choices) {
   return text;
 }
 
+bool truth(const YAML::Node& node) {
+  const std::string text = word(node, {"true", "false", "1", "0"});
+  return text == "true" || text == "1";
+}
+
 /// One number, or lists of them to any depth.
 std::vector<float> numbers(const YAML::Node& node) {
   if (!node.IsSequence()) {
@@ -98,12 +103,15 @@ std::vector<std::vector<float>> read_anchors(const YAML::Node& node) {
 
 HeadDescription read_head(const YAML::Node& node) {
   HeadDescription head;
-  for (const auto& [key, value] : fields_of(node, {"family", "strides", "anchors", "boxes", "normalised"})) {
+  for (const auto& [key, value] :
+       fields_of(node, {"family", "strides", "anchors", "boxes", "normalised", "scale_x_y", "new_coords"})) {
     if (key == "family") head.family = lower_case(value.Scalar());
     if (key == "strides") head.strides = positive_numbers(value);
     if (key == "anchors") head.anchors = read_anchors(value);
     if (key == "boxes") head.boxes = word(value, {"xyxy", "yxyx", "cxcywh", "cycxhw"});
-    if (key == "normalised") head.normalised = word(value, {"true", "false"}) == "true";
+    if (key == "normalised") head.normalised = truth(value);
+    if (key == "scale_x_y") head.scale_x_y = positive_numbers(value);
+    if (key == "new_coords") head.new_coords = truth(value);
   }
   return head;
 }

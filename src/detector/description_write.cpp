@@ -20,6 +20,8 @@ std::string head_yaml(const HeadSummary& head) {
   if (!head.strides.empty()) text += fmt::format("  strides: {}\n", head.strides);
   if (!head.anchors.empty()) text += "  anchors:  # width, height, width, ... in pixels, the finest level first\n";
   for (const std::vector<float>& level : head.anchors) text += fmt::format("    - {}\n", level);
+  if (!head.scale_x_y.empty()) text += fmt::format("  scale_x_y: {}  # for each level\n", head.scale_x_y);
+  if (head.new_coords) text += fmt::format("  new_coords: {}\n", *head.new_coords);
 
   text += head.names_source == "assumed" ? "classes:  # assumed from their number\n" : "classes:\n";
   for (int index = 0; index < head.classes; ++index)
@@ -59,6 +61,8 @@ std::string description_json(const std::optional<Preprocess>& preprocess, const 
   if (head.normalised) fields.push_back(fmt::format(R"("normalised": {})", *head.normalised));
   if (!head.strides.empty()) fields.push_back(fmt::format(R"("strides": {})", head.strides));
   if (!head.anchors.empty()) fields.push_back(fmt::format(R"("anchors": {})", head.anchors));
+  if (!head.scale_x_y.empty()) fields.push_back(fmt::format(R"("scale_x_y": {})", head.scale_x_y));
+  if (head.new_coords) fields.push_back(fmt::format(R"("new_coords": {})", *head.new_coords));
   if (!fields.empty()) text += fmt::format(R"(, "head": {{{}}})", fmt::join(fields, ", "));
 
   std::vector<std::string> names(classes.size());

@@ -40,7 +40,9 @@ Json json_of(const HeadSummary& head) {
           {"strides", list_of(head.strides)},
           {"anchors", anchors},
           {"boxes", json_of(head.boxes)},
-          {"normalised", json_of(head.normalised)}};
+          {"normalised", json_of(head.normalised)},
+          {"scale_x_y", list_of(head.scale_x_y)},
+          {"new_coords", json_of(head.new_coords)}};
 }
 
 template <>

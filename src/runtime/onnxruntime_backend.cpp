@@ -94,11 +94,8 @@ Tensors OnnxRuntimeBackend::run(const Tensors& values) const {
   const Check check{label_};
   std::vector<std::shared_ptr<OrtValue>> owners;
   std::vector<const OrtValue*> inputs;
-  for (const std::string& name : inputs_) {
-    const auto found = values.find(name);
-    if (found == values.end()) fail("{}: there is no value for its input '{}'", label_, name);
-    inputs.push_back(owners.emplace_back(lend(found->second, check)).get());
-  }
+  for (const std::string& name : inputs_)
+    inputs.push_back(owners.emplace_back(lend(input_value(values, name, label_), check)).get());
   std::vector<OrtValue*> outputs(outputs_.size());
   check(api().Run(session_.get(), nullptr, c_strings(inputs_).data(), inputs.data(), inputs.size(),
                   c_strings(outputs_).data(), outputs.size(), outputs.data()));

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/fail.hpp"
 #include "detector/conventions.hpp"
 #include "detector/heads/rows.hpp"
 
@@ -76,20 +77,52 @@ bool seems_darknet(const Tail& tail, const Rows& rows) {
          !tail.has({"HardSigmoid"});
 }
 
-Decoded decode_anchors(Decoder& decoder, const Stack& stack, const Grid& grid, bool darknet) {
+/// How logits become a box, in Darknet's terms. YOLOv5's is that of `new_coords`, with a scale of 2.
+struct Formula {
+  bool sigmoid = true;  ///< The decode applies it.
+  bool squares = false;
+  std::vector<float> scale_x_y;  ///< For each level, finest first.
+};
+
+Formula darknet_formula(const Tail& tail, const Rows& rows, std::size_t levels) {
+  const HeadDescription& said = tail.description().head;
+  const bool new_coords = said.new_coords.value_or(rows.all(Kind::sigmoid));
+  if (!said.scale_x_y.empty() && said.scale_x_y.size() != levels) {
+    fail("{}: `scale_x_y` needs a number for each of the {} levels of {}", tail.description().label, levels,
+         tail.graph().label);
+  }
+  return {!new_coords, new_coords,
+          said.scale_x_y.empty() ? std::vector(levels, new_coords ? 2.F : 1.F) : said.scale_x_y};
+}
+
+/// Stretches each offset about the middle of its cell.
+std::string stretched(Decoder& decoder, const std::string& offsets, const Cells& at, const Grid& grid,
+                      const std::vector<float>& scales) {
+  const float usual = scales.front();
+  if (std::ranges::count(scales, usual) == std::ssize(scales))
+    return usual == 1 ? offsets : decoder.plus(decoder.times(offsets, usual), (1 - usual) / 2);
+  // A candidate's stride tells its level.
+  std::string scale = decoder.build.scalar(usual);
+  for (std::size_t level = 1; level < scales.size(); ++level) {
+    const std::string is_here = decoder.build.add("Equal", {at.strides, decoder.build.scalar(grid.strides()[level])});
+    scale = decoder.plus(scale, decoder.times(decoder.build.cast(is_here, DType::float32), scales[level] - usual));
+  }
+  return decoder.plus(decoder.times(decoder.plus(offsets, -0.5F), scale), 0.5F);
+}
+
+Decoded decode_anchors(Decoder& decoder, const Stack& stack, const Grid& grid, const Formula& formula) {
   const std::string every = stack.read(decoder);
   decoder.rank_by(decoder.take(every, 4, 5), stack.count());
   const std::string best = decoder.best(every);
-  const std::string odds = stack.front().all(Kind::raw) ? decoder.apply("Sigmoid", best) : best;
+  const std::string odds = formula.sigmoid ? decoder.apply("Sigmoid", best) : best;
   const Cells at = decoder.cells(grid);
-  std::string offsets = decoder.take(odds, 0, 2);
+  const std::string offsets = stretched(decoder, decoder.take(odds, 0, 2), at, grid, formula.scale_x_y);
   std::string sizes;
-  if (darknet) {
-    sizes = decoder.apply("Exp", decoder.take(best, 2, 4));
-  } else {
-    offsets = decoder.plus(decoder.times(offsets, 2.F), -0.5F);
+  if (formula.squares) {
     sizes = decoder.times(decoder.take(odds, 2, 4), 2.F);
     sizes = decoder.times(sizes, sizes);
+  } else {
+    sizes = decoder.apply("Exp", decoder.take(best, 2, 4));
   }
   return {
       decoder.corners(decoder.times(decoder.plus(offsets, at.places), at.strides), decoder.times(sizes, at.anchors)),
@@ -108,7 +141,6 @@ std::optional<Head> recognise_raw_anchors(const Tail& tail) {
   const Stack stack = stack_of(all, [&](const Rows& rows) { return rows.anchors == all.front().anchors; });
   if (stack.empty()) return std::nullopt;
   const bool darknet = said.family ? said.family == "raw-darknet" : seems_darknet(tail, stack.front());
-  if (darknet && !stack.front().all(Kind::raw)) return std::nullopt;
 
   Grid grid = grid_of(tail, stack);
   grid.anchors_first = has_anchors_first(stack.front());
@@ -119,8 +151,12 @@ std::optional<Head> recognise_raw_anchors(const Tail& tail) {
              .strides = grid.strides(),
              .anchors = settle_anchors(tail, grid)},
             conventions::arranged(conventions::unit, false, darknet ? Fit::stretch : Fit::letterbox)};
-  head.candidates.decode = [stack, grid, darknet](Decoder& decoder) {
-    return decode_anchors(decoder, stack, grid, darknet);
+  const std::size_t levels = grid.levels.size();
+  const Formula formula = darknet ? darknet_formula(tail, stack.front(), levels)
+                                  : Formula{stack.front().all(Kind::raw), true, std::vector(levels, 2.F)};
+  if (darknet) std::tie(head.summary.scale_x_y, head.summary.new_coords) = std::tie(formula.scale_x_y, formula.squares);
+  head.candidates.decode = [stack, grid, formula](Decoder& decoder) {
+    return decode_anchors(decoder, stack, grid, formula);
   };
   if (said.anchors.empty()) {
     head.assumptions.push_back(fmt::format("the graph holds no decode, so we assume {}'s, with the anchors {}",
