@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,7 @@ struct ExportResult {
   PreprocessChoice preprocess;
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  std::optional<std::string> command;  ///< For TensorRT: what builds an engine from the output.
   std::vector<std::string> warnings;
 };
 

@@ -2,9 +2,11 @@
 
 #include <fmt/ranges.h>
 
+#include "deploy/coder.hpp"
 #include "deploy/nms_nodes.hpp"
 #include "detector/conventions.hpp"
 #include "detector/predictor.hpp"
+#include "detector/recorded_decode.hpp"
 #include "formats/onnx.hpp"
 
 namespace detquant {
@@ -14,19 +16,6 @@ namespace {
 constexpr std::int64_t most_candidates = 1000;
 /// The padding is stored in the model.
 constexpr int most_rows = 100000;
-
-/// A decode's grid holds for one size, and the other inputs' values for one batch. Returns the batch's dimension.
-Dimension fix_inputs(Graph& graph, const ImageInput& input) {
-  drop_unread_inputs(graph);
-  const bool has_extras = graph.inputs.size() > 1;
-  std::erase_if(graph.inputs, [&](const Value& value) { return value.name != input.name; });
-  graph.constants.insert(input.extras.begin(), input.extras.end());
-  Dimension batch = graph.inputs.at(0).shape->front();
-  graph.inputs = {declare(input.name, input.format.dtype, input.blank().at(input.name).shape())};
-  if (has_extras) return graph.inputs[0].shape->front();
-  if (batch.size < 0 && batch.symbol.empty()) batch.symbol = "batch";
-  return graph.inputs[0].shape->front() = batch;
-}
 
 void warn_of_lost_outputs(const Detector& detector, const Names& reads, Warnings& warnings) {
   const Head& head = *detector.head;
@@ -42,15 +31,28 @@ void warn_of_lost_outputs(const Detector& detector, const Names& reads, Warnings
 
 }  // namespace
 
+Dimension fix_inputs(Graph& graph, const ImageInput& input) {
+  drop_unread_inputs(graph);
+  const bool has_extras = graph.inputs.size() > 1;
+  std::erase_if(graph.inputs, [&](const Value& value) { return value.name != input.name; });
+  graph.constants.insert(input.extras.begin(), input.extras.end());
+  Dimension batch = graph.inputs.at(0).shape->front();
+  graph.inputs = {declare(input.name, input.format.dtype, input.blank().at(input.name).shape())};
+  if (has_extras) return graph.inputs[0].shape->front();
+  if (batch.size < 0 && batch.symbol.empty()) batch.symbol = "batch";
+  return graph.inputs[0].shape->front() = batch;
+}
+
 Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, const DetectionOptions& options,
-                     Warnings& warnings) {
+                     Warnings& warnings, Target target) {
   const Head& head = detector.known_head("attach a decode to it");
   if (options.max_det > most_rows) fail("--max-det must be at most {} for NMS inside a model", most_rows);
   const Names reads = DecodeGraph(detector, head.candidates.decode).reads();
   warn_of_lost_outputs(detector, reads, warnings);
   Graph graph = with_tensors(source.opset < lowest_opset ? raise_opset(source, lowest_opset) : source, reads);
   Builder builder(graph);
-  Decoder decoder(builder, format == Nms::none
+  const bool uses_plugin = format == Nms::batch && target == Target::tensorrt;
+  Decoder decoder(builder, format == Nms::none || uses_plugin
                                ? std::nullopt
                                : std::optional(std::max<std::int64_t>(most_candidates, options.max_det)));
   const Decoded decoded = head.candidates.decode(decoder);
@@ -58,7 +60,14 @@ Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, 
   std::vector<NewOutput> outputs{
       {"boxes", decoded.boxes, DType::float32, {decoder.candidates, 4}},
       {"scores", decoded.scores, DType::float32, {decoder.candidates, head.summary.classes}}};
-  if (format != Nms::none) outputs = add_nms(builder, decoded, format, head.candidates.suppression, options);
+  DetectionOptions limits = options;
+  if (head.candidates.suppression == Suppression::none) limits.iou = 1;  // No overlap is more.
+  if (uses_plugin) {
+    outputs = add_efficient_nms(builder, decoded, limits);
+    graph.other_opsets.emplace(tensorrt_domain, 1);
+  } else if (format != Nms::none) {
+    outputs = add_nms(builder, decoded, format, limits);
+  }
   graph.outputs.clear();
   for (const NewOutput& output : outputs) graph.outputs.push_back({output.tensor});
   builder.finish();
@@ -72,10 +81,14 @@ Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, 
     shape.insert(shape.begin(), format == Nms::flat ? Dimension{-1, "detections"} : batch);
   }
   tidy(graph);
+  forget_decode(graph);
+  Graph runnable = graph;
+  withhold_unrunnable(runnable);
+  Session(runnable).run(detector.input.blank());
   return graph;
 }
 
-Preprocess attach_scaling(Graph& graph, const ImageInput& input, const Preprocess& preprocess) {
+Preprocess attach_scaling(Graph& graph, const ImageInput& input, const Preprocess& preprocess, Target target) {
   const PixelFormat& format = input.format;
   Preprocess bytes = conventions::arranged(conventions::bytes, preprocess.bgr, preprocess.fit);
   bytes.size = preprocess.size;
@@ -91,18 +104,19 @@ Preprocess attach_scaling(Graph& graph, const ImageInput& input, const Preproces
     return builder.constant(Tensor(shape, std::vector(values.begin(), values.begin() + format.channels)));
   };
   // One scale is stated in the way that tools expect of a quantized input, so that they can feed it as before.
-  const bool one_scale = preprocess.mean == bytes.mean && std::ranges::count(preprocess.std, preprocess.std[0]) == 3;
+  // TensorRT takes uint8 only into a Cast.
+  const bool casts = target == Target::tensorrt;
+  const bool one_scale =
+      !casts && preprocess.mean == bytes.mean && std::ranges::count(preprocess.std, preprocess.std[0]) == 3;
   std::string values =
-      builder.add("DequantizeLinear", {port.name, builder.scalar(one_scale ? 1 / preprocess.std[0] : 1),
-                                       builder.constant(Tensor::scalar<std::uint8_t>(0))});
+      casts ? builder.cast(port.name, DType::float32)
+            : Coder(builder, DType::uint8).dequantize(port.name, {one_scale ? 1 / preprocess.std[0] : 1});
   if (!one_scale)
     values =
         builder.add("Div", {builder.add("Sub", {values, by_channel(preprocess.mean)}), by_channel(preprocess.std)});
   if (size_of(format.dtype) == 1) {
-    const Coding coding = format.coding.value_or(Coding{});
-    const Tensor zero = format.dtype == DType::uint8 ? Tensor::scalar<std::uint8_t>(coding.zero)
-                                                     : Tensor::scalar<std::int8_t>(coding.zero);
-    builder.add("QuantizeLinear", {values, builder.scalar(coding.scale), builder.constant(zero)}, {}, scaled);
+    Coder(builder, format.dtype)
+        .quantize(values, unsigned_coding(format.coding.value_or(Coding{}), format.dtype), scaled);
   } else {
     builder.add("Cast", {values}, {{"to", static_cast<std::int64_t>(format.dtype)}}, scaled);
   }

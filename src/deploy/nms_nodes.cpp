@@ -7,12 +7,12 @@ constexpr std::int64_t flat_columns = 7;
 constexpr float padding = -1;
 
 /// [survivors, 7] in the flat format's columns, but in the runtime's order, which is class by class.
-std::string surviving_rows(Builder& builder, const Decoded& decoded, float iou, const DetectionOptions& options) {
+std::string surviving_rows(Builder& builder, const Decoded& decoded, const DetectionOptions& options) {
   const std::string by_class = builder.transpose(decoded.scores, {0, 2, 1});
   const auto setting = [&](float value) { return builder.constant(Tensor::list<float>({value})); };
-  const std::string chosen =
-      builder.add("NonMaxSuppression",
-                  {decoded.boxes, by_class, builder.integers({options.max_det}), setting(iou), setting(options.conf)});
+  const std::string chosen = builder.add(
+      "NonMaxSuppression",
+      {decoded.boxes, by_class, builder.integers({options.max_det}), setting(options.iou), setting(options.conf)});
   const std::string boxes = builder.add("GatherND", {decoded.boxes, builder.gather(chosen, 1, {0, 2})});
   const std::string scores =
       builder.add("Unsqueeze", {builder.add("GatherND", {by_class, chosen}), builder.integers({1})});
@@ -41,12 +41,9 @@ std::string best_of_each_image(Builder& builder, const std::string& survivors, c
 
 }  // namespace
 
-std::vector<NewOutput> add_nms(Builder& builder, const Decoded& decoded, Nms format, Suppression suppression,
-                               const DetectionOptions& options) {
+std::vector<NewOutput> add_nms(Builder& builder, const Decoded& decoded, Nms format, const DetectionOptions& options) {
   const std::int64_t most = options.max_det;
-  // No overlap is more than 1.
-  const std::string survivors =
-      surviving_rows(builder, decoded, suppression == Suppression::none ? 1 : options.iou, options);
+  const std::string survivors = surviving_rows(builder, decoded, options);
   const std::string rows = best_of_each_image(builder, survivors, decoded.boxes, most);
   const auto column = [&](std::int64_t index) {
     return builder.add("Gather", {rows, builder.constant(Tensor::scalar(index))}, {{"axis", 2}});
@@ -62,6 +59,27 @@ std::vector<NewOutput> add_nms(Builder& builder, const Decoded& decoded, Nms for
           {"graph2_pred_boxes", builder.slice(rows, 2, 1, 5), DType::float32, {most, 4}},
           {"graph2_pred_scores", column(5), DType::float32, {most}},
           {"graph2_pred_classes", builder.cast(column(6), DType::int64), DType::int64, {most}}};
+}
+
+std::vector<NewOutput> add_efficient_nms(Builder& builder, const Decoded& decoded, const DetectionOptions& options) {
+  const std::int64_t most = options.max_det;
+  std::vector<NewOutput> outputs{{"num_dets", "", DType::int32, {1}},
+                                 {"det_boxes", "", DType::float32, {most, 4}},
+                                 {"det_scores", "", DType::float32, {most}},
+                                 {"det_classes", "", DType::int32, {most}}};
+  Node plugin{.op = "EfficientNMS_TRT",
+              .inputs = {decoded.boxes, decoded.scores},
+              .attributes = {{"plugin_version", std::string("1")},
+                             {"score_threshold", options.conf},
+                             {"iou_threshold", options.iou},
+                             {"max_output_boxes", most},
+                             {"background_class", std::int64_t{-1}},
+                             {"score_activation", std::int64_t{0}},
+                             {"box_coding", std::int64_t{0}}},
+              .domain = tensorrt_domain};
+  for (NewOutput& output : outputs) plugin.outputs.push_back(output.tensor = builder.fresh("nms_" + output.name));
+  builder.add(std::move(plugin));
+  return outputs;
 }
 
 }  // namespace detquant

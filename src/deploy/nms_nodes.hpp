@@ -16,7 +16,11 @@ struct NewOutput {
 };
 
 /// Adds NMS for any size of batch, with the outputs of SuperGradients' batch or flat format, best first.
-std::vector<NewOutput> add_nms(Builder& builder, const Decoded& decoded, Nms format, Suppression suppression,
-                               const DetectionOptions& options);
+std::vector<NewOutput> add_nms(Builder& builder, const Decoded& decoded, Nms format, const DetectionOptions& options);
+
+constexpr const char* tensorrt_domain = "TRT";
+
+/// Adds TensorRT's plugin, with the outputs of SuperGradients' batch format for it.
+std::vector<NewOutput> add_efficient_nms(Builder& builder, const Decoded& decoded, const DetectionOptions& options);
 
 }  // namespace detquant

@@ -10,7 +10,7 @@ namespace detquant {
 std::string python_text(const std::string& text);
 
 /// The body of a Python function that takes `outputs` by name, and returns the boxes and the scores with NumPy.
-/// It calls `grid`, `sigmoid` and `softmax` where it needs them.
+/// It calls `grid`, `ramps`, `sigmoid` and `softmax` where it needs them.
 std::string python_decode(const DecodeGraph& decode);
 
 }  // namespace detquant

@@ -9,20 +9,21 @@ namespace {
 
 constexpr std::string_view script = R"py("""Prints the objects in images, one a line: python SCRIPT IMAGE...
 
-Needs numpy, opencv-python and onnxruntime.
+Needs numpy, opencv-python and {package}.
 """
 
 import sys
 
 import cv2
 import numpy as np
-import onnxruntime
+{imports}
 
 MODEL = {model}
 CONF, IOU, MAX_DET = 0.25, {iou}, {max_det}
 WIDTH, HEIGHT = {width}, {height}
 NAMES = {names}
 
+{running}
 
 def prepare(image):
     """From OpenCV's BGR pixels: the model's inputs, and where the image lies in them."""
@@ -48,8 +49,7 @@ def overlap(one, other):
 def detect(session, image):
     """For each object, best first: its corners in the image's pixels, its score and its class."""
     inputs, offset, size = prepare(image)
-    outputs = dict(zip((output.name for output in session.get_outputs()), session.run(None, inputs)))
-    boxes, scores = (batch[0] for batch in decode(outputs))
+    boxes, scores = (batch[0] for batch in decode(run(session, inputs)))
     limits = np.tile(image.shape[1::-1], 2)
     boxes = ((boxes - np.tile(offset, 2)) * limits / np.tile(size, 2)).clip(0, limits)
     rows, labels = np.nonzero(scores >= CONF)
@@ -62,13 +62,37 @@ def detect(session, image):
 
 
 if __name__ == "__main__":
-    session = onnxruntime.InferenceSession(MODEL)
+    session = load()
     for path in sys.argv[1:]:
         image = cv2.imread(path)
         if image is None:
             sys.exit(f"{{path}}: cannot read it as an image")
         for box, score, label in detect(session, image):
             print(path, NAMES[label], f"{{score:.3f}}", *box.round(1), sep="\t")
+)py";
+
+constexpr std::string_view on_onnxruntime = R"py(
+def load():
+    return onnxruntime.InferenceSession(MODEL)
+
+
+def run(session, inputs):
+    return dict(zip((output.name for output in session.get_outputs()), session.run(None, inputs)))
+)py";
+
+constexpr std::string_view on_litert = R"py(
+def load():
+    session = Interpreter(MODEL)
+    session.allocate_tensors()
+    return session
+
+
+def run(session, inputs):
+    for name, port in zip([{}], session.get_input_details()):
+        session.set_tensor(port["index"], inputs[name])
+    session.invoke()
+    results = (session.get_tensor(port["index"]) for port in session.get_output_details())
+    return dict(zip([{}], results))
 )py";
 
 constexpr std::pair<std::string_view, std::string_view> helpers[] = {
@@ -83,11 +107,20 @@ def grid(levels, anchors_first):
     return np.float32(np.concatenate(tables))
 
 )py"},
+    {"ramps(", R"py(
+def ramps(parts):
+    """Each part is `count` numbers from `first` on, `step` apart, each said `holds` times, and all that `rounds` times."""
+    return np.concatenate([
+        np.tile(np.repeat(first + step * np.arange(count, dtype=np.float32), holds), rounds)
+        for first, step, count, holds, rounds in parts
+    ])
+
+)py"},
     {"sigmoid(", "\ndef sigmoid(logits):\n    return 0.5 + 0.5 * np.tanh(logits / 2)\n\n"},
     {"softmax(", R"py(
-def softmax(logits):
-    odds = np.exp(logits - logits.max(-1, keepdims=True))
-    return odds / odds.sum(-1, keepdims=True)
+def softmax(logits, axis):
+    odds = np.exp(logits - logits.max(axis, keepdims=True))
+    return odds / odds.sum(axis, keepdims=True)
 
 )py"}};
 
@@ -118,6 +151,16 @@ std::string feeding(const ImageInput& input) {
   return fmt::to_string(fmt::join(entries, ", "));
 }
 
+/// A TFLite file's names need not be unique, so the ports go by their order.
+std::string running_litert(const Graph& graph) {
+  const auto listed = [](const std::vector<Value>& values) {
+    Names names;
+    for (const Value& value : values) names.push_back(python_text(value.name));
+    return fmt::to_string(fmt::join(names, ", "));
+  };
+  return fmt::format(on_litert, listed(graph.inputs), listed(graph.outputs));
+}
+
 std::string naming(const HeadSummary& head) {
   if (head.names.empty()) return fmt::format("range({})", head.classes);
   std::string text = "[";
@@ -146,6 +189,7 @@ std::string python_script(const Detector& detector, const Preprocess& preprocess
   const auto channels = [&](const std::array<float, 3>& all) { return std::span(all).first(format.channels); };
   const char* colours = preprocess.bgr ? "canvas" : "canvas[..., ::-1]";
   const DetectionOptions usual;
+  const bool is_tflite = std::filesystem::path(detector.source.label).extension() == ".tflite";
   using fmt::arg;
   return fmt::format(
       script, arg("model", python_text(detector.source.label)),
@@ -156,7 +200,10 @@ std::string python_script(const Detector& detector, const Preprocess& preprocess
       arg("mean", channels(preprocess.mean)), arg("spread", channels(preprocess.std)),
       arg("quantize", quantizing(format)), arg("layout", format.channels_last ? "" : ".transpose(2, 0, 1)"),
       arg("batch", detector.input.batch), arg("dtype", name_of(format.dtype)), arg("inputs", feeding(detector.input)),
-      arg("helpers", needed), arg("decode", body));
+      arg("package", is_tflite ? "ai-edge-litert" : "onnxruntime"),
+      arg("imports", is_tflite ? "from ai_edge_litert.interpreter import Interpreter" : "import onnxruntime"),
+      arg("running", is_tflite ? running_litert(detector.source) : std::string(on_onnxruntime)), arg("helpers", needed),
+      arg("decode", body));
 }
 
 }  // namespace detquant

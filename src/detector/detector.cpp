@@ -5,6 +5,7 @@
 #include "core/files.hpp"
 #include "detector/class_names.hpp"
 #include "detector/metadata.hpp"
+#include "detector/recorded_decode.hpp"
 #include "runtime/session.hpp"
 #include "runtime/trace.hpp"
 
@@ -12,10 +13,14 @@ namespace detquant {
 namespace {
 
 /// The user's word is binding. The metadata's is not, since the model may have been edited after it was written.
-void find_head(Detector& detector, const Description& stored, const Tensors& blank_values) {
+void find_head(Detector& detector, const Description& stored, const Tensors& blank_values, Warnings& warnings) {
+  const auto tail = [&](const Description& description) {
+    return Tail(detector.graph, detector.shapes, blank_values, detector.input, description);
+  };
+  const std::optional<Head> recorded = recorded_head(tail(stored), warnings);
   const auto recognise = [&](const Description& description) {
     detector.head_description = description.head;
-    detector.head = recognise_head(Tail(detector.graph, detector.shapes, blank_values, detector.input, description));
+    detector.head = recognise_head(tail(description), recorded);
   };
   const bool is_described = detector.described.head != HeadDescription{};
   try {
@@ -43,8 +48,10 @@ void Detector::describe_in(Graph& made, const std::optional<Preprocess>& preproc
   const Names names = classes().names;
   store_description(made, preprocess);
   const bool named_already = stored_description(made).classes == names;
-  store_description(made, preprocess, same_head ? head_description : HeadDescription{},
+  // A recorded decode has what the description said built in.
+  store_description(made, preprocess, same_head && !has_recorded_decode(made) ? head_description : HeadDescription{},
                     named_already ? Names{} : names);
+  store_scales(made);
 }
 
 Detector open_model(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings) {
@@ -68,7 +75,7 @@ Detector make_detector(Graph source, std::optional<Size> size, const Description
   const Tensors values = trace_values(detector.graph, detector.input.blank());
   detector.shapes = shapes_of(detector.graph, values);
   const Description stored = stored_description(detector.source);
-  find_head(detector, stored, values);
+  find_head(detector, stored, values, warnings);
   if (!detector.head) return detector;
   name_classes(detector.head->summary, options, detector.described, stored, detector.source.label);
   for (const std::string& assumption : detector.head->assumptions) {

@@ -20,6 +20,7 @@ void check_description(const Tail& tail, const std::optional<Head>& head) {
     fail("{}: `{}` cannot be changed for {}: its {} head fixes that, or has no such thing", description.label, key,
          tail.graph().label, head->summary.family);
   };
+  check("family", said.family, head->summary.family);
   check("strides", said.strides, head->summary.strides);
   check("anchors", said.anchors, head->summary.anchors);
   check("boxes", said.boxes, head->summary.boxes);
@@ -38,10 +39,11 @@ std::optional<Head> recognise_family(const Tail& tail) {
   return std::nullopt;
 }
 
-std::optional<Head> recognise_head(const Tail& tail) {
+std::optional<Head> recognise_head(const Tail& tail, std::optional<Head> recorded) {
   if (tail.description().head.family == "unknown") return std::nullopt;
   const bool selects = selection_in(tail) != "none" && !recognise_end_to_end(tail);
-  std::optional<Head> head = selects ? recognise_before_selection(tail) : recognise_family(tail);
+  std::optional<Head> head = std::move(recorded);
+  if (!head) head = selects ? recognise_before_selection(tail) : recognise_family(tail);
   check_description(tail, head);
   if (head) head->convention.size = tail.input().size;
   return head;

@@ -36,8 +36,8 @@ struct Head {
   const Reading& reading() const { return selected ? *selected : candidates; }
 };
 
-/// Fails if the head does not fit its description.
-std::optional<Head> recognise_head(const Tail& tail);
+/// A head that the metadata records needs no recognising. Fails if the head does not fit its description.
+std::optional<Head> recognise_head(const Tail& tail, std::optional<Head> recorded = std::nullopt);
 
 /// The first family that `tail.outputs` fit, among those that the description allows.
 std::optional<Head> recognise_family(const Tail& tail);

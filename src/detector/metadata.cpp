@@ -3,10 +3,15 @@
 #include <fmt/format.h>
 #include <yaml-cpp/yaml.h>
 
+#include <nlohmann/json.hpp>
+
+#include "graph/operators.hpp"
+
 namespace detquant {
 namespace {
 
 constexpr const char* own_key = "detquant";
+constexpr const char* scales_key = "detquant.scales";
 
 /// YAML reads both JSON and the Python literals that Ultralytics writes. Another tool's key may hold anything.
 template <typename T>
@@ -32,6 +37,24 @@ Names foreign_class_names(const Graph& graph) {
 void store_description(Graph& graph, const std::optional<Preprocess>& preprocess, const HeadDescription& head,
                        const Names& classes) {
   graph.set_metadata(own_key, description_json(preprocess, head, classes));
+}
+
+void store_scales(Graph& graph) {
+  const Links links(graph);
+  nlohmann::ordered_json scales{{"version", 1}};
+  for (const auto& [side, values] : {std::pair("inputs", &graph.inputs), std::pair("outputs", &graph.outputs)}) {
+    for (const Value& value : *values) {
+      if (const std::optional<Coding> coding = edge_coding(graph, links, value))
+        scales[side].push_back({{"name", value.name}, {"scale", coding->scale}, {"zero_point", coding->zero}});
+    }
+  }
+  erase_metadata(graph, scales_key);
+  if (scales.size() > 1)
+    graph.set_metadata(scales_key, scales.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+}
+
+void erase_metadata(Graph& graph, std::string_view key) {
+  std::erase_if(graph.metadata, [&](const auto& entry) { return entry.first == key; });
 }
 
 Description stored_description(const Graph& graph) {

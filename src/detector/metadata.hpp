@@ -13,6 +13,11 @@ namespace detquant {
 void store_description(Graph& graph, const std::optional<Preprocess>& preprocess, const HeadDescription& head = {},
                        const Names& classes = {});
 
+/// Lists the scales and zero points of the inputs and outputs that hold codes, for readers that cannot see the nodes.
+void store_scales(Graph& graph);
+
+void erase_metadata(Graph& graph, std::string_view key);
+
 /// From our own key. The size and the classes come from Ultralytics' keys where ours lacks them.
 Description stored_description(const Graph& graph);
 

@@ -41,6 +41,8 @@ Untouched find_untouched(const Tail& tail) {
   return untouched;
 }
 
+}  // namespace
+
 std::optional<Head> find_candidates(Tail tail) {
   const Untouched untouched = find_untouched(tail);
   const std::optional<std::string>& wanted = tail.description().head.family;
@@ -63,8 +65,6 @@ std::optional<Head> find_candidates(Tail tail) {
   const std::optional<Head> head = recognise_boxes_and_scores(tail);
   return is_wanted(head) ? head : std::nullopt;
 }
-
-}  // namespace
 
 std::string selection_in(const Tail& tail) {
   const Anatomy anatomy = find_anatomy(tail.graph());

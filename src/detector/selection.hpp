@@ -12,6 +12,9 @@ namespace detquant {
 /// "nms", "topk" or "none".
 std::string selection_in(const Tail& tail);
 
+/// The head among the tensors that no choice has touched yet.
+std::optional<Head> find_candidates(Tail tail);
+
 std::optional<Head> recognise_before_selection(const Tail& tail);
 
 /// Plants detections in the last layers' results, and sees where their boxes, scores and classes come out.

@@ -28,6 +28,7 @@ class Builder {
  public:
   explicit Builder(Graph& graph);
 
+  std::int64_t opset() const { return graph_.opset; }
   std::string fresh(const std::string& hint);
   std::string constant(Tensor value, const std::string& hint = "constant");
   std::string integers(const Ints& values) { return constant(Tensor::list(values)); }

@@ -2,12 +2,13 @@
 
 #include "core/files.hpp"
 #include "deploy/attach.hpp"
+#include "deploy/tensorrt.hpp"
 #include "detector/choose_preprocess.hpp"
 #include "detector/load.hpp"
 #include "diagnose/ports.hpp"
 #include "diagnose/ranges.hpp"
+#include "diagnose/rules.hpp"
 #include "formats/onnx.hpp"
-#include "runtime/session.hpp"
 #include "verbs/checks.hpp"
 
 namespace detquant {
@@ -26,10 +27,11 @@ ExportResult export_model(const ExportOptions& options) {
   result.preprocess = choose_preprocess(detector, options.preprocess, images, workers, result.warnings);
   const bool is_guess = result.preprocess.source == "family";
 
-  Graph graph = attach_outputs(detector, detector.source, options.nms, options.detection, result.warnings);
+  const Target target = options.target.value_or(Target::ort);
+  Graph graph = attach_outputs(detector, detector.source, options.nms, options.detection, result.warnings, target);
   warn_of_shared_scale(graph, result.warnings);
   Preprocess left_to_do = result.preprocess.preprocess;
-  if (options.preprocess_inside) left_to_do = attach_scaling(graph, detector.input, left_to_do);
+  if (options.preprocess_inside) left_to_do = attach_scaling(graph, detector.input, left_to_do, target);
   if (options.preprocess_inside && is_guess) {
     result.warnings.emplace_back(
         "the scaling that went into the model was not tried on images: pass some with --images, or give --mean and "
@@ -40,7 +42,10 @@ ExportResult export_model(const ExportOptions& options) {
   detector.describe_in(graph, is_settled ? std::optional(left_to_do) : std::nullopt, options.nms != Nms::none);
 
   const ImageInput input = find_image_input(graph, std::nullopt, {}, result.warnings);
-  Session(graph).run(input.blank());
+  if (target == Target::tensorrt) {
+    warn_of_tensorrt_rules(graph, result.warnings);
+    result.command = trtexec_command(graph, input, result.output);
+  }
   result.inputs = describe_ports(graph, graph.inputs, &input);
   result.outputs = describe_ports(graph, graph.outputs, nullptr);
   result.model = write_onnx(graph);

@@ -5,10 +5,13 @@
 namespace detquant {
 namespace {
 
+bool could_fit(const Rows& rows) {
+  return rows.shape.size() == 3 && rows.width() >= 6 && rows.columns[0].kind == Column::Kind::computed;
+}
+
 bool fits(const Rows& rows) {
   const auto& columns = rows.columns;
-  if (rows.anchors == 0 || rows.shape.size() != 3 || rows.width() < 6 || columns[0].kind != Column::Kind::computed)
-    return false;
+  if (rows.anchors == 0 || !could_fit(rows)) return false;
   // With one row a cell, only a column made apart from the classes tells this head from YOLOv8's.
   const bool objectness_apart = columns[4].maker != columns[5].maker && columns[5].kind == Column::Kind::sigmoid;
   const double objectness = rows.blank_mean(4);
@@ -19,7 +22,9 @@ bool fits(const Rows& rows) {
 
 std::optional<Head> recognise_yolov5(const Tail& tail) {
   const std::vector<Rows> all = rows_of(tail);
-  const auto rows = std::ranges::find_if(all, fits);
+  auto rows = std::ranges::find_if(all, fits);
+  // A Darknet model may have one anchor a level, a different number on each, or no sigmoid.
+  if (rows == all.end() && tail.description().head.family == "yolov5") rows = std::ranges::find_if(all, could_fit);
   if (rows == all.end()) return std::nullopt;
   std::int64_t classes = run_of(rows->columns, 5, Column::Kind::sigmoid);
   // Old exports write the boxes over the sigmoid's result, which hides the columns.
