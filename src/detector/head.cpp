@@ -23,6 +23,8 @@ void check_description(const Tail& tail, const std::optional<Head>& head) {
   check("family", said.family, head->summary.family);
   check("strides", said.strides, head->summary.strides);
   check("anchors", said.anchors, head->summary.anchors);
+  check("scale_x_y", said.scale_x_y, head->summary.scale_x_y);
+  check("new_coords", said.new_coords, head->summary.new_coords);
   check("boxes", said.boxes, head->summary.boxes);
   check("normalised", said.normalised, head->summary.normalised);
 }

@@ -86,7 +86,8 @@ std::optional<Head> read_record(const Tail& tail, const Record& record) {
   Head head{{.family = record.at("family"),
              .title = record.at("title"),
              .classes = static_cast<int>(scores[2]),
-             .strides = record.at("strides")}};
+             .strides = record.at("strides"),
+             .anchors = record.at("anchors")}};
   if (record.contains("boxes")) {
     head.summary.boxes = record.at("boxes").get<std::string>();
     head.summary.normalised = true;
@@ -108,6 +109,7 @@ void record_decode(Graph& model, const RecordedDecode& decode) {
     record["family"] = decode.head->family;
     record["title"] = decode.head->title;
     record["strides"] = decode.head->strides;
+    record["anchors"] = decode.head->anchors;
     if (decode.head->boxes) record["boxes"] = *decode.head->boxes;
     record["nms"] = decode.suppression == Suppression::per_class;
   }
