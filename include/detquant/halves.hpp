@@ -8,7 +8,7 @@ namespace detquant {
 
 /// Nodes of an FP16 model that stay in FP32 for one reason.
 struct KeptNodes {
-  std::string reason;  ///< "overflow", "underflow", "decode", "normalisation", "blur" or "asked": see docs/fp16.md.
+  std::string reason;              ///< "decode", "sizes", "normalisation", "overflow", "underflow", "blur" or "asked".
   std::vector<std::string> nodes;  ///< By the names of their outputs.
 };
 
