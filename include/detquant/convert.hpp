@@ -24,11 +24,22 @@ struct ConvertOptions {
   RunOptions run;
 };
 
+/// The converted model and its source on the same made-up pictures, each on the runtime for its format.
+struct ConvertCheck {
+  std::string source_runtime;
+  std::string runtime;
+  double difference = 0;  ///< Of the output that differs most, relative to its values.
+  double limit = 0;       ///< What rounding can explain, which is far more in a quantized model.
+};
+
 struct ConvertResult {
   std::filesystem::path output;
   std::string model;  ///< The bytes of the converted model.
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  std::optional<ConvertCheck> check;  ///< Absent for a model with operators that cannot run here.
+  bool passed = true;
+  std::string verdict;  ///< Why it did not pass.
   std::vector<std::string> warnings;
 };
 

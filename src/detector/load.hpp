@@ -4,6 +4,9 @@
 
 namespace detquant {
 
+/// What runs this model: the user's choice, else LiteRT for a TFLite file if it is installed, else ONNX Runtime.
+Engine engine_for(const ModelSource& model, const RunOptions& run, Warnings& warnings);
+
 /// Reads the model, makes a detector of it, and settles what runs it.
 Detector load_detector(const ModelSource& model, std::optional<Size> size, const DescriptionOptions& description,
                        const RunOptions& run, Warnings& warnings);

@@ -1,5 +1,8 @@
 #include "detector/predictor.hpp"
 
+#include "transform/halves.hpp"
+#include "transform/write_model.hpp"
+
 namespace detquant {
 namespace {
 
@@ -8,10 +11,14 @@ bool has_all(const Graph& graph, const Names& tensors) {
   return std::ranges::all_of(tensors, [&](const std::string& name) { return links.producer(name) != nullptr; });
 }
 
-Graph showing(const Graph& graph, const Names& tensors) {
+/// Runs the graph, with these among its outputs.
+Session session_showing(const Names& tensors, const Detector& detector, const Graph& graph, Engine engine) {
   const Links links(graph);
-  if (std::ranges::all_of(tensors, [&](const std::string& name) { return links.is_output(name); })) return graph;
-  return slice(with_tensors(graph, tensors), graph.inputs, tensors);
+  const bool shows = std::ranges::all_of(tensors, [&](const std::string& name) { return links.is_output(name); });
+  if (!shows || &graph != &detector.source) engine.file.reset();
+  Graph shown = shows ? graph : slice(with_tensors(graph, tensors), graph.inputs, tensors);
+  if (engine.runtime == Runtime::litert && !engine.file) shown = suited_to_tflite(shown, detector.input.blank());
+  return Session(for_accuracy(std::move(shown), engine), {.engine = engine});
 }
 
 }  // namespace
@@ -56,11 +63,20 @@ Predictor::Predictor(const Detector& detector, const Graph& graph, const Engine&
     : input_(detector.input),
       suppression_(detector.known_head("find its boxes").reading().suppression),
       decode_(detector, detector.head->reading().decode),
-      model_(showing(graph, decode_.reads()), {.engine = engine}),
+      model_(session_showing(decode_.reads(), detector, graph, engine)),
       decoding_(decode_.graph) {}
 
 std::vector<Detections> Predictor::detect(std::span<const Image> images, const Preprocess& preprocess,
                                           const DetectionOptions& options) const {
+  std::vector<Detections> detections;
+  for (const Candidates& found : candidates(images, preprocess)) {
+    const Image& image = images[detections.size()];
+    detections.push_back(select(found, {image.width, image.height}, preprocess, options));
+  }
+  return detections;
+}
+
+std::vector<Candidates> Predictor::candidates(std::span<const Image> images, const Preprocess& preprocess) const {
   Tensors outputs = model_.run(input_.feed(images, preprocess));
   // Inside an FP16 model, the normalised graph's floats are halves.
   for (const Value& read : decode_.graph.inputs) {
@@ -68,16 +84,18 @@ std::vector<Detections> Predictor::detect(std::span<const Image> images, const P
     if (tensor.dtype() != read.dtype) tensor = Tensor(tensor.shape(), tensor.floats());
   }
   const Tensors results = decoding_.run(outputs);
-  std::vector<Detections> detections;
+  std::vector<Candidates> found;
   for (std::size_t index = 0; index < images.size(); ++index) {
-    const auto restore = [&](const Box& box) {
-      return restore_box(box, {images[index].width, images[index].height}, preprocess);
-    };
-    detections.push_back(select_detections(batch_item(results.at(decode_.graph.outputs[0].name), index),
-                                           batch_item(results.at(decode_.graph.outputs[1].name), index), options,
-                                           suppression_, restore));
+    found.push_back({batch_item(results.at(decode_.graph.outputs[0].name), index),
+                     batch_item(results.at(decode_.graph.outputs[1].name), index)});
   }
-  return detections;
+  return found;
+}
+
+Detections Predictor::select(const Candidates& found, Size image, const Preprocess& preprocess,
+                             const DetectionOptions& options) const {
+  return select_detections(found.boxes, found.scores, options, suppression_,
+                           [&](const Box& box) { return restore_box(box, image, preprocess); });
 }
 
 std::vector<Detections> Predictor::detect_all(const ImageSet& images, const Preprocess& preprocess,

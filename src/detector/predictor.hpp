@@ -22,6 +22,12 @@ struct DecodeGraph {
 /// The graph, spelt out if that is what it takes for it to have these tensors of the normalised one.
 Graph with_tensors(const Graph& graph, const Names& tensors);
 
+/// One image's boxes [1,N,4], in the input's pixels, and scores [1,N,C].
+struct Candidates {
+  Tensor boxes;
+  Tensor scores;
+};
+
 /// Runs a detector, or any graph made from it, from images to detections. The graph runs exactly as it was written.
 class Predictor {
  public:
@@ -32,6 +38,11 @@ class Predictor {
   /// For up to one batch of images.
   std::vector<Detections> detect(std::span<const Image> images, const Preprocess& preprocess,
                                  const DetectionOptions& options) const;
+
+  /// The two halves of that.
+  std::vector<Candidates> candidates(std::span<const Image> images, const Preprocess& preprocess) const;
+  Detections select(const Candidates& found, Size image, const Preprocess& preprocess,
+                    const DetectionOptions& options) const;
 
   std::vector<Detections> detect_all(const ImageSet& images, const Preprocess& preprocess,
                                      const DetectionOptions& options, const Workers& workers,

@@ -5,25 +5,21 @@
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
+#include "core/shell.hpp"
 #include "formats/onnx.hpp"
+#include "formats/tflite.hpp"
 
 namespace detquant {
 namespace {
 
-/// One word of a shell command, whatever the text holds.
-std::string shell_word(const std::string& text) {
-  const auto harmless = [](unsigned char letter) {
-    return std::isalnum(letter) || std::string_view("_-./").find(letter) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(text, harmless)) return text;
-  std::string word = "'";
-  for (const char letter : text) word += letter == '\'' ? std::string(R"('\'')") : std::string(1, letter);
-  return word + "'";
-}
-
 void refuse_other_formats(const std::filesystem::path& path, const std::string& label) {
-  std::string extension = path.extension().string();
-  std::ranges::transform(extension, extension.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  const std::string extension = model_extension(path);
+  if (extension == ".weights") {
+    fail(
+        "{}: these are Darknet weights, which do not describe the network. Pass its .cfg file as the model, with "
+        "--weights if they have another name",
+        label);
+  }
   if (extension == ".pt" || extension == ".pth") {
     fail(
         "{}: this is a PyTorch checkpoint. Export it to ONNX first: `yolo export model={} format=onnx` for an "
@@ -43,18 +39,44 @@ Graph parse(const std::string& bytes, const std::string& label, const std::optio
   if (bytes.starts_with("version https://git-lfs")) {
     fail("{}: this is a Git LFS pointer, not the model. Fetch the model with `git lfs pull`", label);
   }
+  if (is_tflite(bytes)) return read_tflite(bytes, label);
+  if (names_tflite(label)) fail("{}: this is not a TFLite file, or it is cut short", label);
   return read_onnx(bytes, label, folder);
 }
 
 }  // namespace
 
-Graph read_model(const ModelSource& source) {
-  const std::string label = source.path.empty() ? "the model in memory" : source.path.string();
+Graph read_model(const ModelSource& source, const DarknetOptions& darknet) {
+  if (names_darknet(source.path)) return read_darknet(source, darknet);
+  const std::string label = label_of(source);
+  if (!source.weights.empty() || darknet.raw)
+    fail("{}: {} is only for a Darknet .cfg file", label, darknet.raw ? "--raw" : "--weights");
   if (source.bytes) return parse(*source.bytes, label, std::nullopt);
   if (source.path.empty()) fail("no model was given");
   const std::string bytes = read_file(source.path);
   refuse_other_formats(source.path, label);
   return parse(bytes, label, source.path.parent_path());
+}
+
+std::string label_of(const ModelSource& source) {
+  return source.path.empty() ? "the model in memory" : source.path.string();
+}
+
+std::vector<std::filesystem::path> model_files(const ModelSource& source, std::vector<std::filesystem::path> others) {
+  others.push_back(source.path);
+  if (names_darknet(source.path)) others.push_back(darknet_weights(source));
+  return others;
+}
+
+std::shared_ptr<const std::string> tflite_bytes(const ModelSource& source) {
+  std::string bytes = source.bytes ? *source.bytes : read_file(source.path);
+  return is_tflite(bytes) ? std::make_shared<const std::string>(std::move(bytes)) : nullptr;
+}
+
+std::string model_extension(const std::filesystem::path& path) {
+  std::string extension = path.extension().string();
+  std::ranges::transform(extension, extension.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return extension;
 }
 
 }  // namespace detquant

@@ -1,13 +1,30 @@
 #pragma once
 
-#include <cstddef>
+#include <memory>
 
 #include "detquant/sources.hpp"
+#include "formats/darknet.hpp"
 #include "graph/graph.hpp"
 
 namespace detquant {
 
 /// Reads a model, or says what the file is instead and what to do about it.
-Graph read_model(const ModelSource& source);
+Graph read_model(const ModelSource& source, const DarknetOptions& darknet = {});
+
+/// What messages call it.
+std::string label_of(const ModelSource& source);
+
+/// These files and those that the model is read from: what no output may replace.
+std::vector<std::filesystem::path> model_files(const ModelSource& source,
+                                               std::vector<std::filesystem::path> others = {});
+
+/// Null unless it is a TFLite file, whatever its name.
+std::shared_ptr<const std::string> tflite_bytes(const ModelSource& source);
+
+/// In lower case, with its dot.
+std::string model_extension(const std::filesystem::path& path);
+
+inline bool names_tflite(const std::filesystem::path& path) { return model_extension(path) == ".tflite"; }
+inline bool names_darknet(const std::filesystem::path& path) { return model_extension(path) == ".cfg"; }
 
 }  // namespace detquant

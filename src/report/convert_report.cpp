@@ -1,13 +1,29 @@
+#include <fmt/format.h>
+
 #include "report/json.hpp"
 #include "report/page.hpp"
 #include "report/phrases.hpp"
 
 namespace detquant {
 
+template <>
+Json json_of(const ConvertCheck& check) {
+  return {{"difference", check.difference},
+          {"limit", check.limit},
+          {"runtime", check.runtime},
+          {"source_runtime", check.source_runtime}};
+}
+
 std::string to_text(const ConvertResult& result) {
   Page page;
   for (const Port& port : result.inputs) page.line("Input", describe_port(port));
   for (const Port& port : result.outputs) page.line("Output", describe_port(port));
+  if (const auto& check = result.check) {
+    page.line("Check",
+              fmt::format("{}: on {} it differs by {:.2g}% from its source on {}; rounding explains up to {:.2g}%",
+                          result.passed ? "passed" : "FAILED", check->runtime, 100 * check->difference,
+                          check->source_runtime, 100 * check->limit));
+  }
   if (!result.output.empty()) page.line("Wrote", result.output.string());
   page.warnings(result.warnings);
   return page.text();
@@ -17,6 +33,9 @@ std::string to_json(const ConvertResult& result) {
   return written({{"output", json_of(result.output)},
                   {"inputs", list_of(result.inputs)},
                   {"outputs", list_of(result.outputs)},
+                  {"check", json_of(result.check)},
+                  {"passed", result.passed},
+                  {"verdict", result.verdict},
                   {"warnings", result.warnings}});
 }
 

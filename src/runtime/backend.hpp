@@ -17,6 +17,7 @@ class Backend {
 
 std::shared_ptr<const Backend> load_into_onnxruntime(const Graph& graph, const SessionOptions& options);
 std::shared_ptr<const Backend> load_into_openvino(const Graph& graph, const SessionOptions& options);
+std::shared_ptr<const Backend> load_into_litert(const Graph& graph, const SessionOptions& options);
 
 /// Fails if there is none.
 const Tensor& input_value(const Tensors& values, const std::string& name, const std::string& label);

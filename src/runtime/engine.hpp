@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "detquant/options.hpp"
@@ -10,7 +11,11 @@ namespace detquant {
 struct Engine {
   Runtime runtime = Runtime::ort;
   std::string provider;  ///< Of ONNX Runtime. Empty for the CPU.
+  /// The TFLite file that the model was read from. LiteRT then runs that, so clear it for any other graph.
+  std::shared_ptr<const std::string> file;
 };
+
+constexpr std::string_view litert_requirement = "ai-edge-litert==2.4.1";
 
 /// Such as "ONNX Runtime 1.32.0". Fails, and says how to install it, if the runtime is missing.
 std::string runtime_name(const Engine& engine = {});

@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/litert_api.hpp"
 #include "runtime/onnxruntime.hpp"
 #include "runtime/openvino_api.hpp"
 
@@ -9,6 +10,7 @@ namespace detquant {
 
 Session::Session(const Graph& graph, const SessionOptions& options)
     : backend_(options.engine.runtime == Runtime::openvino ? load_into_openvino(graph, options)
+               : options.engine.runtime == Runtime::litert ? load_into_litert(graph, options)
                                                            : load_into_onnxruntime(graph, options)) {}
 
 Tensors Session::run(const Tensors& values) const { return backend_->run(values); }
@@ -23,6 +25,7 @@ const Tensor& input_value(const Tensors& values, const std::string& name, const 
 
 std::string runtime_name(const Engine& engine) {
   if (engine.runtime == Runtime::openvino) return "OpenVINO " + openvino().version;
+  if (engine.runtime == Runtime::litert) return "LiteRT " + litert().version;
   const std::string name = "ONNX Runtime " + onnxruntime().version;
   return engine.provider.empty() ? name : fmt::format("{} ({})", name, engine.provider);
 }

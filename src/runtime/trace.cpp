@@ -4,6 +4,7 @@
 
 #include "core/files.hpp"
 #include "formats/onnx.hpp"
+#include "formats/tflite.hpp"
 #include "graph/edit.hpp"
 #include "runtime/session.hpp"
 
@@ -41,6 +42,11 @@ Shapes shapes_of(const Graph& graph, const Tensors& values) {
 }
 
 Shapes trace_shapes(const Graph& graph, const Tensors& inputs) { return shapes_of(graph, trace_values(graph, inputs)); }
+
+std::string trace_to_tflite(const Graph& graph, const Tensors& inputs, Warnings& warnings) {
+  const Graph recent = graph.opset < tflite_opset ? raise_opset(graph, tflite_opset) : graph;
+  return write_tflite(recent, trace_values(recent, inputs), warnings);
+}
 
 Tensor trace_places(const Graph& graph, const std::string& source, const Shape& source_shape,
                     const std::string& tensor) {

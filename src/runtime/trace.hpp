@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/fail.hpp"
 #include "graph/graph.hpp"
 #include "graph/shapes.hpp"
 
@@ -17,6 +18,9 @@ Shapes shapes_of(const Graph& graph, const Tensors& values);
 
 /// Every tensor's real type and shape for these inputs. Unlike inference, it sees through any shape arithmetic.
 Shapes trace_shapes(const Graph& graph, const Tensors& inputs);
+
+/// The graph as a TFLite file, with the shapes that it has for these inputs.
+std::string trace_to_tflite(const Graph& graph, const Tensors& inputs, Warnings& warnings);
 
 /// For a tensor that only rearranges `source`: the flat place in `source` that each of its elements comes from.
 Tensor trace_places(const Graph& graph, const std::string& source, const Shape& source_shape,

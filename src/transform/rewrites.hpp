@@ -11,6 +11,8 @@ namespace detquant {
 void fold_focus(Graph& graph, const Shapes& shapes);
 void gather_shuffles(Graph& graph, const Shapes& shapes);
 void merge_gathers(Graph& graph, const Shapes& shapes);
+/// After `gather_shuffles`.
+void dissolve_shuffles(Graph& graph, const Shapes& shapes);
 void split_convolutions(Graph& graph, const Shapes& shapes);
 void unroll_softmax(Graph& graph, const Shapes& shapes);
 void gather_upsampling(Graph& graph, const Shapes& shapes);

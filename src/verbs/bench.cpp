@@ -1,9 +1,12 @@
 #include "detquant/bench.hpp"
 
-#include "detector/detector.hpp"
+#include <fmt/ranges.h>
+
+#include "detector/load.hpp"
 #include "formats/model_file.hpp"
 #include "runtime/session.hpp"
 #include "runtime/timing.hpp"
+#include "transform/write_model.hpp"
 
 namespace detquant {
 
@@ -11,14 +14,21 @@ BenchResult bench(const BenchOptions& options) {
   if (options.models.empty()) fail("bench needs a model");
   if (options.rounds < 1) fail("--rounds must be 1 or more");
   const Workers workers(options.run);
-  const Engine engine{options.run.runtime.value_or(Runtime::ort), options.run.provider};
-  BenchResult result{runtime_name(engine), std::max(1, options.run.threads)};
+  BenchResult result{.threads = std::max(1, options.run.threads)};
   std::vector<Detector> opened;
-  for (const ModelSource& model : options.models)
-    opened.push_back(open_model(read_model(model), options.size, options.description, result.warnings));
+  Names runtimes;
+  for (const ModelSource& source : options.models) {
+    Detector& model = opened.emplace_back(
+        open_model(read_model(source, {.size = options.size}), options.size, options.description, result.warnings));
+    model.engine = engine_for(source, options.run, result.warnings);
+    if (model.engine.runtime == Runtime::litert && !model.engine.file)
+      model.source = suited_to_tflite(model.source, model.input.blank());
+    if (std::ranges::count(runtimes, runtime_name(model.engine)) == 0) runtimes.push_back(runtime_name(model.engine));
+  }
+  result.runtime = fmt::format("{}", fmt::join(runtimes, " and "));
   check_given_inputs(options.description.inputs, opened);
   std::vector<TimedModel> models;
-  for (const Detector& model : opened) models.push_back({model.source, model.input.blank(), engine});
+  for (const Detector& model : opened) models.push_back({model.source, model.input.blank(), model.engine});
 
   const std::vector<double> times = time_in_turns(models, result.threads, options.rounds, workers);
   for (std::size_t index = 0; index < models.size(); ++index) {

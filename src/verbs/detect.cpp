@@ -10,6 +10,7 @@
 #include "detector/load.hpp"
 #include "detector/predictor.hpp"
 #include "diagnose/ranges.hpp"
+#include "formats/model_file.hpp"
 #include "report/detection_writer.hpp"
 #include "verbs/checks.hpp"
 
@@ -28,7 +29,7 @@ std::unique_ptr<DetectionWriter> writer_for(const DetectOptions& options, const 
                                             const DetectResult& result) {
   if (result.output.empty()) return nullptr;
   WriterRequest request{result.output, pictures, pictures.files(), result.head.classes};
-  if (!options.model.path.empty()) request.inputs.push_back(options.model.path);
+  if (!options.model.path.empty()) request.inputs = model_files(options.model, request.inputs);
   return open_writer(request);
 }
 

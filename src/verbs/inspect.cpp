@@ -4,9 +4,11 @@
 #include "deploy/python_script.hpp"
 #include "detector/anatomy.hpp"
 #include "detector/choose_preprocess.hpp"
+#include "detector/load.hpp"
 #include "diagnose/layers.hpp"
 #include "diagnose/ports.hpp"
 #include "diagnose/ranges.hpp"
+#include "diagnose/rules.hpp"
 #include "formats/model_file.hpp"
 #include "verbs/checks.hpp"
 
@@ -24,14 +26,16 @@ bool only_looks(const InspectOptions& options) {
 
 InspectResult inspect(const InspectOptions& options) {
   const Workers workers(options.run);
-  const Graph graph = read_model(options.model);
-  check_output(options.save, {options.model.path, options.description.names_file});
+  const Graph graph = read_model(options.model, {.size = options.preprocess.size});
+  check_output(options.save, model_files(options.model, {options.description.names_file}));
   InspectResult result{.model = graph.label,
                        .inputs = describe_ports(graph, graph.inputs, nullptr),
                        .outputs = describe_ports(graph, graph.outputs, nullptr),
                        .tail_nodes = find_anatomy(graph).tail_nodes,
                        .layers = count_layers(graph)};
   warn_of_shared_scale(graph, result.warnings);
+  if (seems_meant_for_tensorrt(graph)) warn_of_tensorrt_rules(graph, result.warnings);
+  const Engine engine = engine_for(options.model, options.run, result.warnings);
   std::optional<Detector> detector;
   try {
     detector = make_detector(graph, options.preprocess.size, options.description, result.warnings);
@@ -41,6 +45,7 @@ InspectResult inspect(const InspectOptions& options) {
     result.warnings.emplace_back(error.what());
     return result;
   }
+  detector->engine = engine;
   check_given_inputs(options.description.inputs, {&*detector, 1});
   const ImageSet images = images_to_try(options.images, workers, result.warnings);
   result.inputs = describe_ports(graph, graph.inputs, &detector->input);

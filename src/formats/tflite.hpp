@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/fail.hpp"
+#include "graph/graph.hpp"
+
+namespace detquant {
+
+bool is_tflite(std::string_view bytes);
+
+/// A graph with the file's inputs and outputs, and channels first inside. Quantized operators lie between DQ and Q.
+Graph read_tflite(const std::string& bytes, const std::string& label);
+
+constexpr std::int64_t tflite_opset = 13;
+
+/// For a graph of that opset or a later one. `values` holds every tensor of one run, whose shapes the file then has.
+/// Scales that the format cannot keep are reported in `warnings`.
+std::string write_tflite(const Graph& graph, const Tensors& values, Warnings& warnings);
+
+/// Whether `write_tflite` moves the channels of such an input last.
+bool is_channels_first_image(const Shape& shape);
+
+}  // namespace detquant

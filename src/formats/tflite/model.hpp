@@ -1,0 +1,74 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/coding.hpp"
+#include "graph/graph.hpp"
+
+namespace detquant::tflite {
+
+/// One scale and zero point, or one of each for every place along `axis`. Empty for plain numbers.
+struct Quantization {
+  std::vector<float> scales;
+  Ints zeros;
+  std::int64_t axis = 0;
+};
+
+/// A tensor of the file.
+struct Array {
+  std::string name;
+  DType dtype = DType::undefined;
+  Shape shape;
+  Quantization quantization;
+  std::optional<Tensor> data;
+
+  /// If it holds 8-bit codes with one scale.
+  std::optional<Coding> coding() const {
+    if ((dtype != DType::int8 && dtype != DType::uint8) || quantization.scales.size() != 1) return std::nullopt;
+    return Coding{quantization.scales.front(), static_cast<int>(quantization.zeros.front())};
+  }
+};
+
+/// By the names in schema.cpp.
+using Options = std::map<std::string, double, std::less<>>;
+
+/// Stands for an optional input that is left out.
+constexpr int no_array = -1;
+
+enum Padding : int { same_padding, valid_padding };
+enum Activation : int { no_activation, relu, relu_n1_to_1, relu6, tanh_activation };
+
+struct Operator {
+  std::string op;  ///< A builtin's name, such as "CONV_2D", or a custom operator's.
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+  Options options;
+
+  double option(std::string_view key, double fallback = 0) const {
+    const auto found = options.find(key);
+    return found == options.end() ? fallback : found->second;
+  }
+};
+
+/// The main subgraph of a file. Operators are in an order in which they can run.
+struct Model {
+  std::deque<Array> arrays;
+  std::vector<Operator> operators;
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+  std::vector<std::pair<std::string, std::string>> metadata;
+};
+
+/// Checks every offset, index and size, but not what the operators make of their operands.
+Model parse(const std::string& bytes, const std::string& label);
+
+std::string serialise(const Model& model);
+
+/// Moves activations into the operators before them, and drops what no output needs.
+void simplify(Model& model);
+
+}  // namespace detquant::tflite

@@ -1,0 +1,213 @@
+// With a locale of its own, FlatBuffers would need its library and not just its headers.
+#define FLATBUFFERS_LOCALE_INDEPENDENT 0
+#include <flatbuffers/flatbuffers.h>
+#include <flatbuffers/flexbuffers.h>
+
+#include <cmath>
+
+#include "core/fail.hpp"
+#include "formats/tflite.hpp"
+#include "formats/tflite/schema.hpp"
+
+namespace detquant::tflite {
+namespace {
+
+constexpr std::size_t highest_rank = 8;
+
+class Parser {
+ public:
+  Parser(const std::string& bytes, const std::string& label)
+      : bytes_(bytes),
+        label_(label),
+        verifier_(start(), std::min<std::size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1)) {}
+
+  Model model() {
+    expect(verifier_.VerifyOffset<flatbuffers::uoffset_t>(0) != 0, "its root");
+    const Table root = checked(flatbuffers::GetRoot<flatbuffers::Table>(start()));
+    if (number<std::uint32_t>(root, model_field::version) != schema_version)
+      fail("{}: we read only version {} of TFLite's format", label_, schema_version);
+    buffers_ = tables(root, model_field::buffers);
+    for (const Table code : tables(root, model_field::codes)) operator_names_.push_back(operator_name(code));
+    const std::vector<Table> subgraphs = tables(root, model_field::subgraphs);
+    expect(!subgraphs.empty(), "its graph");
+    for (const Table tensor : tables(subgraphs[0], subgraph_field::tensors)) model_.arrays.push_back(array(tensor));
+    for (const Table step : tables(subgraphs[0], subgraph_field::operators))
+      model_.operators.push_back(operation(step));
+    model_.inputs = indices(subgraphs[0], subgraph_field::inputs, 0);
+    model_.outputs = indices(subgraphs[0], subgraph_field::outputs, 0);
+    for (const Table entry : tables(root, model_field::metadata))
+      model_.metadata.emplace_back(text(entry, entry_field::name),
+                                   buffer(number<std::uint32_t>(entry, entry_field::index)));
+    return std::move(model_);
+  }
+
+ private:
+  using Table = const flatbuffers::Table*;
+
+  const std::uint8_t* start() const { return reinterpret_cast<const std::uint8_t*>(bytes_.data()); }
+
+  void expect(bool holds, std::string_view part) const {
+    if (!holds) fail("{}: this TFLite file is damaged or cut short: we cannot read {}", label_, part);
+  }
+
+  Table checked(Table table) {
+    expect(!table || (table->VerifyTableStart(verifier_) && verifier_.EndTable()), "a table");
+    return table;
+  }
+
+  template <typename T>
+  T number(Table table, std::size_t field, T fallback = 0) {
+    if (!table) return fallback;
+    expect(table->VerifyField<T>(verifier_, slot(field), sizeof(T)), "a number");
+    return table->GetField<T>(slot(field), fallback);
+  }
+
+  template <typename T>
+  const T* pointer(Table table, std::size_t field) {
+    if (!table) return nullptr;
+    expect(table->VerifyOffset(verifier_, slot(field)), "an offset");
+    return table->GetPointer<const T*>(slot(field));
+  }
+
+  Table child(Table table, std::size_t field) { return checked(pointer<flatbuffers::Table>(table, field)); }
+
+  /// The bytes of a list of such elements.
+  template <typename T = char>
+  std::string_view text(Table table, std::size_t field) {
+    const auto* list = pointer<flatbuffers::Vector<T>>(table, field);
+    expect(verifier_.VerifyVector(list), "a list");
+    return list ? std::string_view(reinterpret_cast<const char*>(list->Data()), list->size() * sizeof(T)) : "";
+  }
+
+  /// Copied, since old files do not align their 64-bit numbers.
+  template <typename T>
+  std::vector<T> numbers(Table table, std::size_t field) {
+    const std::string_view stored = text<T>(table, field);
+    std::vector<T> values(stored.size() / sizeof(T));
+    std::ranges::copy(stored, reinterpret_cast<char*>(values.data()));
+    return values;
+  }
+
+  std::vector<Table> tables(Table table, std::size_t field) {
+    const std::string_view offsets = text<flatbuffers::uoffset_t>(table, field);
+    std::vector<Table> found;
+    for (std::size_t at = 0; at < offsets.size(); at += sizeof(flatbuffers::uoffset_t)) {
+      const std::size_t place = offsets.data() - bytes_.data() + at;
+      const std::size_t offset = verifier_.VerifyOffset<flatbuffers::uoffset_t>(place);
+      expect(offset != 0, "a list of tables");
+      found.push_back(checked(reinterpret_cast<Table>(start() + place + offset)));
+    }
+    return found;
+  }
+
+  std::vector<int> indices(Table table, std::size_t field, int lowest) {
+    const std::vector<int> found = numbers<std::int32_t>(table, field);
+    for (const int index : found) expect(index >= lowest && index < std::ssize(model_.arrays), "a tensor's number");
+    return found;
+  }
+
+  std::string_view buffer(std::size_t index) {
+    if (index == 0) return {};
+    expect(index < buffers_.size(), "a buffer's number");
+    // Large files keep their weights after the FlatBuffer.
+    const auto offset = number<std::uint64_t>(buffers_[index], buffer_field::offset);
+    const auto size = number<std::uint64_t>(buffers_[index], buffer_field::size);
+    if (offset <= 1) return text(buffers_[index], buffer_field::data);
+    expect(offset <= bytes_.size() && size <= bytes_.size() - offset, "a buffer");
+    return std::string_view(bytes_).substr(offset, size);
+  }
+
+  std::string operator_name(Table code) {
+    const int builtin =
+        std::max<int>(number<std::int8_t>(code, code_field::short_code), number<std::int32_t>(code, code_field::code));
+    return builtin == custom_code ? std::string(text(code, code_field::custom_name)) : builtin_name(builtin);
+  }
+
+  Quantization quantization(Table table, const Array& array) {
+    Quantization found{numbers<float>(table, quantization_field::scales),
+                       numbers<std::int64_t>(table, quantization_field::zeros),
+                       number<std::int32_t>(table, quantization_field::axis)};
+    if (found.scales.empty() || array.dtype == DType::float32 || array.dtype == DType::float16) return {};
+    // Old converters gave a depthwise bias the axis of its weights.
+    if (found.scales.size() == 1 || array.shape.size() == 1) found.axis = 0;
+    found.zeros.resize(found.scales.size(), found.zeros.empty() ? 0 : found.zeros.front());
+    const bool fits = found.scales.size() == 1 || (found.axis >= 0 && found.axis < std::ssize(array.shape) &&
+                                                   array.shape[found.axis] == std::ssize(found.scales));
+    const int lowest = array.dtype == DType::uint8 ? 0 : INT8_MIN;
+    expect(fits && std::ranges::all_of(found.scales, [](float scale) { return std::isfinite(scale) && scale >= 0; }) &&
+               std::ranges::min(found.zeros) >= lowest && std::ranges::max(found.zeros) <= lowest + UINT8_MAX,
+           fmt::format("the scales of '{}'", array.name));
+    return found;
+  }
+
+  Array array(Table tensor) {
+    const std::vector<std::int32_t> sizes = numbers<std::int32_t>(tensor, tensor_field::shape);
+    Array made{std::string(text(tensor, tensor_field::name)),
+               dtype_from(number<std::int8_t>(tensor, tensor_field::type)),
+               {sizes.begin(), sizes.end()}};
+    double count = 1;
+    for (const std::int32_t size : sizes) count *= size < 0 ? INFINITY : std::max(size, 1);
+    expect(sizes.size() <= highest_rank && count <= INT32_MAX, fmt::format("the shape of '{}'", made.name));
+    if (child(tensor, tensor_field::sparsity)) made.dtype = DType::undefined;
+    made.quantization = quantization(child(tensor, tensor_field::quantization), made);
+    const std::string_view data = buffer(number<std::uint32_t>(tensor, tensor_field::buffer));
+    if (data.empty() || made.dtype == DType::undefined) return made;
+    expect(data.size() == element_count(made.shape) * size_of(made.dtype),
+           fmt::format("the values of '{}'", made.name));
+    Tensor& values = made.data.emplace(made.dtype, made.shape);
+    std::ranges::copy(std::as_bytes(std::span(data)), values.writable_bytes().begin());
+    return made;
+  }
+
+  /// Empty unless they are a FlexBuffer map, as those of TFLite's own custom operators are.
+  static Options custom_options(const std::vector<std::uint8_t>& bytes) {
+    std::vector<std::uint8_t> visited;
+    if (bytes.empty() || !flexbuffers::VerifyBuffer(bytes.data(), bytes.size(), &visited)) return {};
+    const flexbuffers::Map map = flexbuffers::GetRoot(bytes).AsMap();
+    Options options;
+    for (std::size_t index = 0; index < map.size(); ++index) {
+      const flexbuffers::Reference value = map.Values()[index];
+      if (value.IsNumeric() || value.IsBool()) options[map.Keys()[index].AsKey()] = value.AsDouble();
+    }
+    return options;
+  }
+
+  Operator operation(Table step) {
+    const auto code = number<std::uint32_t>(step, operator_field::code);
+    expect(code < operator_names_.size(), "an operator's code");
+    Operator made{operator_names_[code], indices(step, operator_field::inputs, no_array),
+                  indices(step, operator_field::outputs, 0),
+                  custom_options(numbers<std::uint8_t>(step, operator_field::custom_options))};
+    const Builtin builtin = find_builtin(made.op);
+    const bool has_options = number<std::uint8_t>(step, operator_field::options_type) == builtin.options_type;
+    const Table options = has_options ? child(step, operator_field::options) : nullptr;
+    for (std::size_t field = 0; field < builtin.options.size(); ++field) {
+      const auto& [name, type, fallback] = builtin.options[field];
+      double& value = made.options[std::string(name)];
+      if (type == OptionField::byte) value = number<std::int8_t>(options, field);
+      if (type == OptionField::integer)
+        value = number<std::int32_t>(options, field, static_cast<std::int32_t>(fallback));
+      if (type == OptionField::real) value = number<float>(options, field);
+    }
+    return made;
+  }
+
+  const std::string& bytes_;
+  const std::string& label_;
+  flatbuffers::Verifier verifier_;
+  std::vector<Table> buffers_;
+  Names operator_names_;
+  Model model_;
+};
+
+}  // namespace
+
+Model parse(const std::string& bytes, const std::string& label) { return Parser(bytes, label).model(); }
+
+}  // namespace detquant::tflite
+
+namespace detquant {
+
+bool is_tflite(std::string_view bytes) { return bytes.size() >= 8 && bytes.substr(4, 4) == tflite::file_identifier; }
+
+}  // namespace detquant

@@ -1,0 +1,129 @@
+// QuantizeLinear and DequantizeLinear mostly leave no operator behind: they give an array its scale.
+#include "formats/tflite/writer.hpp"
+#include "graph/operators.hpp"
+
+namespace detquant::tflite {
+namespace {
+
+/// What to add to a code of the graph to get the int8 one.
+int shift_of(const Tensor& codes) { return codes.dtype() == DType::uint8 ? INT8_MIN : 0; }
+
+bool keeps_values(const Node& node) {
+  return rearranges(node) || node.is_any({"Identity", "MaxPool", "Resize", "Pad", "Concat", "Relu", "Clip"});
+}
+
+Coding required_coding(const Writer& writer, const Node& node) {
+  const std::optional<Coding> coding = signed_coding(writer, node);
+  if (!coding) writer.refuse(node, "an activation must have 8 bits and one constant scale");
+  return *coding;
+}
+
+/// What the graph means by these codes. Their array may hold the same values under a scale that TFLite prescribes.
+Coding stated_coding(Writer& writer, const std::string& codes) {
+  const Node* origin = writer.links.producer(codes);
+  if (origin && origin->op == "QuantizeLinear") return required_coding(writer, *origin);
+  if (origin && !origin->is("Concat")) return stated_coding(writer, origin->inputs[0]);
+  return writer.out.type(writer.held(codes)).coding.value_or(Coding{});
+}
+
+Held quantize_to_codes(Writer& writer, const Node& node) {
+  const Type wanted{DType::int8, required_coding(writer, node)};
+  const Held input = writer.held(node.inputs[0]);
+  const Type given = writer.out.type(input);
+  const Node* maker = writer.links.producer(node.inputs[0]);
+  if (given.coding && given != wanted && maker) {
+    if (maker->is("AveragePool")) writer.departures.rescaled.push_back(maker->name);
+    if (maker->is_any({"Sigmoid", "Softmax", "Tanh"})) {
+      writer.departures.fixed_scales.push_back(maker->name);
+      return input;
+    }
+  }
+  return writer.out.as(input, wanted);
+}
+
+Held dequantize_codes(Writer& writer, const Node& node) {
+  return codes_meaning(writer, node.inputs[0], required_coding(writer, node));
+}
+
+/// The codes as floats that mean what `coding` says.
+Held floats_meaning(Writer& writer, const std::string& codes, const Coding& coding) {
+  Assembler& out = writer.out;
+  const Held held = writer.held(codes);
+  const Coding stated = out.type(held).coding ? stated_coding(writer, codes) : Coding{1, shift_of(writer.value(codes))};
+  Held floats = out.as(held, {});
+  if (stated.scale != coding.scale)
+    floats = out.elementwise("MUL", {floats, out.number(coding.scale / stated.scale, {})}, {});
+  if (stated.zero == coding.zero) return floats;
+  return out.elementwise("ADD", {floats, out.number(static_cast<float>(stated.zero - coding.zero) * coding.scale, {})},
+                         {});
+}
+
+Held cast_numbers(Writer& writer, const Node& node) {
+  const Tensor& source = writer.value(node.inputs[0]);
+  const Held input = writer.held(node.inputs[0]);
+  const DType wanted = native(writer.value(node.output()).dtype());
+  if (native(source.dtype()) == wanted) return input;
+  const bool is_codes = size_of(source.dtype()) == 1 && writer.out.type(input).coding;
+  return writer.out.as(
+      is_codes ? floats_meaning(writer, node.inputs[0], {1, shift_of(source)}) : writer.operand(node, 0), {wanted});
+}
+
+}  // namespace
+
+std::optional<Coding> signed_coding(const Writer& writer, const Node& node) {
+  const Tensor& codes = writer.value(node.op == "QuantizeLinear" ? node.output() : node.inputs[0]);
+  const auto is_scalar = [&](std::size_t index) {
+    return writer.is_fixed(node.inputs[index]) && writer.value(node.inputs[index]).size() == 1;
+  };
+  if (size_of(codes.dtype()) != 1 || !is_scalar(1) || (node.has_input(2) && !is_scalar(2))) return std::nullopt;
+  const auto zero = static_cast<int>(node.has_input(2) ? writer.value(node.inputs[2]).integers().front() : 0);
+  const float scale = writer.value(node.inputs[1]).floats().front();
+  return scale > 0 ? std::optional(Coding{scale, zero + shift_of(codes)}) : std::nullopt;
+}
+
+std::optional<Coding> coding_after(const Writer& writer, const std::string& tensor) {
+  if (writer.links.is_output(tensor)) return std::nullopt;
+  std::optional<Coding> widest;
+  for (const Node* reader : writer.links.readers(tensor)) {
+    if (reader->is("Shape")) continue;
+    // The gate of a swish needs no scale of its own.
+    const Node* gate = swish_gate(writer.links, *reader);
+    if (!keeps_values(*reader) && reader->op != "QuantizeLinear" && (!gate || gate->output() != tensor))
+      return std::nullopt;
+    for (const std::string& output : reader->outputs) {
+      const auto coding = converts_codes(*reader) ? signed_coding(writer, *reader) : coding_after(writer, output);
+      if (!coding) return std::nullopt;
+      if (!widest || coding->scale > widest->scale) widest = coding;
+    }
+  }
+  return widest;
+}
+
+float real_operand(Writer& writer, const Node& node, std::size_t index, float fallback) {
+  const float number = node.has_input(index) ? writer.fixed(node, index).floats().at(0) : fallback;
+  const Tensor& first = writer.value(node.inputs[0]);
+  if (!writer.result.coding || size_of(first.dtype()) != 1) return number;
+  const Coding coding = stated_coding(writer, node.inputs[0]);
+  return (number + static_cast<float>(shift_of(first) - coding.zero)) * coding.scale;
+}
+
+Held codes_meaning(Writer& writer, const std::string& codes, const Coding& coding) {
+  Assembler& out = writer.out;
+  const Held held = writer.held(codes);
+  const Type wanted{DType::int8, coding};
+  if (out.type(held).coding) {
+    const Coding stated = stated_coding(writer, codes);
+    if (stated == coding) return held;
+    if (stated.zero == coding.zero)
+      return out.elementwise("MUL", {held, out.number(coding.scale / stated.scale, wanted)}, wanted);
+  }
+  return out.as(floats_meaning(writer, codes, coding), wanted);
+}
+
+WriteRules code_writers() {
+  return {{"QuantizeLinear", {WriteRule::moves, quantize_to_codes}},
+          {"DequantizeLinear", {WriteRule::moves, dequantize_codes}},
+          {"Cast", {WriteRule::floats, cast_numbers}}};
+}
+
+}  // namespace detquant::tflite
