@@ -10,17 +10,24 @@ namespace detquant {
 namespace {
 
 constexpr double float_limit = 0.002;
-constexpr double half_limit = 0.02;
-/// Runtimes round a few codes differently, and each such code changes others in the next layer.
-constexpr double quantized_limit = 0.25;
+constexpr double rounded_limit = 0.02;
+/// Two runtimes round a few codes differently, and each such code changes others in the next layer. So outputs may
+/// differ by a small multiple of what the faintest change to the picture does.
+constexpr double tremor_multiple = 2;
+constexpr double highest_limit = 0.5;
 
-/// Patches of colour, so that channels, rows and columns all differ.
-Image patchwork() {
-  constexpr int side = 12;
-  Image image{side, side};
-  Random random(0);
-  for (int value = 0; value < side * side * 3; ++value)
-    image.rgb.push_back(static_cast<std::uint8_t>(random.below(256)));
+/// Patches of colour, so that channels, rows and columns all differ. Each seed gives its pixels a different lowest bit.
+Image patchwork(Size size, std::uint64_t seed) {
+  constexpr int patch = 24;
+  Image image{size.width, size.height};
+  Random colours(0);
+  Random tremor(seed);
+  std::vector<std::size_t> band(size.width / patch * 3 + 3);
+  for (int row = 0; row < size.height; ++row) {
+    if (row % patch == 0) std::ranges::generate(band, [&] { return colours.below(UINT8_MAX); });
+    for (int at = 0; at < size.width * 3; ++at)
+      image.rgb.push_back(static_cast<std::uint8_t>(band[at / 3 / patch * 3 + at % 3] + tremor.below(2)));
+  }
   return image;
 }
 
@@ -28,27 +35,28 @@ bool has_any(const Graph& graph, std::initializer_list<std::string_view> ops) {
   return std::ranges::any_of(graph.nodes, [&](const Node& node) { return std::ranges::count(ops, node.op) > 0; });
 }
 
-double limit_for(const Graph& graph) {
-  // Near ties can fall either way, and so change whole rows.
-  if (has_any(graph, {"DequantizeLinear", "DynamicQuantizeLinear", "TopK", "NonMaxSuppression", "ArgMax"}))
-    return quantized_limit;
-  const bool has_halves =
-      std::ranges::any_of(graph.constants, [](const auto& entry) { return entry.second.dtype() == DType::float16; });
-  return has_halves ? half_limit : float_limit;
+bool selects(const Graph& graph) { return has_any(graph, {"TopK", "NonMaxSuppression", "ArgMax"}); }
+
+/// It has codes or halves, or near ties that can fall either way.
+bool is_touchy(const Graph& graph) {
+  return selects(graph) || std::ranges::any_of(graph.nodes, converts_codes) ||
+         std::ranges::any_of(graph.constants, [](const auto& entry) { return entry.second.dtype() == DType::float16; });
 }
 
-std::vector<std::vector<float>> real_outputs(const Runnable& model, const Preprocess& preprocess) {
-  const Image image = patchwork();
-  const Tensors results = Session(model.graph, {.engine = model.engine}).run(model.input.feed({&image, 1}, preprocess));
+using RealOutputs = std::vector<std::vector<float>>;
+
+RealOutputs real_outputs(const Runnable& model, const Session& session, std::uint64_t seed) {
+  const Image image = patchwork(model.input.size, seed);
+  const Tensors results = session.run(model.input.feed({&image, 1}, {.size = model.input.size}));
   const Links links(model.graph);
-  std::vector<std::vector<float>> outputs;
+  RealOutputs outputs;
   for (const Value& output : model.graph.outputs) {
     std::vector<float>& values = outputs.emplace_back();
     if (results.contains(output.name)) values = results.at(output.name).floats();
     const Coding coding = edge_coding(model.graph, links, output).value_or(Coding{});
     for (float& value : values) value = (value - static_cast<float>(coding.zero)) * coding.scale;
-    if (has_any(model.graph, {"TopK", "NonMaxSuppression"}))
-      std::ranges::sort(values, [](float one, float other) { return std::strong_order(one, other) < 0; });
+    if (selects(model.graph))
+      std::ranges::sort(values, [](float one, float other) { return std::is_lt(std::strong_order(one, other)); });
   }
   return outputs;
 }
@@ -72,15 +80,26 @@ double relative_difference(const std::vector<float>& right, const std::vector<fl
   return std::max(error / size, shares);
 }
 
+double largest_difference(const RealOutputs& right, const RealOutputs& given) {
+  double largest = 0;
+  for (std::size_t index = 0; index < right.size(); ++index)
+    largest = std::max(largest, relative_difference(right[index], given.at(index)));
+  return largest;
+}
+
 }  // namespace
 
 ConvertCheck check_conversion(const Runnable& source, const Runnable& converted) {
-  const Preprocess preprocess{.fit = Fit::stretch, .size = source.input.size};
-  const auto right = real_outputs(source, preprocess);
-  const auto given = real_outputs(converted, preprocess);
-  ConvertCheck check{runtime_name(source.engine), runtime_name(converted.engine), 0, limit_for(source.graph)};
-  for (std::size_t index = 0; index < right.size(); ++index)
-    check.difference = std::max(check.difference, relative_difference(right[index], given.at(index)));
+  // ONNX Runtime's fused kernels can overflow where LiteRT's do not, which is no fault of the conversion.
+  const Session original(source.graph,
+                         {.engine = source.engine, .optimise = converted.engine.runtime != Runtime::litert});
+  const RealOutputs right = real_outputs(source, original, 1);
+  const RealOutputs given = real_outputs(converted, Session(converted.graph, {.engine = converted.engine}), 1);
+  ConvertCheck check{runtime_name(source.engine), runtime_name(converted.engine), largest_difference(right, given),
+                     float_limit};
+  if (is_touchy(source.graph))
+    check.limit = std::min(
+        highest_limit, rounded_limit + tremor_multiple * largest_difference(right, real_outputs(source, original, 2)));
   return check;
 }
 

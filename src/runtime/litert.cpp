@@ -5,6 +5,7 @@
 #include "formats/tflite/layout.hpp"
 #include "formats/tflite/model.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/captured_errors.hpp"
 #include "runtime/litert_api.hpp"
 #include "runtime/pool.hpp"
 #include "runtime/trace.hpp"
@@ -21,7 +22,7 @@ class CompiledFile {
   CompiledFile(std::shared_ptr<const std::string> bytes, int threads, std::string label)
       : bytes_(std::move(bytes)), label_(std::move(label)) {
     LiteRt::Object made = nullptr;
-    check(api_.read_model(api_.environment, bytes_->data(), bytes_->size(), &made), "read");
+    check_quietly([&] { return api_.read_model(api_.environment, bytes_->data(), bytes_->size(), &made); });
     model_ = {made, api_.free_model};
     check(api_.create_options(&made));
     options_ = {made, api_.free_options};
@@ -29,7 +30,7 @@ class CompiledFile {
     check(api_.create_extra_options("xnnpack", strdup(fmt::format("num_threads = {}\n", threads).c_str()), std::free,
                                     &made));
     check(api_.add_extra_options(options_.get(), made));
-    check(api_.compile(api_.environment, model_.get(), options_.get(), &made), "compile");
+    check_quietly([&] { return api_.compile(api_.environment, model_.get(), options_.get(), &made); });
     compiled_ = {made, api_.free_compiled};
     bind_edges(tflite::parse(*bytes_, label_));
   }
@@ -65,8 +66,15 @@ class CompiledFile {
     void* data = nullptr;
   };
 
-  void check(int status, std::string_view verb = "run") const {
-    if (status != 0) fail("{}: LiteRT cannot {} it (status {})", label_, verb, status);
+  void check(int status, const std::string& reason = {}) const {
+    if (status != 0)
+      fail("{}: LiteRT cannot run it: {}", label_, reason.empty() ? fmt::format("status {}", status) : reason);
+  }
+
+  void check_quietly(const std::function<int()>& call) const {
+    int status = 0;
+    const std::string errors = capture_tflite_errors([&] { status = call(); });
+    check(status, errors);
   }
 
   Edge edge_for(LiteRt::Object tensor, const tflite::Model& file, const std::vector<int>& edges,
@@ -103,7 +111,7 @@ class CompiledFile {
     }
     // A custom operator's outputs get their shapes only as it is prepared.
     std::vector<LiteRt::Layout> layouts(file.outputs.size());
-    check(api_.output_layouts(compiled_.get(), 0, layouts.size(), layouts.data(), true), "prepare");
+    check_quietly([&] { return api_.output_layouts(compiled_.get(), 0, layouts.size(), layouts.data(), true); });
     for (std::size_t index = 0; index < layouts.size(); ++index) {
       check(api_.get_output(signature, index, &tensor));
       outputs_.push_back(edge_for(tensor, file, file.outputs, &layouts[index]));

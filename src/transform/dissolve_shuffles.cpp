@@ -40,6 +40,15 @@ class ShuffleDissolver {
 
   void dissolve() {
     for (const Node& node : graph_.nodes) follow(node);
+    NameSet touched;
+    for (const std::string& tensor : shuffled_) {
+      for (const ChannelSource& origin : sources_of(tensor)) touched.insert(origin.first);
+    }
+    // What is split off before the shuffle must follow its source's new order too.
+    for (const auto& [tensor, origins] : moved_) {
+      if (std::ranges::any_of(origins, [&](const ChannelSource& origin) { return touched.contains(origin.first); }))
+        shuffled_.insert(tensor);
+    }
     std::vector<const Node*> readers;
     for (const Node& node : graph_.nodes) {
       if (is_dense(node) && shuffled_.contains(node.inputs[0])) readers.push_back(&node);

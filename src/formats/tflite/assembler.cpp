@@ -38,7 +38,7 @@ Quantization quantization_of(const std::optional<Coding>& coding) {
 }
 
 Held Assembler::variable(const Type& type, const Shape& shape, const Order& order) {
-  model.arrays.push_back({fmt::format("{};{}", name, uses_of_name_[name]++), type.dtype, permuted(shape, order),
+  model.arrays.push_back({fmt::format("{}:{}", name, ++uses_of_name_[name]), type.dtype, permuted(shape, order),
                           quantization_of(type.coding)});
   return {static_cast<int>(model.arrays.size() - 1), order};
 }

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "formats/tflite/reader.hpp"
+#include "graph/padded_nms.hpp"
 
 namespace detquant::tflite {
 namespace {
@@ -76,6 +77,23 @@ Stored read_gather_by_coordinates(Reader& reader, const Operator& step) {
           plain_order(reader.output(step).shape.size())};
 }
 
+Stored read_suppression(Reader& reader, const Operator& step) {
+  Builder& build = reader.build;
+  const auto setting = [&](std::size_t index) { return reader.fixed_values(step, index).floats().at(0); };
+  const bool gives_scores = step.op == "NON_MAX_SUPPRESSION_V5";
+  if (gives_scores && setting(5) != 0) reader.refuse(step, "it is soft");
+  const std::int64_t most = reader.fixed(step, 2).at(0);
+  if (most < 1 || most > UINT16_MAX) reader.refuse(step, "its limit is out of range");
+  const std::string scores = plain_operand(reader, step, 1);
+  const PaddedNms nms = add_padded_nms(build, build.reshape(plain_operand(reader, step, 0), {1, -1, 4}),
+                                       build.reshape(scores, {1, 1, -1}), most, setting(3), setting(4));
+  if (gives_scores)
+    reader.give(step, 1,
+                {build.add("Mul", {build.add("Gather", {scores, nms.indices}), survivor_mask(build, nms, most)}), {0}});
+  reader.give(step, gives_scores ? 2 : 1, {build.reshape(build.cast(nms.count, DType::int32), {}), {}});
+  return {build.cast(nms.indices, DType::int32), {0}};
+}
+
 }  // namespace
 
 ReadRules selection_readers() {
@@ -83,6 +101,8 @@ ReadRules selection_readers() {
                   {"ARG_MIN", read_index_of_extreme},
                   {"TOPK_V2", read_largest},
                   {"GATHER", read_gather},
+                  {"NON_MAX_SUPPRESSION_V4", read_suppression},
+                  {"NON_MAX_SUPPRESSION_V5", read_suppression},
                   {"GATHER_ND", read_gather_by_coordinates}};
   for (const auto& [builtin, op] : reductions) rules[builtin] = read_reduction;
   return rules;

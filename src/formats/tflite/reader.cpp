@@ -68,6 +68,7 @@ Graph Reader::read() {
   }
   for (const int index : model_.outputs) read_output(index);
   build.finish();
+  take_names();
   return std::move(graph);
 }
 
@@ -84,6 +85,7 @@ void Reader::read_input(int index) {
       (!array.coding() && !array.quantization.scales.empty()))
     fail("{}: its input '{}' is empty, or of a type that we cannot convert", graph.label, array.name);
   value = declare(value.name, array.dtype, array.shape);
+  names_[value.name] = value.name;
   const std::string real =
       array.coding() ? build.add("DequantizeLinear", with_coding(value.name, array, array.dtype)) : value.name;
   stored_[index] = {array.dtype == DType::int8 ? rounded(real, array) : real, plain_order(array.shape.size())};
@@ -128,10 +130,29 @@ void Reader::read_output(int index) {
   }
 }
 
-Ints Reader::fixed(const Operator& step, std::size_t index) const {
+void Reader::take_names() {
+  const Links links(graph);
+  for (const Node& node : graph.nodes) {
+    if (node.is("Identity") && links.producer(node.inputs[0]) &&
+        !links.is_output(names_.contains(node.inputs[0]) ? names_.at(node.inputs[0]) : ""))
+      names_[node.inputs[0]] = node.output();
+  }
+  const auto rename = [&](std::string& tensor) { tensor = names_.contains(tensor) ? names_.at(tensor) : tensor; };
+  for (Node& node : graph.nodes) {
+    if (names_.contains(node.output())) node.name = names_.at(node.output());
+    std::ranges::for_each(node.inputs, rename);
+    std::ranges::for_each(node.outputs, rename);
+  }
+  std::erase_if(graph.nodes, [](const Node& node) { return node.is("Identity") && node.inputs == node.outputs; });
+  for (const auto& [tensor, name] : names_) {
+    if (auto constant = graph.constants.extract(tensor)) graph.constants.emplace(name, constant.mapped());
+  }
+}
+
+const Tensor& Reader::fixed_values(const Operator& step, std::size_t index) const {
   const Array& array = input(step, index);
   if (!array.data) refuse(step, fmt::format("its input '{}' is not constant", array.name));
-  return array.data->integers();
+  return *array.data;
 }
 
 std::int64_t Reader::axis(const Operator& step, double given, std::size_t rank) const {
@@ -240,25 +261,31 @@ std::string Reader::rounded(const std::string& tensor, const Array& array) {
 std::string Reader::activated(const Operator& step, const std::string& tensor) {
   const auto activation = static_cast<int>(step.op.starts_with("TFLite") ? 0 : step.option("activation"));
   if (activation == no_activation) return tensor;
-  if (activation == relu) return build.add("Relu", {tensor});
   if (activation == tanh_activation) return build.add("Tanh", {tensor});
-  if (activation == relu_n1_to_1) return build.add("Clip", {tensor, build.scalar(-1), build.scalar(1)});
-  if (activation != relu6) refuse(step, "we do not know its activation");
-  // The runtime fuses a Clip only if it spans all the codes, and rounding can put the last a hair beyond 6.
-  float top = 6;
+  if (activation < relu || activation > relu6) refuse(step, "we do not know its activation");
+  const float low = activation == relu_n1_to_1 ? -1 : 0;
+  float high = activation == relu ? INFINITY : activation == relu6 ? 6 : 1;
+  std::string input = tensor;
   if (const std::optional<Coding> coding = output(step).coding()) {
-    const float last =
-        static_cast<float>(UINT8_MAX - code_shift(output(step).dtype, DType::uint8) - coding->zero) * coding->scale;
-    if (last < top + coding->scale / 2) top = std::max(top, last);
+    // The runtime keeps the operator integer only if its activation spans all the codes, or follows their rounding.
+    const int zero = coding->zero + code_shift(output(step).dtype, DType::uint8);
+    const float last = static_cast<float>(UINT8_MAX - zero) * coding->scale;
+    if (last < high + coding->scale / 2) high = std::max(high, last);
+    if (last > high || static_cast<float>(-zero) * coding->scale < low) input = rounded(tensor, output(step));
   }
-  return build.add("Clip", {tensor, build.scalar(0), build.scalar(top)});
+  return activation == relu ? build.add("Relu", {input})
+                            : build.add("Clip", {input, build.scalar(low), build.scalar(high)});
 }
 
 void Reader::give(const Operator& step, std::size_t index, Stored result) {
   const Array& array = output(step, index);
   if (array.data || result.order.size() != array.shape.size())
     refuse(step, "its output is constant, or of the wrong rank");
-  stored_[step.outputs[index]] = {rounded(activated(step, result.tensor), array), std::move(result.order)};
+  const std::string exact = activated(step, result.tensor);
+  // The converter joins the names of all that it fused.
+  if (!names_.contains(exact) && !rounded_[exact])
+    names_[exact] = build.fresh(array.name.substr(0, array.name.find(';', 1)));
+  stored_[step.outputs[index]] = {rounded(exact, array), std::move(result.order)};
 }
 
 void Reader::declare_shape(const Operator& step, std::size_t index, const Shape& shape) {

@@ -33,8 +33,9 @@ class Reader {
     return index < step.inputs.size() && step.inputs[index] != no_array;
   }
   /// Refuses the operator if this input varies.
-  Ints fixed(const Operator& step, std::size_t index) const;
-  /// An axis of the first input, or of a tensor of this rank, counted from the front.
+  const Tensor& fixed_values(const Operator& step, std::size_t index) const;
+  Ints fixed(const Operator& step, std::size_t index) const { return fixed_values(step, index).integers(); }
+  /// Counted from the front.
   std::int64_t axis(const Operator& step, double given, std::size_t rank) const;
 
   /// As it lies.
@@ -70,6 +71,7 @@ class Reader {
   void read_input(int index);
   void read_step(const Operator& step);
   void read_output(int index);
+  void take_names();
   Stored stored(int index);
   std::string arranged(int index, const Order& order);
   /// The inputs of a Q or DQ node for codes of this type.
@@ -80,6 +82,7 @@ class Reader {
   std::map<int, Stored> stored_;
   std::map<std::pair<std::string, Ints>, std::string> transposed_;
   std::map<std::string, std::optional<Coding>> rounded_;
+  std::map<std::string, std::string> names_;  ///< For the tensors that are arrays of the file, what it calls them.
 };
 
 /// Reads an operator, and returns its first output.

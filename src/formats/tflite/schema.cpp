@@ -121,6 +121,7 @@ std::vector<Builtin> describe_builtins() {
       {"COS", 1, 84},
       {"QUANTIZE", 1, 89},
       {"HARD_SWISH", 1, 91},
+      {"NON_MAX_SUPPRESSION_V4", 1, 95},
       {"SELECT_V2", 1, 98},
       {"BATCH_MATMUL", 2, 101, {{"adj_x"}, {"adj_y"}}},
       {"GELU", 1, 116, {{"approximate"}}},

@@ -12,10 +12,38 @@ bool keeps_values(const Node& node) {
   return rearranges(node) || node.is_any({"Identity", "MaxPool", "Resize", "Pad", "Concat", "Relu", "Clip"});
 }
 
+bool has_channel_scales(const Writer& writer, const Node& node) { return writer.fixed(node, 1).size() > 1; }
+
+/// With a scale for each channel, the one coding that stands in for them.
 Coding required_coding(const Writer& writer, const Node& node) {
-  const std::optional<Coding> coding = signed_coding(writer, node);
-  if (!coding) writer.refuse(node, "an activation must have 8 bits and one constant scale");
-  return *coding;
+  const Tensor& codes = writer.value(node.op == "QuantizeLinear" ? node.output() : node.inputs[0]);
+  const std::vector<float> scales = writer.fixed(node, 1).floats();
+  if (size_of(codes.dtype()) != 1 || writer.shape(node.inputs[1]).size() > 1 || !(std::ranges::min(scales) > 0))
+    writer.refuse(node, "an activation must have 8 bits and positive scales");
+  const auto zero = static_cast<int>(node.has_input(2) ? writer.fixed(node, 2).integers().front() : 0);
+  return {std::ranges::max(scales), zero + shift_of(codes)};
+}
+
+/// TFLite has one scale for an activation, so the channels are brought to it, or back from it, in float.
+Held rescaled_channels(Writer& writer, const Node& node, const Held& input) {
+  Assembler& out = writer.out;
+  const Coding common = required_coding(writer, node);
+  std::vector<float> factors = writer.fixed(node, 1).floats();
+  const std::vector<float> zeros =
+      node.has_input(2) ? writer.fixed(node, 2).floats() : std::vector<float>(factors.size());
+  std::vector<float> offsets;
+  const bool rounds = node.op == "QuantizeLinear";
+  for (float& factor : factors) {
+    const float shift = zeros[offsets.size()] - zeros.front();
+    offsets.push_back(rounds ? shift * common.scale : -shift * factor);
+    factor = rounds ? common.scale / factor : factor / common.scale;
+  }
+  Shape shape(input.order.size(), 1);
+  shape[node.axis(1, shape.size())] = std::ssize(factors);
+  const Held scaled = out.elementwise("MUL", {out.as(input, {}), out.constant({shape, factors})}, {});
+  return offsets == std::vector<float>(offsets.size())
+             ? scaled
+             : out.elementwise("ADD", {scaled, out.constant({shape, offsets})}, {});
 }
 
 /// What the graph means by these codes. Their array may hold the same values under a scale that TFLite prescribes.
@@ -29,6 +57,7 @@ Coding stated_coding(Writer& writer, const std::string& codes) {
 Held quantize_to_codes(Writer& writer, const Node& node) {
   const Type wanted{DType::int8, required_coding(writer, node)};
   const Held input = writer.held(node.inputs[0]);
+  if (has_channel_scales(writer, node)) return writer.out.as(rescaled_channels(writer, node, input), wanted);
   const Type given = writer.out.type(input);
   const Node* maker = writer.links.producer(node.inputs[0]);
   if (given.coding && given != wanted && maker) {
@@ -42,7 +71,8 @@ Held quantize_to_codes(Writer& writer, const Node& node) {
 }
 
 Held dequantize_codes(Writer& writer, const Node& node) {
-  return codes_meaning(writer, node.inputs[0], required_coding(writer, node));
+  const Held held = codes_meaning(writer, node.inputs[0], required_coding(writer, node));
+  return has_channel_scales(writer, node) ? rescaled_channels(writer, node, held) : held;
 }
 
 /// The codes as floats that mean what `coding` says.

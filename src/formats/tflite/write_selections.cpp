@@ -3,6 +3,7 @@
 
 #include "formats/tflite/schema.hpp"
 #include "formats/tflite/writer.hpp"
+#include "graph/padded_nms.hpp"
 
 namespace detquant::tflite {
 namespace {
@@ -119,6 +120,28 @@ Held gather_by_coordinates(Writer& writer, const Node& node) {
       writer.result, shape, plain_order(shape.size()));
 }
 
+/// Writes all the nodes of a padded NMS.
+Held suppress_overlaps(Writer& writer, const Node& node) {
+  Assembler& out = writer.out;
+  const PaddedNms results = find_padded_nms(writer.graph, writer.links, node).value_or(PaddedNms{});
+  const std::int64_t count = writer.shape(node.inputs[0])[1];
+  if (writer.value(node.inputs[1]).size() != count || !node.has_input(3) || !node.has_input(4))
+    writer.refuse(node, "it must take one image and one class, and have both thresholds");
+  const auto operand = [&](std::size_t index, const Shape& shape) {
+    return in_plain_order(out, out.reshaped(writer.operand(node, index), shape)).array;
+  };
+  const Held indices =
+      out.add("NON_MAX_SUPPRESSION_V4",
+              {operand(0, {count, 4}), operand(1, {count}), operand(2, {}), operand(3, {}), operand(4, {})}, index_type,
+              writer.shape(results.indices), {0});
+  const Held survivors = out.variable(index_type, {}, {});
+  out.model.operators.back().outputs.push_back(survivors.array);
+  for (const Node* padding : writer.links.ancestors({results.indices}, {node.output()}))
+    writer.hold(padding->output(), indices);
+  writer.hold(results.count, out.reshaped(survivors, {1}));
+  return indices;
+}
+
 }  // namespace
 
 WriteRules selection_writers() {
@@ -128,6 +151,7 @@ WriteRules selection_writers() {
                    {"TopK", {moves, take_largest}},
                    {"Gather", {moves, gather_parts}},
                    {"GatherElements", {moves, gather_elements}},
+                   {"NonMaxSuppression", {floats, suppress_overlaps}},
                    {"GatherND", {moves, gather_by_coordinates}}};
   for (const auto& [op, builtin] : reducers)
     rules[op] = {builtin.starts_with("REDUCE") ? moves : computes, reduce_axes};

@@ -4,6 +4,7 @@
 
 #include "formats/tflite.hpp"
 #include "graph/operators.hpp"
+#include "graph/padded_nms.hpp"
 
 namespace detquant::tflite {
 namespace {
@@ -52,8 +53,10 @@ Writer::Writer(const Graph& source, const Tensors& values) : graph(source), link
     const bool reads_fixed = std::ranges::all_of(node.reads(), [&](const auto& tensor) { return is_fixed(tensor); });
     if (node.is_any({"Shape", "Size"}) || (reads_fixed && !node.op.starts_with("Random"))) continue;
     varying_.insert(node.outputs.begin(), node.outputs.end());
+    const std::optional<PaddedNms> nms = find_padded_nms(graph, links, node);
+    if (nms) varying_.insert(nms->count);
     varying_.erase("");
-    if (!write_rule(node)) unknown.emplace(node.op, &node);
+    if (!write_rule(node) || (node.is("NonMaxSuppression") && !nms)) unknown.emplace(node.op, &node);
   }
   if (unknown.empty()) return;
   Names named;
@@ -64,7 +67,8 @@ Writer::Writer(const Graph& source, const Tensors& values) : graph(source), link
 void Writer::write() {
   for (const Value& input : graph.inputs) write_input(input);
   for (const Node& node : graph.nodes) {
-    if (!std::ranges::all_of(node.outputs, [&](const auto& tensor) { return is_fixed(tensor); })) write_node(node);
+    const auto is_done = [&](const std::string& tensor) { return is_fixed(tensor) || held_.contains(tensor); };
+    if (!std::ranges::all_of(node.outputs, is_done)) write_node(node);
   }
   for (const Value& output : graph.outputs) write_output(output);
   out.model.metadata = graph.metadata;
@@ -85,14 +89,17 @@ void Writer::write_input(const Value& input) {
 
 void Writer::write_node(const Node& node) {
   for (const std::string& output : node.outputs) {
-    if (!output.empty() && (!values_.contains(output) || value(output).size() == 0))
+    if (!output.empty() && !node.is("NonMaxSuppression") && (!values_.contains(output) || value(output).size() == 0))
       refuse(node, "its output is empty");
   }
   out.name = node.output();
   result = type_of_result(node);
   const Node* weights = is_layer(node) && is_fixed(node.inputs[1]) ? links.producer(node.inputs[1]) : nullptr;
   if (weights && converts_codes(*weights) && !result.coding) departures.left_float.push_back(node.name);
-  hold(node.output(), write_rule(node)->write(*this, node));
+  const auto first_new = std::ssize(out.model.arrays);
+  const Held made = write_rule(node)->write(*this, node);
+  if (made.array >= first_new && !links.is_output(node.output())) out.model.arrays[made.array].name = node.output();
+  hold(node.output(), made);
 }
 
 void Writer::write_output(const Value& output) {
