@@ -7,9 +7,11 @@
 #include <vector>
 
 #include "detquant/description.hpp"
+#include "detquant/halves.hpp"
 #include "detquant/head.hpp"
 #include "detquant/interval.hpp"
 #include "detquant/options.hpp"
+#include "detquant/port.hpp"
 #include "detquant/preprocess.hpp"
 #include "detquant/sources.hpp"
 
@@ -26,7 +28,8 @@ enum class Io { floats, uint8, int8 };
 struct QuantizeOptions {
   ModelSource model;
   std::vector<ImageSource> images;
-  /// By default NAME.int8.onnx in the working directory. A model in memory with no output is only returned.
+  /// By default NAME.int8.onnx or NAME.int8.tflite in the working directory. A model in memory with no output is only
+  /// returned.
   std::filesystem::path output;
   std::optional<Target> target;  ///< By default LiteRT if the output is a .tflite file, else ONNX Runtime.
   Precision precision = Precision::int8;
@@ -79,6 +82,23 @@ struct MeasuredLoss {
   bool conclusive = false;  ///< The interval lies on one side of the budget.
 };
 
+/// What became of the nodes that turn the last layers' results into boxes and scores.
+enum class DecodeForm {
+  floats,   ///< They stay inside, in float.
+  cut,      ///< The model ends before them, and its metadata records them.
+  integer,  ///< They stay inside as integers, with coordinates in 0..1.
+};
+
+/// How to build TensorRT's engine. Neither command was run.
+struct TensorRtBuild {
+  std::vector<std::string> broken_rules;
+  std::string command;
+  /// For TensorRT 10 and older, if the source is a float ONNX file. It belongs to that file, not to the output.
+  std::filesystem::path cache;
+  std::filesystem::path cache_model;
+  std::string cache_command;
+};
+
 struct QuantizeResult {
   std::filesystem::path output;
   std::string model;    ///< The bytes of the quantized model.
@@ -87,27 +107,36 @@ struct QuantizeResult {
 
   std::optional<HeadSummary> head;
   PreprocessChoice preprocess;
+  Target target = Target::ort;
   std::size_t tail_nodes = 0;
+  DecodeForm decode = DecodeForm::floats;
+  std::vector<Port> inputs;  ///< Empty, as are the outputs, unless `full_integer` or `io` changed them.
+  std::vector<Port> outputs;
   std::size_t calibration_images = 0;
   std::size_t check_images = 0;
 
   std::string runtime;
-  double agreement = 0;  ///< 0 to 100. For an unknown head it is judged by the output tensors.
+  double agreement = 0;                    ///< 0 to 100. For an unknown head it is judged by the output tensors.
+  std::optional<double> agreement_if_cut;  ///< With an integer decode: what the model has without it.
   float conf = 0;
   DetectionChanges changes;
   std::optional<MeasuredLoss> loss;
+  std::optional<double> loss_if_cut;
   std::vector<LayerCost> worst_layers;
 
-  bool kept_scales = false;  ///< The source was quantized, and its scales and weights were kept.
+  std::optional<HalfSummary> halves;  ///< With Precision::fp16.
+  bool kept_scales = false;           ///< The source was quantized, and its scales and weights were kept.
   std::size_t convolutions = 0;
-  std::size_t integer_convolutions = 0;  ///< As the runtime's optimised graph shows them.
-  double integer_share = 0;              ///< Of the multiply-adds, 0 to 1.
-  double speedup = 0;                    ///< Over the float model, on one thread of this CPU.
-  double size_ratio = 0;                 ///< The float model's size over this one's.
+  std::size_t integer_convolutions = 0;
+  double integer_share = 0;        ///< Of the multiply-adds, 0 to 1.
+  bool integer_confirmed = false;  ///< The runtime itself gave those two. Else they follow from the target's rules.
+  double speedup = 0;     ///< Over the float model, on one thread of this CPU. 0 if a CPU's timing would say nothing.
+  double size_ratio = 0;  ///< The float model's size over this one's.
+  std::optional<TensorRtBuild> tensorrt;
   std::vector<std::string> warnings;
 };
 
-/// Turns a float detector into an INT8 one with the same inputs and outputs, and checks it on ONNX Runtime.
+/// Turns a float detector into an INT8 one for a target, and checks it on that target's runtime.
 QuantizeResult quantize(const QuantizeOptions& options);
 
 }  // namespace detquant

@@ -17,10 +17,14 @@ class BodyFinder {
     for (const Node& node : graph_.nodes) {
       if (anatomy_.in_body[links_.index(node)] && !covered_.contains(&node)) add_step(node);
     }
+    for (const Node& node : graph_.nodes) {
+      if (anatomy_.in_body[links_.index(node)] && !covered_.contains(&node)) body_.others.push_back(&node);
+    }
     for (Wire& wire : body_.wires) {
       const auto is_foreign = [&](const Node* reader) { return !covered_.contains(reader) && !reader->is("Shape"); };
       wire.read_elsewhere = links_.is_output(wire.name) || std::ranges::any_of(links_.readers(wire.name), is_foreign);
       wire.transposed = follows_transpose(wire.name);
+      wire.is_image = shows_input(wire.name);
       wire.ends_body = std::ranges::find(anatomy_.head_inputs, wire.name) != anatomy_.head_inputs.end();
     }
   }
@@ -36,6 +40,11 @@ class BodyFinder {
     while (node && !node->is_any({"Transpose", "Conv", "Reshape"}) && node->has_input(0))
       node = links_.producer(node->inputs[0]);
     return node && node->is("Transpose");
+  }
+
+  bool shows_input(const std::string& tensor) const {
+    const Node* node = links_.producer(tensor);
+    return node ? (rearranges(*node) || restates(*node)) && shows_input(node->inputs[0]) : !graph_.constant(tensor);
   }
 
   /// The kind of step that a node is, and its inputs that carry data.

@@ -21,6 +21,7 @@ struct Wire {
   std::vector<StepId> readers;
   bool read_elsewhere = false;  ///< By a node that is no step, or by the user.
   bool transposed = false;      ///< It follows a Transpose, so the runtime may hold it with channels last.
+  bool is_image = false;        ///< It holds the values of an input, however they are arranged.
   bool ends_body = false;       ///< It feeds the decode and no learned layer.
 
   std::size_t channels() const { return shape[1]; }
@@ -63,6 +64,7 @@ struct Body {
   Shapes shapes;
   std::vector<Step> steps;
   std::vector<Wire> wires;
+  std::vector<const Node*> others;  ///< The body's nodes that are part of no step, in order.
 
   std::vector<StepId> convolutions() const;
   /// A convolution goes by the name of its node's output.

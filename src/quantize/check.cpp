@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "metrics/agreement.hpp"
+#include "transform/halves.hpp"
 
 namespace detquant {
 namespace {
@@ -41,17 +42,21 @@ std::vector<float> values_in(const Tensor& tensor, const ExtraColumns& part) {
 
 }  // namespace
 
-Check::Check(const Detector& detector, ImageSet images, const Preprocess& preprocess, float conf,
+Check::Check(const Detector& detector, ImageSet images, const Preprocess& preprocess, float conf, Engine engine,
              const Workers& workers)
-    : detector_(detector), images_(std::move(images)), preprocess_(preprocess), conf_(conf), workers_(workers) {
+    : detector_(detector),
+      images_(std::move(images)),
+      preprocess_(preprocess),
+      conf_(conf),
+      engine_(std::move(engine)),
+      workers_(workers) {
   if (!detector.head) return;
-  reference_ = detect(detector.source);
+  reference_ = detect({detector, detector.source});
   has_detections_ = agreement(reference_, reference_).has_value();
 }
 
-std::vector<Detections> Check::detect(const Graph& graph) const {
-  return Predictor(detector_, graph)
-      .detect_all(images_, preprocess_, {.conf = std::min(conf_, 0.01F)}, workers_, "Checking");
+std::vector<Detections> Check::detect(const Predictor& predictor) const {
+  return predictor.detect_all(images_, preprocess_, {.conf = std::min(conf_, 0.01F)}, workers_, "Checking");
 }
 
 std::set<int> Check::classes_seen() const {
@@ -70,14 +75,21 @@ Checked Check::run(const Graph& graph) const {
     for (const std::string& name : detector_.source.output_names()) outputs.push_back({name});
     return by_tensors(graph, outputs);
   }
-  Checked checked = by_detections(graph);
+  Checked checked = by_detections({detector_, graph, engine_});
   const std::vector<ExtraColumns> others = beyond_detections(detector_);
   if (checked.damage.empty() && !others.empty()) checked.damage = by_tensors(graph, others).damage;
   return checked;
 }
 
-Checked Check::by_detections(const Graph& graph) const {
-  const std::vector<Detections> found = detect(graph);
+Checked Check::run(const Detector& made, const Checked& before) const {
+  if (!has_detections_) return before;
+  Checked checked = by_detections({made, made.source, engine_});
+  if (checked.damage.empty()) checked.damage = before.damage;
+  return checked;
+}
+
+Checked Check::by_detections(const Predictor& predictor) const {
+  const std::vector<Detections> found = detect(predictor);
   Checked checked{agreement(reference_, found).value_or(0), count_changes(reference_, found, conf_)};
   const auto [reference, missed, extra] = checked.changes;
   if (checked.agreement < least_agreement) {
@@ -97,8 +109,8 @@ Checked Check::by_tensors(const Graph& graph, const std::vector<ExtraColumns>& p
     double error = 0;
     double spread = 0;
   };
-  const Session source(detector_.source);
-  const Session quantized(graph);
+  const Session source(for_accuracy(detector_.source));
+  const Session quantized(for_accuracy(graph, engine_), {.engine = engine_});
   const ImageInput& input = detector_.input;
   std::vector<std::map<std::string, Sums>> batches(input.batches(images_));
   workers_.for_each("Checking", batches.size(), [&](std::size_t batch) {

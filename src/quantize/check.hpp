@@ -18,9 +18,13 @@ struct Checked {
 /// Compares quantized graphs with the float model on the real runtime, on images that the fit has not seen.
 class Check {
  public:
-  Check(const Detector& detector, ImageSet images, const Preprocess& preprocess, float conf, const Workers& workers);
+  Check(const Detector& detector, ImageSet images, const Preprocess& preprocess, float conf, Engine engine,
+        const Workers& workers);
 
   Checked run(const Graph& graph) const;
+  /// For a model whose outputs are no longer the source's. Only its detections can be compared, so all else stays as
+  /// it was found `before`.
+  Checked run(const Detector& made, const Checked& before) const;
   /// The float model detects nothing in the images, so that only the output tensors can be compared.
   bool is_blind() const { return detector_.head && !has_detections_; }
 
@@ -28,14 +32,15 @@ class Check {
   std::set<int> classes_seen() const;
 
  private:
-  std::vector<Detections> detect(const Graph& graph) const;
-  Checked by_detections(const Graph& graph) const;
+  std::vector<Detections> detect(const Predictor& predictor) const;
+  Checked by_detections(const Predictor& predictor) const;
   Checked by_tensors(const Graph& graph, const std::vector<ExtraColumns>& parts) const;
 
   const Detector& detector_;
   ImageSet images_;
   Preprocess preprocess_;
   float conf_;
+  Engine engine_;
   const Workers& workers_;
   std::vector<Detections> reference_;
   bool has_detections_ = false;

@@ -66,9 +66,16 @@ void add_pattern(const Body& body, const std::string& pattern, Constraints& cons
 Constraints gather_constraints(const Body& body, const TargetRules& target, const std::filesystem::path& plan,
                                const std::vector<std::string>& keep_float) {
   Constraints constraints;
-  add_target_rules(body, target, constraints);
+  if (!target.full_integer) add_target_rules(body, target, constraints);
   if (!plan.empty()) add_plan(body, plan, constraints);
   for (const std::string& pattern : keep_float) add_pattern(body, pattern, constraints);
+  for (const auto& [conv, layer] : constraints.layers) {
+    if (target.full_integer && layer.precision == LayerPrecision::float32)
+      fail("{}: it keeps '{}' in float, which --full-integer rules out", plan.string(), layer.layer);
+  }
+  for (WireId wire = 0; target.image && wire < body.wires.size(); ++wire) {
+    if (body.wires[wire].is_image) constraints.ranges[wire] = range_of(*target.image);
+  }
   return constraints;
 }
 

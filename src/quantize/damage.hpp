@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "quantize/encoding.hpp"
+#include "quantize/filters.hpp"
 
 namespace detquant {
 
@@ -18,6 +18,6 @@ struct Damage {
 };
 
 Damage predict_damage(const Body& body, const Wiring& wiring, const Encodings& encodings, const ErrorModel& model,
-                      const Methods& methods, int pair_limit);
+                      const Methods& methods, const std::vector<CodeLimits>& limits);
 
 }  // namespace detquant

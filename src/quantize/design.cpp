@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "quantize/per_tensor.hpp"
+
 namespace detquant {
 namespace {
 
@@ -21,17 +23,30 @@ std::string reason_for(const Body& body, const Design& design, const Design& pla
 
 }  // namespace
 
+std::vector<CodeLimits> code_limits(const Body& body, const Wiring& wiring, const TargetRules& target) {
+  std::vector<CodeLimits> limits(body.steps.size());
+  for (const StepId conv : body.convolutions()) {
+    const Step& step = body.steps[conv];
+    limits[conv] = {conv_geometry(*step.node, body.shapes),
+                    wiring.fused(step.outputs[0]) ? target.fused_pairs : target.pairs};
+  }
+  return limits;
+}
+
 Design work_out(const Problem& problem, const Precisions& precisions) {
   const Body& body = problem.body;
-  Design design{precisions, wire_up(body, precisions)};
-  design.ties = find_ties(body, design.wiring);
-  design.ranges = choose_ranges(body, design.wiring, design.ties, problem.model, problem.methods, problem.workers);
+  const TargetRules& target = problem.target;
+  Design design{precisions, wire_up(body, precisions, target)};
+  design.ties = find_ties(body, design.wiring, target);
+  design.ranges = choose_ranges(body, design.wiring, design.ties, problem.model, problem.methods, target.symmetric,
+                                problem.workers);
   for (auto& [base, range] : design.ranges.bases) {
     if (problem.constraints.ranges.contains(base)) range = problem.constraints.ranges.at(base);
   }
-  design.encodings = encode(body, design.wiring, design.ties, design.ranges, problem.model);
-  design.damage =
-      predict_damage(body, design.wiring, design.encodings, problem.model, problem.methods, problem.target.pair_limit);
+  design.encodings = encode(body, design.wiring, design.ties, design.ranges, problem.model, target);
+  design.limits = code_limits(body, design.wiring, target);
+  if (target.per_tensor) share_weight_scales(problem, design);
+  design.damage = predict_damage(body, design.wiring, design.encodings, problem.model, problem.methods, design.limits);
   return design;
 }
 

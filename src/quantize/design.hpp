@@ -22,8 +22,11 @@ struct Design {
   Ties ties;
   Ranges ranges;
   Encodings encodings;
+  std::vector<CodeLimits> limits;  ///< For each step that is an integer convolution.
   Damage damage;
 };
+
+std::vector<CodeLimits> code_limits(const Body& body, const Wiring& wiring, const TargetRules& target);
 
 Design work_out(const Problem& problem, const Precisions& precisions);
 

@@ -2,7 +2,6 @@
 
 #include <numeric>
 
-#include "graph/edit.hpp"
 #include "quantize/activation.hpp"
 
 namespace detquant {
@@ -10,27 +9,16 @@ namespace {
 
 using Kind = Step::Kind;
 
-/// A gate's values from 0 to 1.
-const Encoding gate_encoding{.scale = 1.F / top_code};
-/// The logits that a sigmoid in 8 bits can tell from 0 and 1.
-const Encoding logit_encoding{.scale = 6.3F / 127, .zero = 128};
-
-Encoding for_channels(Encoding encoding, std::size_t channels) {
-  encoding.steps.assign(channels, encoding.scale);
-  encoding.zeros.assign(channels, encoding.zero);
-  return encoding;
-}
-
 /// Adds the integer steps to a copy of the float graph. Each coded wire is also given back as floats under its own
 /// name, which replaces the node that made it, so the float nodes and the decode need no change. What is unread goes.
 class Emitter {
  public:
-  Emitter(const Body& body, const Wiring& wiring, const Encodings& encodings, int pair_limit)
+  Emitter(const Body& body, const Wiring& wiring, const Encodings& encodings, const std::vector<CodeLimits>& limits)
       : result{body.graph},
         body_(body),
         wiring_(wiring),
         encodings_(encodings),
-        pair_limit_(pair_limit),
+        limits_(limits),
         links_(body.graph),
         builder_(result.graph),
         codes_(body.wires.size()),
@@ -49,31 +37,22 @@ class Emitter {
   QuantizedGraph result;
 
  private:
-  Names with_scale(const std::string& tensor, const Encoding& encoding) {
-    return {tensor, builder_.constant(Tensor::scalar(encoding.scale), "scale"),
-            builder_.constant(Tensor::scalar(encoding.zero), "zero_point")};
-  }
   Names with_channel_scales(const std::string& tensor, const Encoding& encoding) {
     return {tensor, builder_.constant(Tensor::list(encoding.steps), "scale"),
             builder_.constant(Tensor::list(encoding.zeros), "zero_point")};
-  }
-  std::string quantize(const std::string& tensor, const Encoding& encoding, const std::string& output = {}) {
-    return builder_.add("QuantizeLinear", with_scale(tensor, encoding), {}, output);
-  }
-  std::string dequantize(const std::string& codes, const Encoding& encoding) {
-    return builder_.add("DequantizeLinear", with_scale(codes, encoding));
   }
 
   void add_edges(WireId id) {
     const Wire& wire = body_.wires[id];
     const Encoding& encoding = encodings_[id];
     codes_[id] = builder_.fresh(wire.name + "_codes");
-    views_[id] = dequantize(codes_[id], encoding);
+    views_[id] = builder_.dequantize(codes_[id], encoding.coding());
     if (wiring_.forms[id] == Wiring::Form::entered) {
-      const bool uniform = encoding.is_uniform() && !follows_float_conv(wire);
-      builder_.add("QuantizeLinear",
-                   uniform ? with_scale(wire.name, encoding) : with_channel_scales(wire.name, encoding), {},
-                   codes_[id]);
+      if (encoding.is_uniform() && !follows_float_conv(wire)) {
+        builder_.quantize(wire.name, encoding.coding(), codes_[id]);
+      } else {
+        builder_.add("QuantizeLinear", with_channel_scales(wire.name, encoding), {}, codes_[id]);
+      }
       return;
     }
     add_exit(id);
@@ -123,7 +102,7 @@ class Emitter {
       return builder_.constant(Tensor({std::ssize(values), 1, 1}, values));
     };
     const std::string centred = builder_.add(
-        "Sub", {dequantize(codes, {.scale = 1}), by_channel({encoding.zeros.begin(), encoding.zeros.end()})});
+        "Sub", {builder_.dequantize(codes, {.scale = 1}), by_channel({encoding.zeros.begin(), encoding.zeros.end()})});
     builder_.add("Mul", {centred, by_channel(encoding.steps)}, {}, name);
   }
 
@@ -148,11 +127,12 @@ class Emitter {
     const Encoding& output = encodings_[step.outputs[0]];
     if (step.kind == Kind::conv) {
       const Filters filters = filters_on_codes(body_, step, input);
-      ConvTensors& names = result.convolutions.emplace_back(add_filters(node, filters, input, output));
+      ConvTensors& names =
+          result.convolutions.emplace_back(builder_.add_filters(node, filters, input, output, limits_[id]));
       names.step = id;
       names.input_codes = codes_[step.inputs[0]];
     }
-    if (step.kind == Kind::swish) node.inputs.push_back(dequantize(gate_codes(step), gate_encoding));
+    if (step.kind == Kind::swish) node.inputs.push_back(builder_.dequantize(gate_codes(step), gate_coding));
     if (node.is("Relu")) node = {"LeakyRelu", node.inputs, node.outputs, {{"alpha", 0.F}}, node.name};
     node.outputs = {builder_.fresh(node.output() + "_scaled")};
     quantize_and_clip(node.output(), step, output);
@@ -166,46 +146,13 @@ class Emitter {
     const auto top = static_cast<std::uint8_t>(
         std::min<float>(top_code, std::round(limit / output.scale) + static_cast<float>(output.zero)));
     if (!step.clip || (output.zero == 0 && top == top_code)) {
-      quantize(tensor, output, codes);
+      builder_.quantize(tensor, output.coding(), codes);
     } else {
       builder_.add("Clip",
-                   {quantize(tensor, output), builder_.constant(Tensor::scalar(output.zero)),
+                   {builder_.quantize(tensor, output.coding()), builder_.constant(Tensor::scalar(output.zero)),
                     builder_.constant(Tensor::scalar(top))},
                    {}, codes);
     }
-  }
-
-  /// Gives a convolution, which has only its first input so far, its weights and bias.
-  ConvTensors add_filters(Node& conv, const Filters& filters, const Encoding& input, const Encoding& output) {
-    const auto reserve = [&](const char* role) { return builder_.constant({}, conv.name + role); };
-    ConvTensors names{.weights = reserve("_weights"),
-                      .weight_scales = reserve("_weight_scales"),
-                      .bias = reserve("_bias"),
-                      .bias_scales = reserve("_bias_scales")};
-    store_filters(result.graph, names, filters.geometry, round_to_nearest(filters, output, pair_limit_), input, output);
-    const std::string zeros = builder_.constant(Tensor(DType::int8, {filters.geometry.filters}), "zero_point");
-    conv.inputs.push_back(builder_.add("DequantizeLinear", {names.weights, names.weight_scales, zeros}, {{"axis", 0}}));
-    conv.inputs.push_back(builder_.add("DequantizeLinear", {names.bias, names.bias_scales}, {{"axis", 0}}));
-    return names;
-  }
-
-  /// The codes of gain * x + shift. A depthwise 1x1 convolution is the fastest way to undo a factor for each channel.
-  std::string true_values(WireId wire, float gain, float shift, const Encoding& encoding) {
-    const Encoding& input = encodings_[wire];
-    const auto channels = std::ssize(input.steps);
-    Filters filters{{.groups = channels, .filters = channels, .group_channels = 1, .kernel = {1, 1}},
-                    Matrix<float>(channels, 1),
-                    std::vector(channels, shift)};
-    for (std::int64_t channel = 0; channel < channels; ++channel)
-      filters.weights[channel][0] = gain * input.steps[channel];
-    Node conv{"Conv",
-              {views_[wire]},
-              {builder_.fresh("gate")},
-              {{"group", channels}, {"kernel_shape", Ints{1, 1}}},
-              builder_.fresh("GateConv")};
-    add_filters(conv, filters, input, for_channels(encoding, channels));
-    builder_.add(conv);
-    return quantize(conv.output(), encoding);
   }
 
   std::string gate_codes(const Step& swish) {
@@ -213,57 +160,37 @@ class Emitter {
     const Encoding& input = encodings_[wire];
     if (swish.gate->is("Sigmoid")) {
       const std::string logits =
-          input.is_uniform() ? views_[wire] : dequantize(true_values(wire, 1, 0, logit_encoding), logit_encoding);
-      return quantize(builder_.add("Sigmoid", {logits}), gate_encoding);
+          input.is_uniform()
+              ? views_[wire]
+              : builder_.dequantize(builder_.true_values(views_[wire], input, 1, 0, logit_coding), logit_coding);
+      return builder_.quantize(builder_.add("Sigmoid", {logits}), gate_coding);
     }
     // A hard sigmoid is a line that the codes' own saturation clips to 0..1.
     const Activation line(&swish);
     if (!input.is_uniform() || line.slope <= 0 || line.offset <= 0)
-      return true_values(wire, line.slope, line.offset, gate_encoding);
-    const std::string sloped = dequantize(codes_[wire], {.scale = input.scale * line.slope, .zero = input.zero});
-    const std::string offset = dequantize(builder_.constant(Tensor::scalar<std::uint8_t>(1)), {.scale = line.offset});
-    return quantize(builder_.add("Add", {sloped, offset}), gate_encoding);
+      return builder_.true_values(views_[wire], input, line.slope, line.offset, gate_coding);
+    const std::string sloped =
+        builder_.dequantize(codes_[wire], {.scale = input.scale * line.slope, .zero = input.zero});
+    const std::string offset =
+        builder_.dequantize(builder_.constant(Tensor::scalar<std::uint8_t>(1)), {.scale = line.offset});
+    return builder_.quantize(builder_.add("Add", {sloped, offset}), gate_coding);
   }
 
   const Body& body_;
   const Wiring& wiring_;
   const Encodings& encodings_;
-  int pair_limit_;
+  const std::vector<CodeLimits>& limits_;
   Links links_;
-  Builder builder_;
+  QdqWriter builder_;
   Names codes_;
   Names views_;  ///< For each wire, its codes as the integer operators see them.
 };
 
 }  // namespace
 
-void store_filters(Graph& graph, const ConvTensors& names, const ConvGeometry& geometry, const RoundedFilters& filters,
-                   const Encoding& input, const Encoding& output) {
-  std::vector<std::int8_t> weights;
-  std::vector<float> scales;
-  std::vector<std::int32_t> bias;
-  std::vector<float> bias_scales;
-  for (std::int64_t filter = 0; filter < geometry.filters; ++filter) {
-    for (std::int64_t channel = 0; channel < geometry.group_channels; ++channel) {
-      for (std::int64_t tap = 0; tap < geometry.taps(); ++tap)
-        weights.push_back(filters.codes[filter][tap * geometry.group_channels + channel]);
-    }
-    const double step = filters.steps[filter];
-    scales.push_back(static_cast<float>(step * output.scale / output.steps[filter] / input.scale));
-    const double shift = static_cast<double>(output.steps[filter]) * (output.zeros[filter] - output.zero);
-    bias.push_back(
-        static_cast<std::int32_t>(std::lround(std::clamp((filters.bias[filter] + shift) / step, -0x1p30, 0x1p30))));
-    bias_scales.push_back(scales.back() * input.scale);
-  }
-  graph.constants.at(names.weights) =
-      Tensor({geometry.filters, geometry.group_channels, geometry.kernel[0], geometry.kernel[1]}, weights);
-  graph.constants.at(names.weight_scales) = Tensor::list(scales);
-  graph.constants.at(names.bias) = Tensor::list(bias);
-  graph.constants.at(names.bias_scales) = Tensor::list(bias_scales);
-}
-
-QuantizedGraph emit(const Body& body, const Wiring& wiring, const Encodings& encodings, int pair_limit) {
-  Emitter emitter(body, wiring, encodings, pair_limit);
+QuantizedGraph emit_raw_codes(const Body& body, const Wiring& wiring, const Encodings& encodings,
+                              const std::vector<CodeLimits>& limits) {
+  Emitter emitter(body, wiring, encodings, limits);
   emitter.emit();
   return std::move(emitter.result);
 }

@@ -3,27 +3,10 @@
 #include <cmath>
 
 #include "graph/edit.hpp"
-#include "quantize/error_model.hpp"
+#include "quantize/learned_weights.hpp"
 
 namespace detquant {
 namespace {
-
-constexpr Coding gate_coding{1.F / top_code, 0};
-
-/// A batch normalisation may have been folded into the float weights since. It goes into the scales, and its sign into
-/// the codes.
-WeightCodes with_folded_gains(WeightCodes learned, std::span<const float> weights) {
-  const std::size_t size = learned.codes.size() / learned.scales.size();
-  for (std::size_t filter = 0; filter < learned.scales.size(); ++filter) {
-    const std::span<int> codes(&learned.codes[filter * size], size);
-    const auto largest = std::ranges::max_element(codes, {}, [](int code) { return std::abs(code); });
-    const float now = weights[filter * size + (largest - codes.begin())];
-    const float gain = *largest == 0 ? 1 : now / (static_cast<float>(*largest) * learned.scales[filter]);
-    for (int& code : codes) code *= gain > 0 ? 1 : gain < 0 ? -1 : 0;
-    if (gain != 0) learned.scales[filter] *= std::abs(gain);
-  }
-  return learned;
-}
 
 bool fits_int8_kernels(const std::vector<int>& codes, const ConvGeometry& geometry, int pair_limit) {
   if (std::ranges::min(codes) < -128 || std::ranges::max(codes) > 127) return false;

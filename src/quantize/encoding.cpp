@@ -33,16 +33,42 @@ bool reaches_sigmoid(const Links& links, const std::string& tensor) {
   return false;
 }
 
-/// The decode reads these as floats, so each channel can have a zero point of its own too.
 /// All share their top: a class that the images lack needs as much as the others.
-Encoding encode_output(const std::vector<std::shared_ptr<const ChannelModel>>& channels, bool may_be_logits) {
+std::vector<Range> output_ranges(const ErrorModel::value_type& channels, bool may_be_logits) {
   float high = 1e-6F;
   for (const auto& channel : channels) high = std::max(high, channel->high);
   if (may_be_logits) high = std::max(high, 4.F);
-  Encoding encoding;
+  std::vector<Range> ranges;
   for (const auto& channel : channels) {
-    Range range{output_margin * channel->low, output_margin * high};
+    Range& range = ranges.emplace_back(Range{output_margin * channel->low, output_margin * high});
     if (may_be_logits && !channel->low_values_matter) range.low = std::max<double>(range.low, lowest_logit);
+  }
+  return ranges;
+}
+
+}  // namespace
+
+Encoding uniform_encoding(Coding coding, std::size_t channels) {
+  const auto zero = static_cast<std::uint8_t>(coding.zero);
+  return {std::vector(channels, coding.scale), std::vector(channels, zero), coding.scale, zero};
+}
+
+// So fine that it sets no floor under the weights' steps.
+Encoding fused_encoding(std::size_t channels) { return uniform_encoding({0x1p-16F, 0}, channels); }
+
+Coding covering(Range range, bool symmetric) {
+  const int zero = symmetric ? middle_code : zero_of(range);
+  return {step_of(range, zero), zero};
+}
+
+Encoding encode_output(const Body& body, WireId wire, const ErrorModel& model, const TargetRules& target) {
+  const std::vector<Range> ranges =
+      output_ranges(model[wire], reaches_sigmoid(Links(body.graph), body.wires[wire].name));
+  if (target.style != Style::raw_codes)
+    return uniform_encoding(covering(std::ranges::min(ranges, {}, &Range::low), target.symmetric), ranges.size());
+  // The decode reads these as floats, so each channel can have a zero point of its own too.
+  Encoding encoding;
+  for (const Range& range : ranges) {
     encoding.zeros.push_back(zero_of(range));
     encoding.steps.push_back(static_cast<float>((range.high - range.low) / top_code));
   }
@@ -51,28 +77,31 @@ Encoding encode_output(const std::vector<std::shared_ptr<const ChannelModel>>& c
   return encoding;
 }
 
-}  // namespace
-
 bool Encoding::is_uniform() const {
   return std::ranges::count(steps, scale) == std::ssize(steps) && std::ranges::count(zeros, zero) == std::ssize(zeros);
 }
 
 Encodings encode(const Body& body, const Wiring& wiring, const Ties& ties, const Ranges& ranges,
-                 const ErrorModel& model) {
+                 const ErrorModel& model, const TargetRules& target) {
   // An edited plan may ask for different zero points where there can be one. The highest covers all the ranges.
   std::map<WireId, int> zeros;
   for (const auto& [base, range] : ranges.bases)
     zeros[ties.zeros[base]] = std::max(zeros[ties.zeros[base]], std::min(zero_of(range), top_code - 1));
-  const Links links(body.graph);
   Encodings encodings(body.wires.size());
   for (WireId wire = 0; wire < body.wires.size(); ++wire) {
     if (!wiring.coded(wire)) continue;
     Encoding& encoding = encodings[wire];
-    if (body.wires[wire].ends_body) {
-      encoding = encode_output(model[wire], reaches_sigmoid(links, body.wires[wire].name));
+    if (wiring.fused(wire)) {
+      encoding = fused_encoding(body.wires[wire].channels());
+      for (std::size_t channel = 0; channel < encoding.steps.size(); ++channel)
+        encoding.steps[channel] *= ranges.factors[ties.channels[wire][channel].lane];
       continue;
     }
-    encoding.zero = zeros.at(ties.zeros[wire]);
+    if (body.wires[wire].ends_body) {
+      encoding = encode_output(body, wire, model, target);
+      continue;
+    }
+    encoding.zero = target.symmetric ? middle_code : zeros.at(ties.zeros[wire]);
     encoding.zeros.assign(body.wires[wire].channels(), encoding.zero);
     for (const auto [lane, base] : ties.channels[wire]) {
       const float step = step_of(ranges.bases.at(base), encoding.zero);

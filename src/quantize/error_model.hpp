@@ -11,6 +11,8 @@
 namespace detquant {
 
 constexpr int top_code = 255;
+/// The zero point of symmetric codes, which as int8 is 0.
+constexpr int middle_code = 128;
 /// A score with a lower logit is under any threshold in use.
 constexpr float lowest_logit = -10;
 

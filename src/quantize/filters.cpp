@@ -1,11 +1,6 @@
 #include "quantize/filters.hpp"
 
 namespace detquant {
-namespace {
-
-constexpr int top_weight = 127;
-
-}  // namespace
 
 Filters filters_on_codes(const Body& body, const Step& conv, const Encoding& input) {
   const ConvGeometry geometry = conv_geometry(*conv.node, body.shapes);
@@ -22,29 +17,48 @@ Filters filters_on_codes(const Body& body, const Step& conv, const Encoding& inp
 }
 
 // Depthwise kernels widen before they multiply, so they have no limit on pairs.
-CodeLimits::CodeLimits(const ConvGeometry& geometry, int pair_limit)
-    : pair_limit_(geometry.depthwise() ? 2 * top_weight : pair_limit) {}
+CodeLimits::CodeLimits(const ConvGeometry& geometry, PairRule pairs)
+    : pair_limit_(geometry.depthwise() || pairs.limit == 0 ? 2 * top_weight : pairs.limit),
+      run_(pairs.spans_taps ? geometry.filter_size() : geometry.group_channels),
+      may_saturate_(!geometry.depthwise() && pairs.limit == 0) {}
+
+template <typename Weight>
+Weight CodeLimits::partner(std::span<const Weight> weights, std::size_t index) const {
+  const std::size_t within = index % run_;
+  return (within ^ 1U) < run_ ? weights[index - within + (within ^ 1U)] : Weight{0};
+}
+
+float CodeLimits::least_step(std::span<const float> weights, std::size_t index) const {
+  return std::max(std::abs(weights[index]) / top_weight,
+                  std::abs(weights[index] + partner(weights, index)) / static_cast<float>(pair_limit_));
+}
 
 float CodeLimits::step_for(std::span<const float> weights, float bias, float output_step) const {
+  if (shared_step > 0) return shared_step * output_step;
   // Also never so small against the output's step that the runtime's multiplier would vanish.
   float step = std::max(std::abs(bias) * 0x1p-29F, output_step * 0x1p-20F);
-  for (std::size_t index = 0; index < weights.size(); ++index) {
-    step = std::max(step, std::abs(weights[index]) / top_weight);
-    if (index % 2 == 1)
-      step = std::max(step, std::abs(weights[index - 1] + weights[index]) / static_cast<float>(pair_limit_));
-  }
+  for (std::size_t index = 0; index < weights.size(); ++index) step = std::max(step, least_step(weights, index));
   return step;
 }
 
+bool CodeLimits::allows(const Matrix<std::int8_t>& codes) const {
+  for (std::size_t filter = 0; filter < codes.rows(); ++filter) {
+    const std::span row(codes[filter], codes.columns());
+    for (std::size_t index = 0; index < row.size(); ++index) {
+      if (std::abs(row[index] + partner(row, index)) > pair_limit_) return false;
+    }
+  }
+  return true;
+}
+
 std::int8_t CodeLimits::set(std::span<std::int8_t> codes, std::size_t index, float wanted) const {
-  const int partner = (index ^ 1U) < codes.size() ? codes[index ^ 1U] : 0;
-  const auto low = static_cast<float>(std::max(-top_weight, -pair_limit_ - partner));
-  const auto high = static_cast<float>(std::min(top_weight, pair_limit_ - partner));
+  const int other = partner<std::int8_t>(codes, index);
+  const auto low = static_cast<float>(std::max(-top_weight, -pair_limit_ - other));
+  const auto high = static_cast<float>(std::min(top_weight, pair_limit_ - other));
   return codes[index] = static_cast<std::int8_t>(std::nearbyint(std::clamp(wanted, low, high)));
 }
 
-RoundedFilters round_to_nearest(const Filters& filters, const Encoding& output, int pair_limit) {
-  const CodeLimits limits(filters.geometry, pair_limit);
+RoundedFilters round_to_nearest(const Filters& filters, const Encoding& output, const CodeLimits& limits) {
   const std::size_t size = filters.weights.columns();
   RoundedFilters rounded{Matrix<std::int8_t>(filters.weights.rows(), size), {}, filters.bias};
   for (std::size_t filter = 0; filter < filters.weights.rows(); ++filter) {

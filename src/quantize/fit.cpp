@@ -5,7 +5,7 @@
 
 namespace detquant {
 
-void fit(QuantizedGraph& quantized, const Problem& problem, const Encodings& encodings, const Observation& observation,
+void fit(QuantizedGraph& quantized, const Problem& problem, const Design& design, const Observation& observation,
          const Samples& samples, Stash& stash) {
   const Workers& workers = problem.workers;
   Names stops;
@@ -15,13 +15,14 @@ void fit(QuantizedGraph& quantized, const Problem& problem, const Encodings& enc
   std::size_t done = 0;
   for (const ConvTensors& conv : quantized.convolutions) {
     const Step& step = problem.body.steps[conv.step];
-    const Encoding& input = encodings[step.inputs[0]];
-    const Encoding& output = encodings[step.outputs[0]];
+    const Encoding& input = design.encodings[step.inputs[0]];
+    const Encoding& output = design.encodings[step.outputs[0]];
     const Filters filters = filters_on_codes(problem.body, step, input);
     const Patches patches(filters.geometry, problem.body.wires[step.outputs[0]].shape,
                           stepper.advance_to(conv.input_codes), input.zero, observation.outputs[conv.step], workers);
+    const CodeLimits& limits = design.limits[conv.step];
     store_filters(quantized.graph, conv, filters.geometry,
-                  refit(filters, patches, output, problem.target.pair_limit, problem.methods, workers), input, output);
+                  refit(filters, patches, output, limits, problem.methods, workers), input, output, limits);
     workers.report("Fitting", ++done, stops.size());
   }
 }

@@ -6,7 +6,7 @@
 namespace detquant {
 
 /// Walks the samples through the quantized graph on the real runtime, and refits each convolution as they reach it.
-void fit(QuantizedGraph& quantized, const Problem& problem, const Encodings& encodings, const Observation& observation,
+void fit(QuantizedGraph& quantized, const Problem& problem, const Design& design, const Observation& observation,
          const Samples& samples, Stash& stash);
 
 }  // namespace detquant

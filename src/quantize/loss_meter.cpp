@@ -4,20 +4,21 @@
 
 namespace detquant {
 
-LossMeter::LossMeter(const Detector& detector, const LabelledImages& data, const Preprocess& preprocess,
+LossMeter::LossMeter(const Detector& detector, const LabelledImages& data, const Preprocess& preprocess, Engine engine,
                      const Workers& workers)
     : detector_(detector),
       data_(data),
       preprocess_(preprocess),
+      engine_(std::move(engine)),
       workers_(workers),
-      reference_(detect(detector.source)) {}
+      reference_(detect({detector, detector.source})) {}
 
-std::vector<Detections> LossMeter::detect(const Graph& graph) const {
-  return Predictor(detector_, graph).detect_all(data_.images, preprocess_, {}, workers_, "Scoring");
+std::vector<Detections> LossMeter::detect(const Predictor& predictor) const {
+  return predictor.detect_all(data_.images, preprocess_, {}, workers_, "Scoring");
 }
 
-Interval LossMeter::loss(const Graph& graph) const {
-  return map_difference(data_.truths, detect(graph), reference_, workers_);
+Interval LossMeter::loss(const Detector& reader, const Graph& graph) const {
+  return map_difference(data_.truths, detect({reader, graph, engine_}), reference_, workers_);
 }
 
 }  // namespace detquant

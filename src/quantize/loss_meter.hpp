@@ -8,16 +8,20 @@ namespace detquant {
 /// Measures the mAP that quantized graphs lose against the float model, on labelled images.
 class LossMeter {
  public:
-  LossMeter(const Detector& detector, const LabelledImages& data, const Preprocess& preprocess, const Workers& workers);
+  LossMeter(const Detector& detector, const LabelledImages& data, const Preprocess& preprocess, Engine engine,
+            const Workers& workers);
 
-  Interval loss(const Graph& graph) const;
+  Interval loss(const Graph& graph) const { return loss(detector_, graph); }
+  /// For a model whose outputs `reader` knows how to decode.
+  Interval loss(const Detector& reader, const Graph& graph) const;
 
  private:
-  std::vector<Detections> detect(const Graph& graph) const;
+  std::vector<Detections> detect(const Predictor& predictor) const;
 
   const Detector& detector_;
   const LabelledImages& data_;
   Preprocess preprocess_;
+  Engine engine_;
   const Workers& workers_;
   std::vector<Detections> reference_;
 };

@@ -24,11 +24,12 @@ PrecisionSearch::PrecisionSearch(const Problem& problem) : problem_(problem), ru
   std::erase_if(free, [&](StepId conv) { return problem.constraints.layers.contains(conv); });
   for (const StepId conv : free) {
     const Step* activation = body.activation_after(body.steps[conv].outputs[0]);
-    if (problem.methods.gates && activation && activation->gate) precisions[conv] = LayerPrecision::int8_gated;
+    if (problem.methods.gates && !problem.target.free_gates && activation && activation->gate)
+      precisions[conv] = LayerPrecision::int8_gated;
   }
   gated_ = precisions == plain_.precisions ? plain_ : work_out(problem, precisions);
   add_gate_moves();
-  if (problem.methods.floats) add_float_moves(free);
+  if (problem.methods.floats && !problem.target.full_integer) add_float_moves(free);
 }
 
 /// Where additions tie the channels of several activations, their gates help only together.
@@ -80,7 +81,7 @@ double PrecisionSearch::predicted_damage(const Wiring& wiring) const {
 }
 
 PrecisionSearch::Outcome PrecisionSearch::outcome_of(Precisions precisions) const {
-  const Wiring wiring = wire_up(problem_.body, precisions);
+  const Wiring wiring = wire_up(problem_.body, precisions, problem_.target);
   const double share = run_time_.integer_share(wiring);
   return {std::move(precisions), predicted_damage(wiring),
           run_time_.nanoseconds(wiring) / plain_time_ - share_charge * share, share};

@@ -1,6 +1,7 @@
 #include "quantize/quantizer.hpp"
 
 #include "quantize/fit.hpp"
+#include "quantize/round_the_rest.hpp"
 #include "runtime/trace.hpp"
 
 namespace detquant {
@@ -67,32 +68,18 @@ std::optional<Candidate> Quantizer::make(Allowance allowance) {
   const Design design = search_.best(allowance);
   if (design.precisions == last_precisions_) return std::nullopt;
   last_precisions_ = design.precisions;
-  QuantizedGraph quantized = emit(body_, design.wiring, design.encodings, target_.pair_limit);
-  if (methods_.fits()) fit(quantized, problem_, design.encodings, observation_, samples_, stash_);
+  QuantizedGraph quantized = target_.style == Style::raw_codes
+                                 ? emit_raw_codes(body_, design.wiring, design.encodings, design.limits)
+                                 : emit_plain(body_, design.wiring, design.encodings, design.limits, target_);
+  if (target_.full_integer) round_the_rest(quantized.graph, body_, samples_, target_, problem_.workers);
+  if (methods_.fits()) fit(quantized, problem_, design, observation_, samples_, stash_);
   apply_rewrites(quantized.graph, target_.final_rewrites, detector_.input.blank());
 
   Candidate candidate{std::move(quantized.graph), plan_of(problem_, design, search_.plain()),
                       rank_layers(body_, design), design.damage.total(design.wiring)};
   candidate.worst_layers.resize(std::min(layers_named, candidate.worst_layers.size()));
-  count_integer_layers(body_, target_, quantized.convolutions, candidate);
+  describe_candidate(body_, model_, target_, quantized.convolutions, candidate);
   return candidate;
-}
-
-void count_integer_layers(const Body& body, const TargetRules& target, const std::vector<ConvTensors>& convolutions,
-                          Candidate& candidate) {
-  double all_work = 0;
-  for (const Node& node : body.graph.nodes) all_work += multiply_adds(node, body.shapes);
-  const NameSet fused = target.integer_weights(candidate.graph);
-  candidate.convolutions = body.convolutions().size();
-  for (const ConvTensors& conv : convolutions) {
-    if (!fused.contains(conv.weights)) continue;
-    candidate.integer_convolutions += 1;
-    candidate.integer_share += multiply_adds(*body.steps[conv.step].node, body.shapes) / all_work;
-  }
-  if (const std::size_t missed = convolutions.size() - candidate.integer_convolutions; missed > 0) {
-    candidate.warnings.push_back(
-        fmt::format("this version of the runtime runs {} of the quantized convolutions in float", missed));
-  }
 }
 
 }  // namespace detquant

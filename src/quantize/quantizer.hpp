@@ -3,25 +3,10 @@
 #include <optional>
 
 #include "detector/detector.hpp"
-#include "quantize/emit.hpp"
+#include "quantize/candidate.hpp"
 #include "quantize/precision_search.hpp"
 
 namespace detquant {
-
-struct Candidate {
-  Graph graph;
-  Plan plan;
-  std::vector<LayerCost> worst_layers;
-  double predicted_damage = 0;
-  std::size_t convolutions = 0;
-  std::size_t integer_convolutions = 0;  ///< As the runtime confirms them.
-  double integer_share = 0;
-  Warnings warnings;
-};
-
-/// Asks the runtime which of these convolutions of the candidate's graph it runs as integers.
-void count_integer_layers(const Body& body, const TargetRules& target, const std::vector<ConvTensors>& convolutions,
-                          Candidate& candidate);
 
 /// Studies a float detector on samples once, and then makes quantized models of it for any allowance.
 class Quantizer {

@@ -74,8 +74,10 @@ Best best_together(const std::vector<Member>& members, const std::vector<float>&
 
 class RangeChooser {
  public:
-  RangeChooser(const Ties& ties, bool equalise)
-      : factors(ties.pinned.size(), 1), pinned_(equalise ? ties.pinned : std::vector(ties.pinned.size(), true)) {}
+  RangeChooser(const Ties& ties, bool equalise, bool symmetric)
+      : factors(ties.pinned.size(), 1),
+        pinned_(equalise ? ties.pinned : std::vector(ties.pinned.size(), true)),
+        symmetric_(symmetric) {}
 
   /// As if each free channel could have the step that suits it.
   void choose_zero_roughly(Domain& domain) const {
@@ -106,7 +108,8 @@ class RangeChooser {
       }
     }
     for (std::size_t lane = 0; lane < factors.size(); ++lane) {
-      if (!pinned_[lane]) factors[lane] = std::max(smallest_factor, std::pow(shares[lane], factor_power));
+      if (!pinned_[lane] && shares[lane] > 0)
+        factors[lane] = std::max(smallest_factor, std::pow(shares[lane], factor_power));
     }
   }
 
@@ -123,7 +126,11 @@ class RangeChooser {
 
  private:
   template <typename Damage>
-  static void choose_zero(Domain& domain, const std::vector<int>& candidates, const Damage& damage) {
+  void choose_zero(Domain& domain, const std::vector<int>& candidates, const Damage& damage) const {
+    if (symmetric_) {
+      domain.zero = middle_code;
+      return;
+    }
     double least = std::numeric_limits<double>::infinity();
     for (const int zero : candidates) {
       double total = 0;
@@ -133,6 +140,7 @@ class RangeChooser {
   }
 
   std::vector<bool> pinned_;
+  bool symmetric_;
 };
 
 std::vector<Domain> collect_domains(const Body& body, const Wiring& wiring, const Ties& ties, const ErrorModel& model) {
@@ -162,29 +170,29 @@ double shortened(double value) {
 
 }  // namespace
 
-Coding best_coding(const ErrorModel::value_type& channels) {
+Coding best_coding(const ErrorModel::value_type& channels, bool symmetric) {
   Domain domain{{Group{}}};
   for (const auto& channel : channels) domain.groups[0].members.push_back({channel.get(), 0});
   Ties one_lane;
   one_lane.pinned = {true};
-  const RangeChooser chooser(one_lane, false);
+  const RangeChooser chooser(one_lane, false, symmetric);
   chooser.choose_zero_roughly(domain);
   chooser.choose_zero_and_steps(domain);
   return {domain.groups[0].step, domain.zero};
 }
 
 Ranges choose_ranges(const Body& body, const Wiring& wiring, const Ties& ties, const ErrorModel& model,
-                     const Methods& methods, const Workers& workers) {
+                     const Methods& methods, bool symmetric, const Workers& workers) {
   std::vector<Domain> domains = collect_domains(body, wiring, ties, model);
-  RangeChooser chooser(ties, methods.equalisation);
+  RangeChooser chooser(ties, methods.equalisation, symmetric);
   workers.for_each(domains.size(), [&](std::size_t index) { chooser.choose_zero_roughly(domains[index]); });
   chooser.choose_factors(domains);
   workers.for_each(domains.size(), [&](std::size_t index) { chooser.choose_zero_and_steps(domains[index]); });
   Ranges ranges{.factors = chooser.factors};
   for (const Domain& domain : domains) {
     for (const Group& group : domain.groups) {
-      ranges.bases[group.base] = {shortened(-domain.zero * static_cast<double>(group.step)),
-                                  shortened((top_code - domain.zero) * static_cast<double>(group.step))};
+      const Range range = range_of({group.step, domain.zero});
+      ranges.bases[group.base] = {shortened(range.low), shortened(range.high)};
     }
   }
   return ranges;

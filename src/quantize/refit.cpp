@@ -98,10 +98,9 @@ class GroupFit {
 
 }  // namespace
 
-RoundedFilters refit(const Filters& filters, const Patches& patches, const Encoding& output, int pair_limit,
+RoundedFilters refit(const Filters& filters, const Patches& patches, const Encoding& output, const CodeLimits& limits,
                      const Methods& methods, const Workers& workers) {
   const ConvGeometry& geometry = filters.geometry;
-  const CodeLimits limits(geometry, pair_limit);
   RoundedFilters rounded{Matrix<std::int8_t>(geometry.filters, geometry.filter_size()),
                          std::vector<float>(geometry.filters), filters.bias};
   const std::size_t group_filters = geometry.group_filters();

@@ -5,16 +5,26 @@
 namespace detquant {
 namespace {
 
+bool needs_true_values(const Body& body, const Wiring& wiring, const TargetRules& target, WireId id) {
+  const Wire& wire = body.wires[id];
+  const bool entered = wiring.forms[id] == Wiring::Form::entered;
+  // With channels last, quantizing with a scale for each is a hundred times slower.
+  if (target.style == Style::raw_codes) return entered && wire.transposed;
+  // Factors come on and off by a Mul in float.
+  return (entered && wire.is_image) || (target.full_integer && (entered || wiring.exits[id]));
+}
+
 class Tier {
  public:
-  Tier(const Body& body, const Wiring& wiring) : channels_(body.wires.size()) {
+  Tier(const Body& body, const Wiring& wiring, const TargetRules& target)
+      : style_(target.style), channels_(body.wires.size()) {
     for (WireId wire = 0; wire < body.wires.size(); ++wire) {
       bases_.add();
       zeros_.add();
-      for (std::size_t channel = 0; wiring.rounded[wire] && channel < body.wires[wire].channels(); ++channel)
+      const bool is_made = wiring.rounded[wire] || wiring.fused(wire);
+      for (std::size_t channel = 0; is_made && channel < body.wires[wire].channels(); ++channel)
         channels_[wire].push_back({lanes_.add(), wire});
-      // With channels last, quantizing with a scale for each is a hundred times slower.
-      if (wiring.forms[wire] == Wiring::Form::entered && body.wires[wire].transposed) pinned_wires_.push_back(wire);
+      if (needs_true_values(body, wiring, target, wire)) pinned_wires_.push_back(wire);
     }
   }
 
@@ -22,6 +32,8 @@ class Tier {
     const WireId output = step.outputs[0];
     if (step.moves_codes()) {
       move(step);
+    } else if (step.kind == Step::Kind::swish && style_ == Style::fused) {
+      pinned_wires_.push_back(step.inputs[0]);  // The factors are applied after it.
     } else if (step.kind != Step::Kind::conv) {
       for (const WireId input : step.inputs) share_base(input);
       carry(step.inputs[0], output);
@@ -52,6 +64,7 @@ class Tier {
         channels_[step.outputs[output]].push_back(channels_[wire][channel]);
         zeros_.join(wire, step.outputs[output]);
       }
+      if (style_ != Style::raw_codes) share_base(step.outputs[output]);
     }
   }
 
@@ -64,6 +77,7 @@ class Tier {
       lanes_.join(channels_[input][channel].lane, channels_[output][channel].lane);
   }
 
+  Style style_;
   std::vector<std::vector<Ties::Channel>> channels_;
   DisjointSets lanes_;
   DisjointSets bases_;
@@ -73,8 +87,8 @@ class Tier {
 
 }  // namespace
 
-Ties find_ties(const Body& body, const Wiring& wiring) {
-  Tier tier(body, wiring);
+Ties find_ties(const Body& body, const Wiring& wiring, const TargetRules& target) {
+  Tier tier(body, wiring, target);
   for (StepId id = 0; id < body.steps.size(); ++id) {
     if (wiring.integer[id]) tier.add(body.steps[id], wiring.gated[id]);
   }

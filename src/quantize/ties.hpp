@@ -23,6 +23,6 @@ struct Ties {
   std::vector<bool> pinned;  ///< For each lane: an operator on it needs true values, so its factor is 1.
 };
 
-Ties find_ties(const Body& body, const Wiring& wiring);
+Ties find_ties(const Body& body, const Wiring& wiring, const TargetRules& target);
 
 }  // namespace detquant

@@ -18,9 +18,47 @@ std::vector<bool> wanted_as_codes(const Body& body, const Precisions& precisions
   return wanted;
 }
 
+/// It is the side of an addition that a convolution makes last, and that nothing else reads.
+bool is_residual_branch(const Body& body, const Wiring& wiring, const Step& add, WireId wire) {
+  const auto qualifies = [&](WireId side) {
+    const Wire& entry = body.wires[side];
+    if (!entry.producer || !wiring.integer[*entry.producer] || entry.readers.size() != 1 || entry.read_elsewhere)
+      return false;
+    const Step& maker = body.steps[*entry.producer];
+    return maker.kind == Step::Kind::conv || (maker.is_activation() && wiring.fused(maker.inputs[0]));
+  };
+  const WireId other = add.inputs[add.inputs[0] == wire ? 1 : 0];
+  return qualifies(wire) && (!qualifies(other) || body.wires[other].producer < body.wires[wire].producer);
+}
+
+/// Takes the rounding off the wires that no integer step needs as codes.
+void fuse(const Body& body, const TargetRules& target, Wiring& wiring) {
+  for (WireId wire = 0; wire < body.wires.size(); ++wire) {
+    const auto takes_floats = [&](StepId reader) {
+      const Step& step = body.steps[reader];
+      return !wiring.integer[reader] || step.is_activation() ||
+             (target.fuses_residuals && step.kind == Step::Kind::add && is_residual_branch(body, wiring, step, wire));
+    };
+    if (wiring.forms[wire] != Wiring::Form::native || !wiring.rounded[wire] ||
+        (target.coded_outputs && body.wires[wire].ends_body) ||
+        !std::ranges::all_of(body.wires[wire].readers, takes_floats))
+      continue;
+    wiring.forms[wire] = Wiring::Form::fused;
+    wiring.rounded[wire] = false;
+  }
+}
+
+bool is_gated(const Body& body, const Precisions& precisions, const TargetRules& target, const Step& step) {
+  if (step.kind != Step::Kind::swish) return false;
+  // In the coded style a hard gate is a depthwise convolution anyway.
+  if (target.free_gates || (target.style == Style::coded && step.gate->is("HardSigmoid"))) return true;
+  const std::optional<StepId> before = body.wires[step.inputs[0]].producer;
+  return before && precisions[*before] == LayerPrecision::int8_gated;
+}
+
 }  // namespace
 
-Wiring wire_up(const Body& body, const Precisions& precisions) {
+Wiring wire_up(const Body& body, const Precisions& precisions, const TargetRules& target) {
   using Form = Wiring::Form;
   const std::vector<bool> wanted = wanted_as_codes(body, precisions);
   const std::vector<bool> no_steps(body.steps.size());
@@ -35,7 +73,8 @@ Wiring wire_up(const Body& body, const Precisions& precisions) {
                         std::ranges::any_of(step.outputs, [&](WireId wire) { return wanted[wire]; });
     const bool fed =
         step.kind == Step::Kind::scale ? is_native(step.inputs[0]) : std::ranges::any_of(step.inputs, is_native);
-    const bool integer = step.kind == Step::Kind::conv ? precisions[id] != LayerPrecision::float32 : useful && fed;
+    const bool integer = step.kind == Step::Kind::conv ? precisions[id] != LayerPrecision::float32
+                                                       : target.full_integer || (useful && fed);
     wiring.integer[id] = integer;
     for (const WireId input : step.inputs) {
       if (!integer && is_native(input)) wiring.exits[input] = true;
@@ -49,9 +88,9 @@ Wiring wire_up(const Body& body, const Precisions& precisions) {
       wiring.rounded[output] = !step.moves_codes();
       wiring.exits[output] = body.wires[output].read_elsewhere;
     }
-    const std::optional<StepId> before = body.wires[step.inputs[0]].producer;
-    wiring.gated[id] = step.kind == Step::Kind::swish && before && precisions[*before] == LayerPrecision::int8_gated;
+    wiring.gated[id] = is_gated(body, precisions, target, step);
   }
+  if (target.style == Style::fused) fuse(body, target, wiring);
   return wiring;
 }
 

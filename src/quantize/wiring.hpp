@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "quantize/body.hpp"
+#include "targets/target.hpp"
 
 namespace detquant {
 
@@ -21,6 +22,7 @@ struct Wiring {
     floats,
     native,   ///< An integer step makes it.
     entered,  ///< It is made in float, and quantized for an integer step.
+    fused,    ///< An integer step makes it, but it stays in floats, with a factor for each channel.
   };
   std::vector<bool> integer;  ///< For each step.
   std::vector<bool> gated;    ///< For each step.
@@ -28,9 +30,11 @@ struct Wiring {
   std::vector<bool> rounded;  ///< For each wire: its codes are made there, not passed on.
   std::vector<bool> exits;    ///< For each wire: it is native, and something reads it as floats.
 
+  /// It has an encoding: it holds codes, or is fused.
   bool coded(WireId wire) const { return forms[wire] != Form::floats; }
+  bool fused(WireId wire) const { return forms[wire] == Form::fused; }
 };
 
-Wiring wire_up(const Body& body, const Precisions& precisions);
+Wiring wire_up(const Body& body, const Precisions& precisions, const TargetRules& target);
 
 }  // namespace detquant

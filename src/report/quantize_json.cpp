@@ -1,3 +1,6 @@
+#include <array>
+
+#include "report/halves_report.hpp"
 #include "report/json.hpp"
 
 namespace detquant {
@@ -16,27 +19,47 @@ Json json_of(const MeasuredLoss& loss) {
           {"conclusive", loss.conclusive}};
 }
 
+template <>
+Json json_of(const TensorRtBuild& build) {
+  return {{"broken_rules", build.broken_rules},
+          {"command", build.command},
+          {"cache", json_of(build.cache)},
+          {"cache_model", json_of(build.cache_model)},
+          {"cache_command", build.cache.empty() ? Json() : Json(build.cache_command)}};
+}
+
 std::string to_json(const QuantizeResult& result) {
+  constexpr std::array targets{"ort", "openvino", "tensorrt", "litert"};
+  constexpr std::array decodes{"float", "cut", "integer"};
   return written({{"output", json_of(result.output)},
                   {"passed", result.passed},
                   {"verdict", result.verdict},
                   {"head", json_of(result.head)},
                   {"preprocess", json_of(result.preprocess)},
+                  {"target", targets.at(static_cast<std::size_t>(result.target))},
                   {"tail_nodes", result.tail_nodes},
+                  {"decode", decodes.at(static_cast<std::size_t>(result.decode))},
+                  {"inputs", list_of(result.inputs)},
+                  {"outputs", list_of(result.outputs)},
                   {"calibration_images", result.calibration_images},
                   {"check_images", result.check_images},
                   {"runtime", result.runtime},
                   {"agreement", result.agreement},
+                  {"agreement_if_cut", json_of(result.agreement_if_cut)},
                   {"conf", json_of(result.conf)},
                   {"changes", json_of(result.changes)},
                   {"loss", json_of(result.loss)},
+                  {"loss_if_cut", json_of(result.loss_if_cut)},
                   {"worst_layers", list_of(result.worst_layers)},
+                  {"halves", json_of(result.halves)},
                   {"kept_scales", result.kept_scales},
                   {"convolutions", result.convolutions},
                   {"integer_convolutions", result.integer_convolutions},
                   {"integer_share", result.integer_share},
-                  {"speedup", result.speedup},
+                  {"integer_confirmed", result.integer_confirmed},
+                  {"speedup", result.speedup > 0 ? Json(result.speedup) : Json()},
                   {"size_ratio", result.size_ratio},
+                  {"tensorrt", json_of(result.tensorrt)},
                   {"warnings", result.warnings}});
 }
 

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "detquant/report.hpp"
+#include "report/halves_report.hpp"
 #include "report/page.hpp"
 #include "report/phrases.hpp"
 
@@ -30,9 +31,50 @@ void add_check(Page& page, const QuantizeResult& result) {
               fmt::format("at conf {:g} the float model has {}: {} missed, {} extra", result.conf,
                           counted(result.changes.reference, "detection"), result.changes.missed, result.changes.extra));
   }
-  page.line("", fmt::format("{} of {} convolutions run as integers ({:.0f}% of the multiply-adds)",
-                            result.integer_convolutions, result.convolutions, 100 * result.integer_share));
+  if (!result.halves) {
+    page.line("", fmt::format("{} of {} convolutions run as integers ({:.0f}% of the multiply-adds){}",
+                              result.integer_convolutions, result.convolutions, 100 * result.integer_share,
+                              result.integer_confirmed ? "" : ", by the target's rules"));
+  }
   page.line("", describe_speed(result));
+  if (result.tensorrt) {
+    const std::size_t broken = result.tensorrt->broken_rules.size();
+    page.line("", fmt::format("against TensorRT's rules: {} broken; {}", broken == 0 ? "none" : std::to_string(broken),
+                              result.speedup > 0 ? "not built with trtexec" : "not run on TensorRT, so not timed"));
+  }
+}
+
+void add_decode(Page& page, const QuantizeResult& result) {
+  if (result.decode == DecodeForm::cut) {
+    page.line("Decode", "cut off and recorded in the metadata; `detquant inspect --code python` prints it");
+  } else if (result.agreement_if_cut) {
+    page.line(
+        "Decode",
+        fmt::format("kept as integers, with coordinates in 0..1. Cut off, it would leave an agreement of {:.1f}{}",
+                    *result.agreement_if_cut,
+                    result.loss_if_cut ? fmt::format(" and a loss of {:.2f}", *result.loss_if_cut) : ""));
+  } else if (result.tail_nodes > 0) {
+    page.line("Decode", counted(result.tail_nodes, "node stays float", "nodes stay float"));
+  }
+  for (const Port& port : result.inputs) page.line("Input", describe_port(port));
+  for (const Port& port : result.outputs) page.line("Output", describe_port(port));
+}
+
+void add_fit(Page& page, const QuantizeResult& result) {
+  add_decode(page, result);
+  const std::string images = counted(result.calibration_images, "image");
+  if (result.kept_scales) page.line("Kept", "its own scales and weights; those that it lacked come from " + images);
+  if (!result.kept_scales) page.line("Fitted", "on " + images);
+}
+
+void add_build(Page& page, const TensorRtBuild& build) {
+  page.line("Build", build.command);
+  page.line("", "TensorRT 11 takes its types from the model: leave out --int8 and --fp16 there");
+  if (build.cache.empty()) return;
+  page.line("Cache",
+            fmt::format("{} is for TensorRT 10 and older. It belongs to the float model, {}, and was not checked:",
+                        build.cache.string(), build.cache_model.string()));
+  page.line("", build.cache_command);
 }
 
 void add_loss(Page& page, const MeasuredLoss& loss) {
@@ -65,13 +107,12 @@ void add_failure(Page& page, const QuantizeResult& result) {
 std::string to_text(const QuantizeResult& result) {
   Page page;
   page.line("Detector", describe_head(result.head) + "; " + describe_choice(result.preprocess));
-  if (result.tail_nodes > 0) page.line("Decode", counted(result.tail_nodes, "node stays float", "nodes stay float"));
-  const std::string images = counted(result.calibration_images, "image");
-  if (result.kept_scales) page.line("Kept", "its own scales and weights; those that it lacked come from " + images);
-  if (!result.kept_scales) page.line("Fitted", "on " + images);
+  if (result.halves) add_halves(page, *result.halves, result.calibration_images);
+  if (!result.halves) add_fit(page, result);
   add_check(page, result);
   if (result.loss) add_loss(page, *result.loss);
   if (!result.output.empty()) page.line("Wrote", result.output.string());
+  if (result.tensorrt) add_build(page, *result.tensorrt);
   page.warnings(result.warnings);
   // Last, where it cannot scroll away.
   if (!result.passed) add_failure(page, result);

@@ -23,11 +23,11 @@ NameSet fused_weights(const Graph& graph) {
 
 TargetRules onnxruntime_target() {
   return {
+      .name = "ONNX Runtime",
       .float_rewrites = {fold_focus, gather_shuffles, split_convolutions, pad_for_symmetric_kernels, merge_gathers},
       .final_rewrites = {gather_upsampling, unroll_softmax},
       .fewest_input_channels = 4,
-      // Without VNNI, x86 adds two products of a byte and a weight in 16 bits that saturate, and 255 * 128 just fits.
-      .pair_limit = 128,
+      .pairs = {safe_pair_sum},
       // Measured on one AVX2 core.
       .integer_times = {.dense = 1. / 60, .depthwise = 1. / 10, .swish = 0.65, .other = 0.3},
       .float_times = {.dense = 1. / 35, .depthwise = 1. / 15, .swish = 0.75, .other = 0.3},

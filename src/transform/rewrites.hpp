@@ -15,6 +15,7 @@ void merge_gathers(Graph& graph, const Shapes& shapes);
 void dissolve_shuffles(Graph& graph, const Shapes& shapes);
 void split_convolutions(Graph& graph, const Shapes& shapes);
 void unroll_softmax(Graph& graph, const Shapes& shapes);
+void spell_hard_sigmoids(Graph& graph, const Shapes& shapes);
 void gather_upsampling(Graph& graph, const Shapes& shapes);
 
 struct ChannelMultiples {

@@ -17,7 +17,7 @@ class Quantizing : public InFolder {
   Candidate quantize(const std::string& output, Allowance allowance = all_integer) {
     if (!detector) detector = make_detector(tiny.finish({output}), std::nullopt, {}, warnings);
     const Samples samples{16, [&](std::size_t index) { return tiny.sample(index); }};
-    return Quantizer(*detector, samples, onnxruntime_target(), options, workers).make(allowance).value();
+    return Quantizer(*detector, samples, target, options, workers).make(allowance).value();
   }
 
   /// On a sample that it has not seen, with the runtime's fusions, as a share of the output's spread.
@@ -68,6 +68,7 @@ class Quantizing : public InFolder {
   TinyGraph tiny{{1, 3, 24, 24}};
   std::string stem = tiny.conv("x", 3, 16, 3);
   QuantizeOptions options;
+  TargetRules target = onnxruntime_target();
   std::optional<Detector> detector;
 };
 
@@ -124,7 +125,7 @@ TEST_F(Quantizing, AFloatConvolutionBetweenIntegerOnesStaysFloat) {
   const std::string middle = tiny.conv(layer(), 16, 16);
   options.keep_float = {middle};
   const Candidate candidate = expect_faithful(tiny.build.add("Relu", {middle}), 16, 2);
-  EXPECT_EQ(onnxruntime_target().integer_weights(candidate.graph).size(), 2);
+  EXPECT_EQ(target.integer_weights(candidate.graph).size(), 2);
 }
 
 TEST_F(Quantizing, EqualisationSavesUnevenChannels) {

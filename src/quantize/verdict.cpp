@@ -1,0 +1,58 @@
+#include "quantize/verdict.hpp"
+
+namespace detquant {
+namespace {
+
+/// With fewer, a bootstrap's interval is itself too uncertain to settle anything.
+constexpr std::size_t fewest_conclusive_images = 30;
+
+}  // namespace
+
+void warn_of_coverage(const Detector& detector, std::set<int> seen, std::set<int> also_seen, Warnings& warnings) {
+  seen.merge(also_seen);
+  const int classes = detector.classes().count;
+  if (!detector.head) {
+    warnings.emplace_back(
+        "the head is not one that we recognise, so the model was judged by its output tensors, not by detections");
+  } else if (seen.empty()) {
+    warnings.emplace_back(
+        "the model detects nothing in the images; use images like those it will see, and check the "
+        "preprocessing");
+  } else if (std::ssize(seen) * 8 < classes) {
+    warnings.push_back(fmt::format(
+        "the images that were studied show only {} of the {} classes; the others may lose more than the check can tell",
+        seen.size(), classes));
+  }
+}
+
+MeasuredLoss measure_loss(const Interval& points, const ImageRoles& images, std::optional<double> budget) {
+  MeasuredLoss loss{points, images.report.images.size(), budget ? images.search.images.size() : 0, budget};
+  loss.conclusive =
+      budget && loss.images >= fewest_conclusive_images && (points.high <= *budget || points.low > *budget);
+  return loss;
+}
+
+std::string verdict_on(const Attempt& attempt, const Check& check, const QuantizeOptions& options,
+                       const QuantizeResult& result) {
+  if (check.is_blind())
+    return "the model could not be checked: the float model detects nothing in the images kept for that";
+  if (const std::string& damage = attempt.checked.damage; !damage.empty()) {
+    const bool could_fit =
+        options.effort == Effort::quick && !result.kept_scales && options.precision == Precision::int8;
+    return could_fit ? damage + ". Ranges alone are not enough for it: try --effort normal" : damage;
+  }
+  if (result.tensorrt && !result.tensorrt->broken_rules.empty())
+    return "TensorRT may refuse it: " + result.tensorrt->broken_rules.front();
+  const std::optional<MeasuredLoss>& loss = result.loss;
+  if (!loss || !loss->budget) return {};
+  if (attempt.over_budget)
+    return fmt::format("the budget of {} points was missed: the best model lost {:.2f} on the search's images",
+                       *loss->budget, attempt.loss.value_or(0));
+  if (loss->conclusive && loss->points.low > *loss->budget) {
+    return fmt::format("the budget of {} points was met on the search's images, but missed on the others",
+                       *loss->budget);
+  }
+  return {};
+}
+
+}  // namespace detquant

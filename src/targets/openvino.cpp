@@ -1,0 +1,29 @@
+// OpenVINO's CPU plugin: uint8 activations and int8 weights. A convolution gives floats, and the activation, a factor
+// for each channel and the rounding after it run as one pass.
+#include "targets/target.hpp"
+#include "transform/qdq_forms.hpp"
+#include "transform/rewrites.hpp"
+
+namespace detquant {
+
+TargetRules openvino_target() {
+  // Its kernels pad the channels of each tap.
+  constexpr PairRule pairs{safe_pair_sum, false};
+  return {
+      .name = "OpenVINO",
+      .runtime = Runtime::openvino,
+      .float_rewrites = {fold_focus, gather_shuffles, split_convolutions},
+      .final_rewrites = {drop_rounding_after_moves, sign_weights, widen_biases, spell_hard_sigmoids},
+      .style = Style::fused,
+      .fuses_residuals = true,
+      .free_gates = true,
+      .pairs = pairs,
+      .fused_pairs = pairs,
+      // Measured on one AVX-512 core without VNNI.
+      .integer_times = {.dense = 1. / 50, .depthwise = 1. / 15, .swish = 1, .other = 0.1},
+      .float_times = {.dense = 1. / 35, .depthwise = 1. / 15, .swish = 0.8, .other = 0.4},
+      .conversion_time = 0.2,
+  };
+}
+
+}  // namespace detquant
