@@ -22,12 +22,13 @@ test: lint
 	build/unit_tests --gtest_brief=1
 	.venv/bin/pytest
 
-# The tests run the package as a user gets it, so the build goes through pip. The link lets the programs in build/ find
-# ONNX Runtime, which they look for in the folders around the library.
+# The tests run the package as a user gets it, so the build goes through pip. The links let the programs in build/ find
+# the runtimes, which they look for in the folders around the library.
 build: .venv/has-build .venv/has-demo
 	.venv/bin/pip install --verbose --no-build-isolation --no-deps . -C build-dir=build \
 	  -C cmake.define.DETQUANT_WERROR=ON
-	ln -sfn ../$$(echo .venv/lib/python*/site-packages/onnxruntime) build/onnxruntime
+	for runtime in onnxruntime openvino ai_edge_litert; do \
+	  ln -sfn ../$$(echo .venv/lib/python*/site-packages)/$$runtime build/$$runtime; done
 
 lint: build .venv/has-lint .venv/has-test
 	.venv/bin/ruff check

@@ -14,9 +14,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from harness import CHECKOUT, run
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
+
+from harness import CHECKOUT, run
 
 
 def main() -> None:

@@ -131,11 +131,16 @@ CLI::Option* add_models(CLI::App& verb, std::vector<ModelSource>& models) {
   const auto store = [&models](const std::vector<std::string>& paths) {
     for (const auto& path : paths) models.push_back({.path = path});
   };
-  return verb
-      .add_option_function<std::vector<std::string>>("MODEL", store,
-                                                     "ONNX, TFLite or Darknet files; the first is the reference")
-      ->type_name("FILE")
-      ->required();
+  CLI::Option* option = verb.add_option_function<std::vector<std::string>>(
+                                "MODEL", store, "ONNX, TFLite or Darknet files; the first is the reference")
+                            ->type_name("FILE")
+                            ->required();
+  // Callbacks run in the order of their options, so the models are there by now.
+  verb.add_option_function<std::string>(
+          "--weights", [&models](const std::string& file) { share_weights(models, file); },
+          "For Darknet .cfg files; by default NAME.weights beside each")
+      ->type_name("FILE");
+  return option;
 }
 
 CLI::Option* add_images(CLI::App& verb, const std::string& name, std::vector<ImageSource>& images,

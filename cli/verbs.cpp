@@ -1,6 +1,7 @@
 #include "verbs.hpp"
 
 #include <memory>
+#include <regex>
 #include <string>
 
 #include "detquant/detquant.hpp"
@@ -9,6 +10,12 @@
 
 namespace detquant::cli {
 namespace {
+
+template <typename Result>
+void finish(const Result& result, Console& console) {
+  console.print(result);
+  if (!result.passed) throw CLI::RuntimeError(exit_check_failed);
+}
 
 void add_quantize(CLI::App& app, Console& console) {
   const auto options = std::make_shared<QuantizeOptions>();
@@ -70,9 +77,8 @@ void add_quantize(CLI::App& app, Console& console) {
   add_description_flags(verb, options->description);
   add_run_flags(verb, options->run, console);
   verb.callback([options, &console] {
-    const QuantizeResult result = quantize(*options);
-    console.print(result);
-    if (!result.passed) throw CLI::RuntimeError(exit_check_failed);
+    const DeferredInterrupt interrupt(options->run);
+    finish(quantize(*options), console);
   });
 }
 
@@ -127,7 +133,50 @@ void add_convert(CLI::App& app, Console& console) {
   add_size_flag(verb, options->size);
   add_description_flags(verb, options->description);
   add_run_flags(verb, options->run, console);
-  verb.callback([options, &console] { console.print(convert(*options)); });
+  verb.callback([options, &console] { finish(convert(*options), console); });
+}
+
+/// CONVERTED may be left out, which CLI11's positionals cannot say.
+void store_compared(std::vector<std::string> paths, CompareOptions& options) {
+  const bool names_model =
+      std::regex_match(paths.front(), std::regex(R"(.*\.(onnx|tflite|cfg|json|npz|npy))", std::regex::icase));
+  if (names_model || (!options.as_precision && options.save_inputs.empty() && paths.size() > 1)) {
+    options.converted.path = paths.front();
+    paths.erase(paths.begin());
+  }
+  for (const std::string& path : paths) options.images.emplace_back(std::filesystem::path(path));
+}
+
+void add_compare(CLI::App& app, Console& console) {
+  const auto options = std::make_shared<CompareOptions>();
+  const auto paths = std::make_shared<std::vector<std::string>>();
+  CLI::App& verb =
+      *app.add_subcommand("compare", "Say whether a converted model agrees with its source, and if not, why");
+  add_model(verb, "SOURCE", options->source, "A model, or a dump from Polygraphy, trtexec or NumPy");
+  verb.add_option("CONVERTED_AND_IMAGES", *paths,
+                  "A model, a dump or COCO results, left out with --as or --save-inputs; then the images")
+      ->type_name("PATH")
+      ->required();
+  add_choice<Precision>(verb, "--as", {"int8", "fp16"}, options->as_precision,
+                        "Predict what a plain conversion to FP16 would do")
+      ->option_text("fp16");
+  add_labels_flag(verb, options->labels);
+  verb.add_option("--limit", options->limit,
+                  "Use only the first images; by default all with labels, results or a dump, else 32");
+  verb.add_option("--conf", options->conf, "The score at which changes are counted")->capture_default_str();
+  verb.add_option("--report", options->report, "Write a page with the verdict, the layers and the worst images")
+      ->type_name("FILE.html");
+  verb.add_option("--save-inputs", options->save_inputs,
+                  "Write the preprocessed images, by default 8, for Polygraphy and trtexec")
+      ->type_name("FOLDER");
+  add_preprocess_flags(verb, options->preprocess);
+  add_description_flags(verb, options->description);
+  add_run_flags(verb, options->run, console);
+  verb.callback([options, paths, &console] {
+    store_compared(*paths, *options);
+    const DeferredInterrupt interrupt(options->run);
+    finish(compare(*options), console);
+  });
 }
 
 void add_eval(CLI::App& app, Console& console) {
@@ -184,6 +233,7 @@ void add_verbs(CLI::App& app, Console& console) {
   add_eval(app, console);
   add_detect(app, console);
   add_bench(app, console);
+  add_compare(app, console);
   add_export(app, console);
   add_convert(app, console);
 }

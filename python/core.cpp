@@ -27,15 +27,16 @@ nb::object to_str(std::string_view text) {
   return nb::steal(PyUnicode_DecodeUTF8(text.data(), text.size(), "replace"));
 }
 
-ModelSource to_model(nb::handle model) {
-  if (!nb::isinstance<nb::bytes>(model)) return {.path = nb::cast<std::filesystem::path>(model)};
+ModelSource to_model(nb::handle model, const std::filesystem::path& weights = {}) {
+  if (!nb::isinstance<nb::bytes>(model)) return {.path = nb::cast<std::filesystem::path>(model), .weights = weights};
   const auto bytes = nb::borrow<nb::bytes>(model);
-  return {.bytes = std::string(bytes.c_str(), bytes.size())};
+  return {.bytes = std::string(bytes.c_str(), bytes.size()), .weights = weights};
 }
 
-std::vector<ModelSource> to_models(const nb::iterable& models) {
+std::vector<ModelSource> to_models(const nb::iterable& models, const std::filesystem::path& weights) {
   std::vector<ModelSource> sources;
   for (const nb::handle model : models) sources.push_back(to_model(model));
+  share_weights(sources, weights);
   return sources;
 }
 
@@ -57,8 +58,8 @@ std::vector<ImageSource> to_images(const nb::iterable& images) {
 
 /// Runs a verb without the GIL, and returns its JSON, its summary and the model that it made, if any.
 template <auto verb, typename Options>
-nb::tuple run_verb(Options options, int threads, nb::handle progress) {
-  options.run.threads = threads;
+nb::tuple run_verb(Options options, const RunOptions& run, nb::handle progress) {
+  options.run = run;
   options.run.on_progress = [progress](const Progress& step) {
     const nb::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
@@ -69,8 +70,7 @@ nb::tuple run_verb(Options options, int threads, nb::handle progress) {
     return verb(options);
   }();
   std::string_view model;
-  if constexpr (std::is_same_v<Options, QuantizeOptions> || std::is_same_v<Options, ExportOptions>)
-    model = result.model;
+  if constexpr (requires { result.model; } && !std::is_same_v<Options, InspectOptions>) model = result.model;
   return nb::make_tuple(to_str(to_json(result)), to_str(to_text(result)), nb::bytes(model.data(), model.size()));
 }
 
@@ -94,6 +94,24 @@ void bind_option_groups(nb::module_& module) {
       .def(nb::init<std::filesystem::path, std::vector<std::string>, std::filesystem::path,
                     std::map<std::string, std::vector<double>>>(),
            nb::arg("file"), nb::arg("names"), nb::arg("names_file"), nb::arg("inputs"));
+  nb::enum_<Runtime>(module, "Runtime")
+      .value("ort", Runtime::ort)
+      .value("openvino", Runtime::openvino)
+      .value("litert", Runtime::litert);
+  nb::enum_<Target>(module, "Target")
+      .value("ort", Target::ort)
+      .value("openvino", Target::openvino)
+      .value("tensorrt", Target::tensorrt)
+      .value("litert", Target::litert);
+  nb::enum_<Precision>(module, "Precision").value("int8", Precision::int8).value("fp16", Precision::fp16);
+  nb::enum_<Io>(module, "Io").value("float", Io::floats).value("uint8", Io::uint8).value("int8", Io::int8);
+  nb::class_<RunOptions>(module, "Run")
+      .def(
+          "__init__",
+          [](RunOptions* self, int threads, std::optional<Runtime> runtime, const std::string& provider) {
+            new (self) RunOptions{.threads = threads, .runtime = runtime, .provider = provider};
+          },
+          nb::arg("threads"), nb::arg("runtime").none(), nb::arg("provider"));
   nb::class_<Size>(module, "Size").def(nb::init<int, int>(), nb::arg("width"), nb::arg("height"));
   nb::class_<PreprocessOptions>(module, "Preprocess")
       .def(nb::init<std::vector<float>, std::vector<float>, std::optional<bool>, std::optional<Fit>,
@@ -101,21 +119,30 @@ void bind_option_groups(nb::module_& module) {
            nb::arg("mean"), nb::arg("std"), nb::arg("bgr").none(), nb::arg("fit").none(), nb::arg("size").none());
 }
 
-nb::tuple run_quantize(nb::handle model, const nb::iterable& images, const std::filesystem::path& output, Effort effort,
+nb::tuple run_quantize(nb::handle model, const std::filesystem::path& weights, const nb::iterable& images,
+                       const std::filesystem::path& output, std::optional<Target> target, Precision precision,
+                       bool per_tensor, bool full_integer, bool keep_decode, std::optional<Io> io, Effort effort,
                        std::size_t limit, const std::vector<std::string>& keep_float, const std::filesystem::path& plan,
-                       const std::filesystem::path& save_plan, const nb::iterable& val,
-                       const std::filesystem::path& labels, std::optional<double> max_drop, float conf,
-                       std::optional<Nms> nms, float iou, int max_det, const std::vector<std::string>& without,
-                       const DescriptionOptions& description, const PreprocessOptions& preprocess, int threads,
-                       nb::handle progress) {
-  return run_verb<quantize>(QuantizeOptions{.model = to_model(model),
+                       const std::filesystem::path& save_plan, const std::filesystem::path& report,
+                       const nb::iterable& val, const std::filesystem::path& labels, std::optional<double> max_drop,
+                       float conf, std::optional<Nms> nms, float iou, int max_det,
+                       const std::vector<std::string>& without, const DescriptionOptions& description,
+                       const PreprocessOptions& preprocess, const RunOptions& run, nb::handle progress) {
+  return run_verb<quantize>(QuantizeOptions{.model = to_model(model, weights),
                                             .images = to_images(images),
                                             .output = output,
+                                            .target = target,
+                                            .precision = precision,
+                                            .per_tensor = per_tensor,
+                                            .full_integer = full_integer,
+                                            .keep_decode = keep_decode,
+                                            .io = io,
                                             .effort = effort,
                                             .limit = limit,
                                             .keep_float = keep_float,
                                             .plan = plan,
                                             .save_plan = save_plan,
+                                            .report = report,
                                             .val = to_images(val),
                                             .labels = labels,
                                             .max_drop = max_drop,
@@ -126,40 +153,40 @@ nb::tuple run_quantize(nb::handle model, const nb::iterable& images, const std::
                                             .without = without,
                                             .description = description,
                                             .preprocess = preprocess},
-                            threads, progress);
+                            run, progress);
 }
 
-nb::tuple run_inspect(nb::handle model, const nb::iterable& images, const std::filesystem::path& save, Language code,
-                      const DescriptionOptions& description, const PreprocessOptions& preprocess, int threads,
-                      nb::handle progress) {
-  return run_verb<inspect>(InspectOptions{.model = to_model(model),
+nb::tuple run_inspect(nb::handle model, const std::filesystem::path& weights, const nb::iterable& images,
+                      const std::filesystem::path& save, Language code, const DescriptionOptions& description,
+                      const PreprocessOptions& preprocess, const RunOptions& run, nb::handle progress) {
+  return run_verb<inspect>(InspectOptions{.model = to_model(model, weights),
                                           .images = to_images(images),
                                           .save = save,
                                           .code = code,
                                           .description = description,
                                           .preprocess = preprocess},
-                           threads, progress);
+                           run, progress);
 }
 
-nb::tuple run_eval(const nb::iterable& models, const nb::iterable& images, const std::filesystem::path& labels,
-                   std::optional<std::size_t> limit, float conf, float iou, int max_det,
-                   const DescriptionOptions& description, const PreprocessOptions& preprocess, int threads,
-                   nb::handle progress) {
-  return run_verb<eval>(EvalOptions{.models = to_models(models),
+nb::tuple run_eval(const nb::iterable& models, const std::filesystem::path& weights, const nb::iterable& images,
+                   const std::filesystem::path& labels, std::optional<std::size_t> limit, float conf, float iou,
+                   int max_det, const DescriptionOptions& description, const PreprocessOptions& preprocess,
+                   const RunOptions& run, nb::handle progress) {
+  return run_verb<eval>(EvalOptions{.models = to_models(models, weights),
                                     .images = to_images(images),
                                     .labels = labels,
                                     .limit = limit,
                                     .detection = {.conf = conf, .iou = iou, .max_det = max_det},
                                     .description = description,
                                     .preprocess = preprocess},
-                        threads, progress);
+                        run, progress);
 }
 
-nb::tuple run_detect(nb::handle model, const nb::iterable& images, const std::filesystem::path& output,
-                     bool keep_results, std::optional<std::size_t> limit, float conf, float iou, int max_det,
-                     const DescriptionOptions& description, const PreprocessOptions& preprocess, int threads,
-                     nb::handle progress) {
-  return run_verb<detect>(DetectOptions{.model = to_model(model),
+nb::tuple run_detect(nb::handle model, const std::filesystem::path& weights, const nb::iterable& images,
+                     const std::filesystem::path& output, bool keep_results, std::optional<std::size_t> limit,
+                     float conf, float iou, int max_det, const DescriptionOptions& description,
+                     const PreprocessOptions& preprocess, const RunOptions& run, nb::handle progress) {
+  return run_verb<detect>(DetectOptions{.model = to_model(model, weights),
                                         .images = to_images(images),
                                         .output = output,
                                         .keep_results = keep_results,
@@ -167,48 +194,86 @@ nb::tuple run_detect(nb::handle model, const nb::iterable& images, const std::fi
                                         .detection = {.conf = conf, .iou = iou, .max_det = max_det},
                                         .description = description,
                                         .preprocess = preprocess},
-                          threads, progress);
+                          run, progress);
 }
 
-nb::tuple run_bench(const nb::iterable& models, std::optional<Size> size, const DescriptionOptions& description,
-                    int rounds, int threads, nb::handle progress) {
+nb::tuple run_bench(const nb::iterable& models, const std::filesystem::path& weights, std::optional<Size> size,
+                    const DescriptionOptions& description, int rounds, const RunOptions& run, nb::handle progress) {
   return run_verb<bench>(
-      BenchOptions{.models = to_models(models), .size = size, .description = description, .rounds = rounds}, threads,
-      progress);
+      BenchOptions{.models = to_models(models, weights), .size = size, .description = description, .rounds = rounds},
+      run, progress);
 }
 
-nb::tuple run_export(nb::handle model, const nb::iterable& images, const std::filesystem::path& output, Nms nms,
-                     bool preprocess_inside, float conf, float iou, int max_det, const DescriptionOptions& description,
-                     const PreprocessOptions& preprocess, int threads, nb::handle progress) {
-  return run_verb<export_model>(ExportOptions{.model = to_model(model),
+nb::tuple run_export(nb::handle model, const std::filesystem::path& weights, const nb::iterable& images,
+                     const std::filesystem::path& output, Nms nms, std::optional<Target> target, bool preprocess_inside,
+                     float conf, float iou, int max_det, const DescriptionOptions& description,
+                     const PreprocessOptions& preprocess, const RunOptions& run, nb::handle progress) {
+  return run_verb<export_model>(ExportOptions{.model = to_model(model, weights),
                                               .images = to_images(images),
                                               .output = output,
                                               .nms = nms,
+                                              .target = target,
                                               .preprocess_inside = preprocess_inside,
                                               .detection = {.conf = conf, .iou = iou, .max_det = max_det},
                                               .description = description,
                                               .preprocess = preprocess},
-                                threads, progress);
+                                run, progress);
+}
+
+nb::tuple run_convert(nb::handle model, const std::filesystem::path& weights, const std::filesystem::path& output,
+                      bool raw, std::optional<Size> size, const DescriptionOptions& description, const RunOptions& run,
+                      nb::handle progress) {
+  return run_verb<convert>(
+      ConvertOptions{
+          .model = to_model(model, weights), .output = output, .raw = raw, .size = size, .description = description},
+      run, progress);
+}
+
+nb::tuple run_compare(nb::handle source, const std::filesystem::path& weights, nb::handle converted,
+                      const nb::iterable& images, std::optional<Precision> as_precision,
+                      const std::filesystem::path& labels, std::optional<std::size_t> limit, float conf,
+                      const std::filesystem::path& report, const std::filesystem::path& save_inputs,
+                      const DescriptionOptions& description, const PreprocessOptions& preprocess, const RunOptions& run,
+                      nb::handle progress) {
+  return run_verb<compare>(CompareOptions{.source = to_model(source, weights),
+                                          .converted = to_model(converted),
+                                          .images = to_images(images),
+                                          .as_precision = as_precision,
+                                          .labels = labels,
+                                          .limit = limit,
+                                          .conf = conf,
+                                          .report = report,
+                                          .save_inputs = save_inputs,
+                                          .description = description,
+                                          .preprocess = preprocess},
+                           run, progress);
 }
 
 void bind_verbs(nb::module_& module) {
   using nb::arg;
-  module.def("quantize", run_quantize, arg("model"), arg("images"), arg("output"), arg("effort"), arg("limit"),
-             arg("keep_float"), arg("plan"), arg("save_plan"), arg("val"), arg("labels"), arg("max_drop").none(),
-             arg("conf"), arg("nms").none(), arg("iou"), arg("max_det"), arg("without"), arg("description"),
-             arg("preprocess"), arg("threads"), arg("progress").none());
-  module.def("inspect", run_inspect, arg("model"), arg("images"), arg("save"), arg("code"), arg("description"),
-             arg("preprocess"), arg("threads"), arg("progress").none());
-  module.def("eval", run_eval, arg("models"), arg("images"), arg("labels"), arg("limit").none(), arg("conf"),
-             arg("iou"), arg("max_det"), arg("description"), arg("preprocess"), arg("threads"), arg("progress").none());
-  module.def("detect", run_detect, arg("model"), arg("images"), arg("output"), arg("keep_results"), arg("limit").none(),
-             arg("conf"), arg("iou"), arg("max_det"), arg("description"), arg("preprocess"), arg("threads"),
+  module.def("quantize", run_quantize, arg("model"), arg("weights"), arg("images"), arg("output"), arg("target").none(),
+             arg("precision"), arg("per_tensor"), arg("full_integer"), arg("keep_decode"), arg("io").none(),
+             arg("effort"), arg("limit"), arg("keep_float"), arg("plan"), arg("save_plan"), arg("report"), arg("val"),
+             arg("labels"), arg("max_drop").none(), arg("conf"), arg("nms").none(), arg("iou"), arg("max_det"),
+             arg("without"), arg("description"), arg("preprocess"), arg("run"), arg("progress").none());
+  module.def("inspect", run_inspect, arg("model"), arg("weights"), arg("images"), arg("save"), arg("code"),
+             arg("description"), arg("preprocess"), arg("run"), arg("progress").none());
+  module.def("eval", run_eval, arg("models"), arg("weights"), arg("images"), arg("labels"), arg("limit").none(),
+             arg("conf"), arg("iou"), arg("max_det"), arg("description"), arg("preprocess"), arg("run"),
              arg("progress").none());
-  module.def("export", run_export, arg("model"), arg("images"), arg("output"), arg("nms"), arg("preprocess_inside"),
-             arg("conf"), arg("iou"), arg("max_det"), arg("description"), arg("preprocess"), arg("threads"),
-             arg("progress").none());
-  module.def("bench", run_bench, arg("models"), arg("size").none(), arg("description"), arg("rounds"), arg("threads"),
-             arg("progress").none());
+  module.def("detect", run_detect, arg("model"), arg("weights"), arg("images"), arg("output"), arg("keep_results"),
+             arg("limit").none(), arg("conf"), arg("iou"), arg("max_det"), arg("description"), arg("preprocess"),
+             arg("run"), arg("progress").none());
+  module.def("export", run_export, arg("model"), arg("weights"), arg("images"), arg("output"), arg("nms"),
+             arg("target").none(), arg("preprocess_inside"), arg("conf"), arg("iou"), arg("max_det"),
+             arg("description"), arg("preprocess"), arg("run"), arg("progress").none());
+  module.def("convert", run_convert, arg("model"), arg("weights"), arg("output"), arg("raw"), arg("size").none(),
+             arg("description"), arg("run"), arg("progress").none());
+  module.def("compare", run_compare, arg("source"), arg("weights"), arg("converted"), arg("images"),
+             arg("as_precision").none(), arg("labels"), arg("limit").none(), arg("conf"), arg("report"),
+             arg("save_inputs"), arg("description"), arg("preprocess"), arg("run"), arg("progress").none());
+  module.def("bench", run_bench, arg("models"), arg("weights"), arg("size").none(), arg("description"), arg("rounds"),
+             arg("run"), arg("progress").none());
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "detquant/bench.hpp"
+#include "detquant/compare.hpp"
 #include "detquant/convert.hpp"
 #include "detquant/detect.hpp"
 #include "detquant/error.hpp"

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "detquant/bench.hpp"
+#include "detquant/compare.hpp"
 #include "detquant/convert.hpp"
 #include "detquant/detect.hpp"
 #include "detquant/eval.hpp"
@@ -20,6 +21,7 @@ std::string to_text(const BenchResult& result);
 std::string to_text(const InspectResult& result);
 std::string to_text(const ExportResult& result);
 std::string to_text(const ConvertResult& result);
+std::string to_text(const CompareResult& result);
 
 /// The object that the command prints with --json.
 std::string to_json(const QuantizeResult& result);
@@ -29,5 +31,6 @@ std::string to_json(const BenchResult& result);
 std::string to_json(const InspectResult& result);
 std::string to_json(const ExportResult& result);
 std::string to_json(const ConvertResult& result);
+std::string to_json(const CompareResult& result);
 
 }  // namespace detquant

@@ -16,6 +16,9 @@ struct ModelSource {
   std::filesystem::path weights;  ///< For a Darknet .cfg file. By default NAME.weights beside it.
 };
 
+/// Gives one weights file to each Darknet model among these.
+void share_weights(std::vector<ModelSource>& models, const std::filesystem::path& weights);
+
 /// Rows of interleaved red, green and blue bytes, top row first.
 struct Image {
   int width = 0;

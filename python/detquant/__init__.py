@@ -2,7 +2,8 @@
 
 Each function is a verb of the `detquant` command, and its keyword arguments are that verb's flags. They share these:
 
-- A model is a path, or the bytes of an ONNX file.
+- A model is a path, or the bytes of an ONNX or TFLite file. `weights` is for a Darknet .cfg file, and by default lies
+  beside it.
 - Images are a path (an image, a video, a folder, a glob, a text file that lists images, or a data.yaml), a uint8 RGB
   array of height x width x 3, a stack of those, or any finite iterable of these. Arrays are all held in memory; files
   are read as they are needed.
@@ -10,6 +11,7 @@ Each function is a verb of the `detquant` command, and its keyword arguments are
   the preprocessing. What is left out comes from the model's metadata, else from a trial on the images.
 - `describe` is a description file, as `inspect` saves it. `names` are the classes, or the path of a file that names
   them. `inputs` maps the name of an input other than the image to one number, or to one for each element.
+- `runtime` runs the models: by default LiteRT for a TFLite file, else ONNX Runtime, on its `provider`.
 - `progress(stage, done, total)` is called from any working thread, one call at a time. An exception from it cancels
   the verb, as Ctrl-C does.
 - Bad usage or input raises `Error`, and nothing is written.
@@ -17,11 +19,12 @@ Each function is a verb of the `detquant` command, and its keyword arguments are
 
 from detquant._core import __version__
 from detquant._error import Error
-from detquant._results import ExportResult, QuantizeResult, Record, Result
-from detquant._runtime import locate_ffmpeg, locate_onnxruntime
-from detquant._verbs import bench, detect, eval, export, inspect, quantize
+from detquant._results import ConvertResult, ExportResult, QuantizeResult, Record, Result
+from detquant._runtime import locate_programs
+from detquant._verbs import bench, compare, convert, detect, eval, export, inspect, quantize
 
 __all__ = [
+    "ConvertResult",
     "Error",
     "ExportResult",
     "QuantizeResult",
@@ -29,6 +32,8 @@ __all__ = [
     "Result",
     "__version__",
     "bench",
+    "compare",
+    "convert",
     "detect",
     "eval",
     "export",
@@ -36,5 +41,4 @@ __all__ = [
     "quantize",
 ]
 
-locate_onnxruntime()
-locate_ffmpeg()
+locate_programs()

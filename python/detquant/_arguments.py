@@ -19,6 +19,8 @@ Images: TypeAlias = Union[Path, "Pixels", Iterable["Images"]]
 Channels: TypeAlias = float | Iterable[float]
 Fit: TypeAlias = Literal["letterbox", "corner", "stretch"]
 Nms: TypeAlias = Literal["none", "batch", "flat"]
+Runtime: TypeAlias = Literal["ort", "openvino", "litert"]
+Target: TypeAlias = Literal["ort", "openvino", "tensorrt", "litert"]
 Names: TypeAlias = Path | Iterable[str]
 Inputs: TypeAlias = Mapping[str, float | Iterable[float]]
 Size: TypeAlias = int | tuple[int, int]
@@ -70,6 +72,14 @@ def to_choice(name: str, choices: type[_Choice], word: str) -> _Choice:
     return choices[word]
 
 
+def to_optional_choice(name: str, choices: type[_Choice], word: str | None) -> _Choice | None:
+    return None if word is None else to_choice(name, choices, word)
+
+
+def to_run(threads: int, runtime: Runtime | None, provider: str | None) -> _core.Run:
+    return _core.Run(threads, to_optional_choice("runtime", _core.Runtime, runtime), provider or "")
+
+
 def to_limit(limit: int) -> int:
     if limit < 0:
         raise Error(f"limit must be a count of images, not {limit}")
@@ -85,7 +95,7 @@ def to_size(size: Size | None) -> _core.Size | None:
 def to_preprocess(
     mean: Channels, std: Channels, bgr: bool | None, fit: Fit | None, size: Size | None
 ) -> _core.Preprocess:
-    chosen_fit = None if fit is None else to_choice("fit", _core.Fit, fit)
+    chosen_fit = to_optional_choice("fit", _core.Fit, fit)
     return _core.Preprocess(_to_floats(mean), _to_floats(std), bgr, chosen_fit, to_size(size))
 
 

@@ -29,6 +29,29 @@ class Language(enum.Enum):
     none = 0
     python = 1
 
+class Runtime(enum.Enum):
+    ort = 0
+    openvino = 1
+    litert = 2
+
+class Target(enum.Enum):
+    ort = 0
+    openvino = 1
+    tensorrt = 2
+    litert = 3
+
+class Precision(enum.Enum):
+    int8 = 0
+    fp16 = 1
+
+class Io(enum.Enum):
+    float = 0
+    uint8 = 1
+    int8 = 2
+
+class Run:
+    def __init__(self, threads: int, runtime: Runtime | None, provider: str) -> None: ...
+
 class Description:
     def __init__(self, file: str, names: list[str], names_file: str, inputs: dict[str, list[float]]) -> None: ...
 
@@ -42,13 +65,21 @@ class Preprocess:
 
 def quantize(
     model: str | bytes,
+    weights: str,
     images: _Images,
     output: str,
+    target: Target | None,
+    precision: Precision,
+    per_tensor: bool,
+    full_integer: bool,
+    keep_decode: bool,
+    io: Io | None,
     effort: Effort,
     limit: int,
     keep_float: list[str],
     plan: str,
     save_plan: str,
+    report: str,
     val: _Images,
     labels: str,
     max_drop: float | None,
@@ -59,21 +90,23 @@ def quantize(
     without: list[str],
     description: Description,
     preprocess: Preprocess,
-    threads: int,
+    run: Run,
     progress: _Progress,
 ) -> _JsonTextModel: ...
 def inspect(
     model: str | bytes,
+    weights: str,
     images: _Images,
     save: str,
     code: Language,
     description: Description,
     preprocess: Preprocess,
-    threads: int,
+    run: Run,
     progress: _Progress,
 ) -> _JsonTextModel: ...
 def eval(
     models: Iterable[str | bytes],
+    weights: str,
     images: _Images,
     labels: str,
     limit: int | None,
@@ -82,11 +115,12 @@ def eval(
     max_det: int,
     description: Description,
     preprocess: Preprocess,
-    threads: int,
+    run: Run,
     progress: _Progress,
 ) -> _JsonTextModel: ...
 def detect(
     model: str | bytes,
+    weights: str,
     images: _Images,
     output: str,
     keep_results: bool,
@@ -96,28 +130,57 @@ def detect(
     max_det: int,
     description: Description,
     preprocess: Preprocess,
-    threads: int,
+    run: Run,
     progress: _Progress,
 ) -> _JsonTextModel: ...
 def export(
     model: str | bytes,
+    weights: str,
     images: _Images,
     output: str,
     nms: Nms,
+    target: Target | None,
     preprocess_inside: bool,
     conf: float,
     iou: float,
     max_det: int,
     description: Description,
     preprocess: Preprocess,
-    threads: int,
+    run: Run,
     progress: _Progress,
 ) -> _JsonTextModel: ...
 def bench(
     models: Iterable[str | bytes],
+    weights: str,
     size: Size | None,
     description: Description,
     rounds: int,
-    threads: int,
+    run: Run,
+    progress: _Progress,
+) -> _JsonTextModel: ...
+def convert(
+    model: str | bytes,
+    weights: str,
+    output: str,
+    raw: bool,
+    size: Size | None,
+    description: Description,
+    run: Run,
+    progress: _Progress,
+) -> _JsonTextModel: ...
+def compare(
+    source: str | bytes,
+    weights: str,
+    converted: str | bytes,
+    images: _Images,
+    as_precision: Precision | None,
+    labels: str,
+    limit: int | None,
+    conf: float,
+    report: str,
+    save_inputs: str,
+    description: Description,
+    preprocess: Preprocess,
+    run: Run,
     progress: _Progress,
 ) -> _JsonTextModel: ...

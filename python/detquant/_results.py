@@ -53,11 +53,15 @@ class _ResultWithModel(Result):
 
 
 class QuantizeResult(_ResultWithModel):
-    """What `quantize` found, and in `model` the bytes of the quantized ONNX file."""
+    """What `quantize` found, and in `model` the bytes of the quantized ONNX or TFLite file."""
 
 
 class ExportResult(_ResultWithModel):
-    """What `export` found, and in `model` the bytes of the exported ONNX file."""
+    """What `export` found, and in `model` the bytes of the exported file."""
+
+
+class ConvertResult(_ResultWithModel):
+    """What `convert` found, and in `model` the bytes of the converted file."""
 
 
 def _frozen(value: object) -> object:

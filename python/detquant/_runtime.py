@@ -1,21 +1,21 @@
-"""Tells the library where ONNX Runtime and ffmpeg are."""
+"""Tells the library where the runtimes and ffmpeg are."""
 
 import importlib.util
 import os
 from pathlib import Path
 
+_PLACES = {
+    "DETQUANT_ONNXRUNTIME": ("onnxruntime", "capi/libonnxruntime.*"),
+    "DETQUANT_OPENVINO": ("openvino", "libs/libopenvino_c.*"),
+    "DETQUANT_LITERT": ("ai_edge_litert", "libLiteRt.*"),
+    "DETQUANT_FFMPEG": ("imageio_ffmpeg", "binaries/ffmpeg-*"),
+}
 
-def locate_onnxruntime() -> None:
-    """Names the wheel's library in DETQUANT_ONNXRUNTIME, without the cost of importing its Python package."""
-    package = importlib.util.find_spec("onnxruntime")
-    if package and package.origin:
-        for library in Path(package.origin).parent.glob("capi/libonnxruntime.*"):
-            os.environ.setdefault("DETQUANT_ONNXRUNTIME", str(library))
 
-
-def locate_ffmpeg() -> None:
-    """Names the program that the extra `video` brings in DETQUANT_FFMPEG."""
-    package = importlib.util.find_spec("imageio_ffmpeg")
-    if package and package.origin:
-        for program in Path(package.origin).parent.glob("binaries/ffmpeg-*"):
-            os.environ.setdefault("DETQUANT_FFMPEG", str(program))
+def locate_programs() -> None:
+    """Names each installed wheel's file in its variable, without the cost of importing the wheel's package."""
+    for variable, (name, pattern) in _PLACES.items():
+        package = importlib.util.find_spec(name)
+        if package and package.origin:
+            for file in Path(package.origin).parent.glob(pattern):
+                os.environ.setdefault(variable, str(file))

@@ -5,8 +5,8 @@ from typing import Literal
 
 from detquant import _arguments as arguments
 from detquant import _core
-from detquant._arguments import Channels, Fit, Images, Inputs, Model, Names, Nms, Path, Progress, Size
-from detquant._results import ExportResult, QuantizeResult, Result
+from detquant._arguments import Channels, Fit, Images, Inputs, Model, Names, Nms, Path, Progress, Runtime, Size, Target
+from detquant._results import ConvertResult, ExportResult, QuantizeResult, Result
 
 
 def quantize(
@@ -14,11 +14,18 @@ def quantize(
     images: Images,
     *,
     output: Path | None = None,
+    target: Target | None = None,
+    precision: Literal["int8", "fp16"] = "int8",
+    per_tensor: bool = False,
+    full_integer: bool = False,
+    keep_decode: bool = False,
+    io: Literal["float", "uint8", "int8"] | None = None,
     effort: Literal["quick", "normal"] = "normal",
     limit: int = 96,
     keep_float: str | Iterable[str] = (),
     plan: Path | None = None,
     save_plan: Path | None = None,
+    report: Path | None = None,
     val: Images = (),
     labels: Path | None = None,
     max_drop: float | None = None,
@@ -35,20 +42,28 @@ def quantize(
     describe: Path | None = None,
     names: Names = (),
     inputs: Inputs | None = None,
+    weights: Path | None = None,
+    runtime: Runtime | None = None,
+    provider: str | None = None,
     threads: int = 0,
     progress: Progress | None = None,
 ) -> QuantizeResult:
-    """Turns a float detector into an INT8 one with the same inputs and outputs, and checks it on ONNX Runtime.
+    """Turns a float detector into an INT8 or FP16 one, and checks it on the runtime that it is for.
 
     A failed check raises nothing: the model is still written, the result's `passed` is false and `verdict` says why.
 
     Args:
         output: By default NAME.int8.onnx in the working directory. A model given as bytes is then only returned.
+        target: The runtime that the model is for. By default "litert" for a .tflite output, else "ort".
+        per_tensor: One weight scale for each layer, for accelerators that need it.
+        full_integer: No float operator. The model then ends before its decode, unless `keep_decode` is set.
+        io: The type of the image input and of the outputs.
         effort: "quick" sets ranges only; "normal" also refits the weights.
         limit: How many images to draw. A quarter of them is kept for the check.
         keep_float: Patterns with * and ? for the names of convolutions to leave in float.
         plan: A saved plan to replay.
         save_plan: Where to save the plan, as text that can be edited.
+        report: Where to write an HTML page that compares the result with its source.
         val: Labelled images on which to measure the mAP lost.
         labels: Their labels: a COCO JSON file, a data.yaml, or a folder of YOLO or Pascal VOC files.
         max_drop: Search until no more than this many points of mAP are lost.
@@ -61,22 +76,30 @@ def quantize(
         model=arguments.to_model(model),
         images=arguments.to_images(images),
         output=arguments.to_path(output),
+        target=arguments.to_optional_choice("target", _core.Target, target),
+        precision=arguments.to_choice("precision", _core.Precision, precision),
+        per_tensor=per_tensor,
+        full_integer=full_integer,
+        keep_decode=keep_decode,
+        io=arguments.to_optional_choice("io", _core.Io, io),
         effort=arguments.to_choice("effort", _core.Effort, effort),
         limit=arguments.to_limit(limit),
         keep_float=arguments.to_words(keep_float),
         plan=arguments.to_path(plan),
         save_plan=arguments.to_path(save_plan),
+        report=arguments.to_path(report),
         val=arguments.to_images(val),
         labels=arguments.to_path(labels),
         max_drop=max_drop,
         conf=conf,
-        nms=None if nms is None else arguments.to_choice("nms", _core.Nms, nms),
+        nms=arguments.to_optional_choice("nms", _core.Nms, nms),
         iou=iou,
         max_det=max_det,
         without=arguments.to_words(without),
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
         description=arguments.to_description(describe, names, inputs),
-        threads=threads,
+        weights=arguments.to_path(weights),
+        run=arguments.to_run(threads, runtime, provider),
         progress=progress,
     )
     return QuantizeResult(json_text, summary, quantized)
@@ -96,6 +119,9 @@ def inspect(
     describe: Path | None = None,
     names: Names = (),
     inputs: Inputs | None = None,
+    weights: Path | None = None,
+    runtime: Runtime | None = None,
+    provider: str | None = None,
     threads: int = 0,
     progress: Progress | None = None,
 ) -> Result:
@@ -113,7 +139,8 @@ def inspect(
         code=arguments.to_choice("code", _core.Language, code or "none"),
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
         description=arguments.to_description(describe, names, inputs),
-        threads=threads,
+        weights=arguments.to_path(weights),
+        run=arguments.to_run(threads, runtime, provider),
         progress=progress,
     )
     return Result(json_text, summary)
@@ -136,6 +163,9 @@ def eval(
     describe: Path | None = None,
     names: Names = (),
     inputs: Inputs | None = None,
+    weights: Path | None = None,
+    runtime: Runtime | None = None,
+    provider: str | None = None,
     threads: int = 0,
     progress: Progress | None = None,
 ) -> Result:
@@ -159,7 +189,8 @@ def eval(
         max_det=max_det,
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
         description=arguments.to_description(describe, names, inputs),
-        threads=threads,
+        weights=arguments.to_path(weights),
+        run=arguments.to_run(threads, runtime, provider),
         progress=progress,
     )
     return Result(json_text, summary)
@@ -183,6 +214,9 @@ def detect(
     describe: Path | None = None,
     names: Names = (),
     inputs: Inputs | None = None,
+    weights: Path | None = None,
+    runtime: Runtime | None = None,
+    provider: str | None = None,
     threads: int = 0,
     progress: Progress | None = None,
 ) -> Result:
@@ -208,7 +242,8 @@ def detect(
         max_det=max_det,
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
         description=arguments.to_description(describe, names, inputs),
-        threads=threads,
+        weights=arguments.to_path(weights),
+        run=arguments.to_run(threads, runtime, provider),
         progress=progress,
     )
     return Result(json_text, summary)
@@ -219,6 +254,7 @@ def export(
     *,
     output: Path | None = None,
     nms: Nms = "batch",
+    target: Target | None = None,
     preprocess: bool = False,
     images: Images = (),
     conf: float = 0.25,
@@ -232,6 +268,9 @@ def export(
     describe: Path | None = None,
     names: Names = (),
     inputs: Inputs | None = None,
+    weights: Path | None = None,
+    runtime: Runtime | None = None,
+    provider: str | None = None,
     threads: int = 0,
     progress: Progress | None = None,
 ) -> ExportResult:
@@ -240,6 +279,7 @@ def export(
     Args:
         output: Without one, the model is only returned.
         nms: "none" gives every candidate's box and scores; "batch" and "flat" are SuperGradients' formats.
+        target: The runtime that the model is for. "tensorrt" makes the batch format with EfficientNMS_TRT.
         preprocess: Put the scaling inside, so that the model takes uint8 pixels.
         images: They let the preprocessing be tried.
         conf: NMS keeps the scores over this.
@@ -251,13 +291,15 @@ def export(
         images=arguments.to_images(images),
         output=arguments.to_path(output),
         nms=arguments.to_choice("nms", _core.Nms, nms),
+        target=arguments.to_optional_choice("target", _core.Target, target),
         preprocess_inside=preprocess,
         conf=conf,
         iou=iou,
         max_det=max_det,
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
         description=arguments.to_description(describe, names, inputs),
-        threads=threads,
+        weights=arguments.to_path(weights),
+        run=arguments.to_run(threads, runtime, provider),
         progress=progress,
     )
     return ExportResult(json_text, summary, exported)
@@ -271,6 +313,9 @@ def bench(
     describe: Path | None = None,
     names: Names = (),
     inputs: Inputs | None = None,
+    weights: Path | None = None,
+    runtime: Runtime | None = None,
+    provider: str | None = None,
     threads: int = 0,
     progress: Progress | None = None,
 ) -> Result:
@@ -286,7 +331,102 @@ def bench(
         size=arguments.to_size(size),
         rounds=rounds,
         description=arguments.to_description(describe, names, inputs),
-        threads=threads,
+        weights=arguments.to_path(weights),
+        run=arguments.to_run(threads, runtime, provider),
+        progress=progress,
+    )
+    return Result(json_text, summary)
+
+
+def convert(
+    model: Model,
+    *,
+    output: Path | None = None,
+    raw: bool = False,
+    size: Size | None = None,
+    describe: Path | None = None,
+    names: Names = (),
+    inputs: Inputs | None = None,
+    weights: Path | None = None,
+    runtime: Runtime | None = None,
+    provider: str | None = None,
+    threads: int = 0,
+    progress: Progress | None = None,
+) -> ConvertResult:
+    """Writes a Darknet, ONNX or TFLite model as ONNX or TFLite, and checks it against its source.
+
+    Args:
+        output: Its extension picks the format. Without one, the model is only returned: TFLite for an ONNX source,
+            else ONNX.
+        raw: For Darknet: leave the heads bare, with no decode.
+        size: For a model whose input size is dynamic, or in place of a Darknet file's.
+    """
+    json_text, summary, converted = _core.convert(
+        model=arguments.to_model(model),
+        output=arguments.to_path(output),
+        raw=raw,
+        size=arguments.to_size(size),
+        description=arguments.to_description(describe, names, inputs),
+        weights=arguments.to_path(weights),
+        run=arguments.to_run(threads, runtime, provider),
+        progress=progress,
+    )
+    return ConvertResult(json_text, summary, converted)
+
+
+def compare(
+    source: Model,
+    converted: Model | None,
+    images: Images,
+    *,
+    as_precision: Literal["fp16"] | None = None,
+    labels: Path | None = None,
+    limit: int | None = None,
+    conf: float = 0.25,
+    report: Path | None = None,
+    save_inputs: Path | None = None,
+    mean: Channels = (),
+    std: Channels = (),
+    bgr: bool | None = None,
+    fit: Fit | None = None,
+    size: Size | None = None,
+    describe: Path | None = None,
+    names: Names = (),
+    inputs: Inputs | None = None,
+    weights: Path | None = None,
+    runtime: Runtime | None = None,
+    provider: str | None = None,
+    threads: int = 0,
+    progress: Progress | None = None,
+) -> Result:
+    """Says whether a converted detector agrees with its source. Each of `findings` has a layer, a cause and a fix.
+
+    A difference raises nothing: the result's `passed` is false and `verdict` says why.
+
+    Args:
+        source: A model, or a dump of its tensors: Polygraphy's or trtexec's JSON, or an .npz file.
+        converted: The same, or COCO results from your own pipeline. None with `as_precision`, or only to save inputs.
+        as_precision: Compare the source with what a plain conversion to FP16 would make of it.
+        labels: Also measure mAP, as `eval` does.
+        limit: Use only the first images. By default all that have labels, results or a dump; else 32.
+        conf: The score at which changes are counted.
+        report: Where to write an HTML page.
+        save_inputs: A folder for the preprocessed images, in Polygraphy's format and as raw files for trtexec.
+    """
+    json_text, summary, _ = _core.compare(
+        source=arguments.to_model(source),
+        converted="" if converted is None else arguments.to_model(converted),
+        images=arguments.to_images(images),
+        as_precision=arguments.to_optional_choice("as_precision", _core.Precision, as_precision),
+        labels=arguments.to_path(labels),
+        limit=None if limit is None else arguments.to_limit(limit),
+        conf=conf,
+        report=arguments.to_path(report),
+        save_inputs=arguments.to_path(save_inputs),
+        preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
+        description=arguments.to_description(describe, names, inputs),
+        weights=arguments.to_path(weights),
+        run=arguments.to_run(threads, runtime, provider),
         progress=progress,
     )
     return Result(json_text, summary)

@@ -44,6 +44,12 @@ void write_draft(const fs::path& path, std::string_view bytes) {
 
 }  // namespace
 
+std::string extension_of(const std::filesystem::path& path) {
+  std::string extension = path.extension().string();
+  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return extension;
+}
+
 std::string read_file(const fs::path& path) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) fail("{}: expected a file, but it is a folder", path.string());

@@ -6,6 +6,9 @@
 
 namespace detquant {
 
+/// With its dot, in lower case.
+std::string extension_of(const std::filesystem::path& path);
+
 /// The whole file. Fails with its name and the reason.
 std::string read_file(const std::filesystem::path& path);
 

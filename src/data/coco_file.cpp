@@ -63,6 +63,7 @@ std::optional<double> number_in(const Json& entry, const char* key) {
 
 CocoImage read_image(const Json& entry) {
   CocoImage image{.file = portable_path(entry.at("file_name").get<std::string>())};
+  image.id = entry["id"].is_string() ? entry["id"].get<std::string>() : entry["id"].dump();
   // Converters from Pascal VOC write the size as text. It only serves a warning, so that is no reason to refuse them.
   const auto side = [&](const char* key) {
     if (!entry.contains(key) || !entry[key].is_number()) return 0;

@@ -15,6 +15,7 @@ struct CocoImage {
   std::filesystem::path file;
   std::optional<Size> size;
   Truths truths;  ///< Their labels are positions in `categories`.
+  std::string id;
 };
 
 /// Both lists are in order of id.

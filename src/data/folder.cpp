@@ -43,8 +43,6 @@ std::vector<fs::path> files_under(const fs::path& folder) {
   return files;
 }
 
-std::string extension_of(const fs::path& path) { return lower_case(path.extension().string()); }
-
 bool is_folder(const fs::path& path) {
   std::error_code error;
   const fs::file_status status = fs::status(path, error);

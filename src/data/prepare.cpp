@@ -103,6 +103,13 @@ Tensor prepare_image(const Image& image, const Preprocess& preprocess, const Pix
   }
 }
 
+Box place_box(const Box& box, Size original, const Preprocess& preprocess) {
+  const Placement at = place(original, preprocess);
+  const auto x = [&](double position) { return position * at.size.width / original.width + at.left; };
+  const auto y = [&](double position) { return position * at.size.height / original.height + at.top; };
+  return {x(box.left), y(box.top), x(box.right), y(box.bottom)};
+}
+
 Box restore_box(const Box& box, Size original, const Preprocess& preprocess) {
   const Placement at = place(original, preprocess);
   const auto restore = [](double position, int offset, int fitted, double side) {

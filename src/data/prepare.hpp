@@ -24,6 +24,9 @@ Tensor prepare_image(const Image& image, const Preprocess& preprocess, const Pix
 /// Maps a box from the model's input back onto an image of size `original`, and clips it to that image.
 Box restore_box(const Box& box, Size original, const Preprocess& preprocess);
 
+/// The other way, and with no clipping.
+Box place_box(const Box& box, Size original, const Preprocess& preprocess);
+
 /// Bilinear, with the results of OpenCV's INTER_LINEAR, which is what most detectors were trained with.
 Image resize(const Image& image, Size size);
 

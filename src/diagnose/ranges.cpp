@@ -10,34 +10,9 @@
 namespace detquant {
 namespace {
 
-/// Steps of this size already reorder detections. A score's own scale has steps of 0.004.
-constexpr float coarsest_score_step = 0.02F;
 constexpr float fewest_codes = 8;
 constexpr std::size_t most_batches = 8;
 constexpr std::size_t most_tensors_named = 3;
-
-/// The tensors of the decode that hold a sigmoid's or a softmax's results as they are, alone or among other numbers.
-NameSet holding_scores(const Graph& graph) {
-  const Links links(graph);
-  const Anatomy anatomy = find_anatomy(graph);
-  NameSet tensors;
-  for (const Node& node : graph.nodes) {
-    if (anatomy.in_body[links.index(node)] || node.inputs.empty()) continue;
-    const auto holds = [&](const std::string& input) { return tensors.contains(input); };
-    const bool passes = node.is_any({"Concat", "ScatterND"})
-                            ? std::ranges::any_of(node.inputs, holds)
-                            : (rearranges(node) || restates(node) || node.is("TopK")) && holds(node.inputs[0]);
-    if (passes || node.is("Sigmoid") || ends_softmax(links, node))
-      tensors.insert(node.outputs.begin(), node.is("TopK") ? node.outputs.begin() + 1 : node.outputs.end());
-  }
-  return tensors;
-}
-
-std::string what_scores_become(float step) {
-  if (step > 2) return "every score rounds to 0";
-  const int values = static_cast<int>(std::round(1 / step)) + 1;
-  return fmt::format("scores can take only {} values", values);
-}
 
 struct Span {
   float low = 0;
@@ -105,6 +80,28 @@ void warn_of_uneven_channels(const Spans& measured, const NameSet& features, War
 }
 
 }  // namespace
+
+NameSet holding_scores(const Graph& graph) {
+  const Links links(graph);
+  const Anatomy anatomy = find_anatomy(graph);
+  NameSet tensors;
+  for (const Node& node : graph.nodes) {
+    if (anatomy.in_body[links.index(node)] || node.inputs.empty()) continue;
+    const auto holds = [&](const std::string& input) { return tensors.contains(input); };
+    const bool passes = node.is_any({"Concat", "ScatterND"})
+                            ? std::ranges::any_of(node.inputs, holds)
+                            : (rearranges(node) || restates(node) || node.is("TopK")) && holds(node.inputs[0]);
+    if (passes || node.is("Sigmoid") || ends_softmax(links, node))
+      tensors.insert(node.outputs.begin(), node.is("TopK") ? node.outputs.begin() + 1 : node.outputs.end());
+  }
+  return tensors;
+}
+
+std::string what_scores_become(float step) {
+  if (step > 2) return "every score rounds to 0";
+  const int values = static_cast<int>(std::round(1 / step)) + 1;
+  return fmt::format("scores can take only {} values", values);
+}
 
 void warn_of_shared_scale(const Graph& source, Warnings& warnings) {
   Graph graph = source;

@@ -2,8 +2,18 @@
 
 #include "core/workers.hpp"
 #include "detector/detector.hpp"
+#include "graph/links.hpp"
 
 namespace detquant {
+
+/// Steps of this size already reorder detections. A score's own scale has steps of 0.004.
+constexpr float coarsest_score_step = 0.02F;
+
+/// The tensors of the decode that hold a sigmoid's or a softmax's results as they are, alone or among other numbers.
+NameSet holding_scores(const Graph& graph);
+
+/// Such as "every score rounds to 0".
+std::string what_scores_become(float step);
 
 /// Warns if the model rounds its scores with a scale that was made for larger numbers. It needs no images.
 void warn_of_shared_scale(const Graph& graph, Warnings& warnings);

@@ -176,6 +176,7 @@ std::string to_json(const ExportResult& result) {
                   {"preprocess", json_of(result.preprocess)},
                   {"inputs", list_of(result.inputs)},
                   {"outputs", list_of(result.outputs)},
+                  {"command", json_of(result.command)},
                   {"warnings", result.warnings}});
 }
 

@@ -39,6 +39,16 @@ void Page::line(std::string_view label, std::string_view text) {
   text_ += fmt::format("{:{}} {}\n", label, label_width, printable(text));
 }
 
+void Page::paragraph(std::string_view label, std::string_view text) {
+  while (text.size() > wrap_width) {
+    const std::size_t gap = std::min(text.rfind(' ', wrap_width), text.find(' ', wrap_width));
+    if (gap == std::string_view::npos) break;
+    line(std::exchange(label, ""), text.substr(0, gap));
+    text.remove_prefix(gap + 1);
+  }
+  line(label, text);
+}
+
 void Page::table(std::string_view label, std::vector<Row> rows) {
   if (rows.empty()) return;
   std::vector<std::size_t> widths(rows.front().size());

@@ -20,6 +20,9 @@ class Page {
 
   /// An empty label continues the entry above.
   void line(std::string_view label, std::string_view text);
+  /// The same, wrapped at spaces.
+  void paragraph(std::string_view label, std::string_view text);
+
   /// Rows of equal length in columns: the first flush left, the others flush right.
   void table(std::string_view label, std::vector<Row> rows);
   /// Items with commas between, wrapped.

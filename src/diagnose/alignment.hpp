@@ -1,0 +1,15 @@
+#pragma once
+
+#include "diagnose/guided_run.hpp"
+
+namespace detquant {
+
+/// Finds the source's tensor that each of the converted model's stands for, without looking at names.
+///
+/// It runs the converted model a node at a time, on the source's tensors wherever they have been found, so no fault
+/// hides the layers after it. A result is matched by its values, else by its twin: the same operator in the same place.
+/// `trace` has all the source's values for the image in `inputs`; `outputs` pairs the graphs' outputs, where known.
+Counterparts align(const Graph& source, const Tensors& trace, const Graph& converted, const Tensors& inputs,
+                   const std::map<std::string, std::string>& outputs);
+
+}  // namespace detquant

@@ -1,0 +1,124 @@
+#include "diagnose/boxes/from_boxes.hpp"
+
+#include <fmt/format.h>
+#include <algorithm>
+
+#include "data/preprocess_text.hpp"
+#include "diagnose/boxes/sighting.hpp"
+#include "diagnose/input_mistakes.hpp"
+#include "graph/edit.hpp"
+#include "transform/halves.hpp"
+
+namespace detquant {
+namespace {
+
+constexpr std::size_t most_sightings = 16;
+/// Each mistake in the input takes a run of the model on this many.
+constexpr std::size_t sightings_rerun = 6;
+
+class Lookout {
+ public:
+  Lookout(const Detector& detector, const ImageSet& images, const std::vector<Detections>& reported,
+          const Workers& workers)
+      : detector_(detector),
+        images_(images),
+        reported_(reported),
+        workers_(workers),
+        readout_(detector, Readout::Stage::candidates),
+        session_(for_accuracy(
+            slice(with_tensors(detector.source, readout_.reads()), detector.source.inputs, readout_.reads()))) {
+    for (std::size_t index = 0; index < images.size() && chosen_.size() < most_sightings; ++index) {
+      if (!reported[index].empty()) chosen_.push_back(index);
+    }
+  }
+
+  std::vector<Sighting> look(const Preprocess& preprocess, std::size_t most) const {
+    std::vector<Sighting> sightings(std::min(most, chosen_.size()));
+    workers_.for_each("Trying mistakes", sightings.size(), [&](std::size_t index) {
+      const Image image = load_image(images_[chosen_[index]]);
+      sightings[index] = {{image.width, image.height},
+                          reported_[chosen_[index]],
+                          readout_.read(session_.run(detector_.input.feed({&image, 1}, preprocess)))};
+    });
+    return sightings;
+  }
+
+ private:
+  const Detector& detector_;
+  const ImageSet& images_;
+  const std::vector<Detections>& reported_;
+  const Workers& workers_;
+  Readout readout_;
+  Session session_;
+  std::vector<std::size_t> chosen_;
+};
+
+std::vector<InputMistake> mistakes_before_the_model(const Preprocess& right) {
+  std::vector<InputMistake> mistakes = input_mistakes(right, false);
+  for (const Fit fit : {Fit::letterbox, Fit::corner, Fit::stretch}) {
+    Preprocess wrong = right;
+    wrong.fit = fit;
+    if (fit == right.fit) continue;
+    mistakes.insert(mistakes.begin(), {wrong,
+                                       {"wrong_letterbox",
+                                        fmt::format("images are brought to size by '{}', where the source uses '{}'",
+                                                    name_of(fit), name_of(right.fit)),
+                                        "Feed the model what the source takes: " + describe(right) +
+                                            ". If yours is the right way, say so with --fit"}});
+  }
+  return mistakes;
+}
+
+std::optional<std::pair<BoxFinding, Preprocess>> find_input_mistake(const Lookout& lookout, const Preprocess& right) {
+  const double misfit = score_misfit(lookout.look(right, sightings_rerun), true_score);
+  std::optional<std::pair<BoxFinding, Preprocess>> best;
+  double least = misfit;
+  for (const auto& [preprocess, explanation] : mistakes_before_the_model(right)) {
+    if (!explains_misfit(0, least)) break;
+    const double left = score_misfit(lookout.look(preprocess, sightings_rerun), true_score);
+    if (left >= least || !explains_misfit(left, misfit)) continue;
+    least = left;
+    best = {{explanation,
+             fmt::format(
+                 "The best scores are {:.3f} from the source's, and {:.3f} from what the source gives for such images",
+                 misfit, left)},
+            preprocess};
+  }
+  return best;
+}
+
+}  // namespace
+
+std::vector<Finding> diagnose_boxes(const Detector& detector, const Preprocess& preprocess, const ImageSet& images,
+                                    const std::vector<Detections>& source, const std::vector<Detections>& reported,
+                                    const Workers& workers) {
+  std::vector<Finding> findings;
+  const auto add = [&](const std::optional<BoxFinding>& found) {
+    if (!found) return;
+    const Explanation& explanation = found->explanation;
+    findings.push_back({.cause = explanation.cause,
+                        .message = explanation.message,
+                        .evidence = found->evidence,
+                        .fix = explanation.fix});
+  };
+  const Lookout lookout(detector, images, reported, workers);
+  std::vector<Sighting> sightings = lookout.look(preprocess, most_sightings);
+  if (sightings.empty()) return {};
+  Scorer scorer = true_score;
+  Preprocess used = preprocess;
+  if (const std::optional<ScoreFinding> scores = find_score_mistake(sightings)) {
+    add(scores->finding);
+    scorer = scores->scorer;
+  } else if (const auto input = find_input_mistake(lookout, preprocess)) {
+    add(input->first);
+    used = input->second;
+    sightings = lookout.look(used, most_sightings);
+  }
+  // A second sigmoid leaves the scores too alike to tell which candidate a box came from.
+  if (findings.empty() || findings.front().cause != "double_sigmoid")
+    add(find_geometry_mistake(sightings, scorer, used, detector.source));
+  add(find_missing_nms(source, reported));
+  return findings;
+}
+
+}  // namespace detquant

@@ -1,0 +1,71 @@
+#include <fmt/format.h>
+#include <algorithm>
+
+#include "diagnose/suspect.hpp"
+#include "graph/operators.hpp"
+
+namespace detquant {
+namespace {
+
+/// The activation that a run of nodes ends in.
+struct Nonlinearity {
+  std::string name;
+  std::string input;
+  float alpha = 0;
+  const Node* node = nullptr;
+
+  bool is_leaky() const { return name == "Relu" || name == "LeakyRelu"; }
+};
+
+std::optional<Nonlinearity> last_activation(const Graph& graph, const std::vector<const Node*>& nodes) {
+  const auto last = std::find_if(nodes.rbegin(), nodes.rend(), [](const Node* node) { return !restates(*node); });
+  if (last == nodes.rend()) return std::nullopt;
+  const Node& node = **last;
+  const Links links(graph);
+  if (const Node* gate = swish_gate(links, node))
+    return Nonlinearity{gate->is("Sigmoid") ? "SiLU" : "hard-swish", gate->inputs[0]};
+  for (std::size_t side = 0; node.is("Mul") && side < 2; ++side) {
+    const Node* gate = links.producer(node.inputs[side]);
+    if (gate && gate->is("Tanh")) return Nonlinearity{"Mish", node.inputs[1 - side]};
+  }
+  if (!node.is_any({"Relu", "LeakyRelu", "PRelu", "Elu", "Selu", "Clip", "Sigmoid", "HardSigmoid", "HardSwish", "Tanh",
+                    "Mish", "Gelu", "Softmax"}))
+    return std::nullopt;
+  const float usual = node.is("LeakyRelu") ? 0.01F : node.is("HardSigmoid") ? 0.2F : node.is("Elu") ? 1 : 0;
+  return Nonlinearity{node.is("HardSwish") ? "hard-swish" : node.op, node.inputs[0], node.attribute("alpha", usual),
+                      &node};
+}
+
+}  // namespace
+
+std::optional<Explanation> explain_activation(const Suspect& suspect) {
+  const Study& study = suspect.study;
+  const auto right = last_activation(study.source, suspect.source_nodes);
+  const auto made = study.converted ? last_activation(*study.converted, suspect.converted_nodes) : std::nullopt;
+  if (right && made && (right->name == made->name || (right->is_leaky() && made->is_leaky()))) {
+    if (right->alpha == made->alpha) return std::nullopt;
+    return Explanation{
+        "wrong_alpha",
+        fmt::format("the {} has a slope of {:g} where the source has {:g}", made->name, made->alpha, right->alpha),
+        fmt::format("Set its alpha to {:g}. Darknet's leaky is 0.1, and ONNX's default 0.01", right->alpha)};
+  }
+  if (right && made) {
+    return Explanation{"wrong_activation",
+                       fmt::format("it has a {} where the source has a {}", made->name, right->name),
+                       fmt::format("Use a {} here", right->name)};
+  }
+  // A range may stand in for a Relu or a Clip, so only the values can tell.
+  if (right &&
+      suspect.unexplained_by(suspect.source_value(right->input, study.preprocess).floats()) < explained_share) {
+    return Explanation{"missing_activation",
+                       fmt::format("the source's {} is missing: the layer's result goes on as it is", right->name),
+                       fmt::format("Add the {} after this layer", right->name)};
+  }
+  if (made && made->name != "Clip" && suspect.source_nodes.empty()) {
+    return Explanation{"wrong_activation", fmt::format("it has a {} where the source has none", made->name),
+                       fmt::format("Remove the {}", made->name)};
+  }
+  return std::nullopt;
+}
+
+}  // namespace detquant

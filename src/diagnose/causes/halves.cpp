@@ -1,0 +1,53 @@
+#include <fmt/format.h>
+#include <algorithm>
+#include <cmath>
+
+#include "diagnose/suspect.hpp"
+#include "transform/halves.hpp"
+
+namespace detquant {
+namespace {
+
+constexpr const char* half_fix =
+    "Keep this layer in FP32. `detquant quantize --precision fp16` finds such layers and does so";
+
+bool casts_to_half(const Node& node) {
+  return node.is("Cast") && static_cast<DType>(node.integer("to", 0)) == DType::float16;
+}
+
+float largest_of(const Tensor& tensor) {
+  float largest = 0;
+  for (const float value : tensor.values<float>()) largest = std::fmax(largest, std::abs(value));
+  return largest;
+}
+
+}  // namespace
+
+std::optional<Explanation> explain_overflow(const Suspect& suspect) {
+  const auto count = std::ranges::count_if(suspect.got.values<float>(), [](float value) {
+    return !std::isfinite(value) || std::abs(value) == largest_half;
+  });
+  const float largest = largest_of(suspect.wanted);
+  const bool has_halves =
+      !suspect.study.converted || std::ranges::any_of(suspect.study.converted->nodes, casts_to_half);
+  if (count == 0 || !has_halves) return std::nullopt;
+  const std::string reach =
+      largest > largest_half ? fmt::format("its values reach {:.3g}", largest) : "a value inside it is too large";
+  return Explanation{
+      "fp16_overflow",
+      fmt::format("{}, and FP16 ends at 65504, so {} of them overflow. Later layers only inherit the infinities", reach,
+                  count),
+      half_fix, false, ValueRange{-largest_half, largest_half}};
+}
+
+std::optional<Explanation> explain_half_rounding(const Suspect& suspect) {
+  if (std::ranges::none_of(suspect.converted_nodes, [](const Node* node) { return casts_to_half(*node); }))
+    return std::nullopt;
+  const float largest = largest_of(suspect.wanted);
+  return Explanation{"fp16_rounding",
+                     fmt::format("its values reach {:.3g}, where FP16 moves in steps of {:.3g}", largest,
+                                 std::fmax(0x1p-24, std::exp2(std::floor(std::log2(largest)) - 10))),
+                     half_fix, true};
+}
+
+}  // namespace detquant

@@ -1,0 +1,101 @@
+#include <fmt/format.h>
+#include <algorithm>
+#include <cmath>
+
+#include "diagnose/ranges.hpp"
+#include "diagnose/suspect.hpp"
+#include "graph/operators.hpp"
+
+namespace detquant {
+namespace {
+
+constexpr const char* float_fix =
+    "Leave these nodes in float, or run `detquant quantize` on the source, which gives each channel its own range";
+
+/// What a rounding's codes can hold, and their step.
+struct Held {
+  ValueRange range;
+  double step = 0;
+};
+
+/// Read from the values, so that it holds for dumps and for rescaled channels too.
+std::optional<Held> held_by_values(const Tensor& got) {
+  constexpr std::size_t most_levels = 256;
+  std::set<float> levels;
+  const auto [low, high] = std::ranges::minmax(got.values<float>());
+  for (const float value : got.values<float>()) {
+    if (levels.insert(std::round((value - low) / (high - low) * 4096)).second && levels.size() > 2 * most_levels)
+      return std::nullopt;
+  }
+  if (got.size() < 16 * std::ssize(levels)) return std::nullopt;
+  return Held{{low, high}, (high - low) / 255};
+}
+
+std::optional<Held> held_by(const Suspect& suspect) {
+  if (!suspect.study.converted) return held_by_values(suspect.got);
+  const Graph& graph = *suspect.study.converted;
+  const Node* rounding = suspect.converted_node({"QuantizeLinear", "DynamicQuantizeLinear"});
+  if (!rounding) return std::nullopt;
+  const std::optional<Coding> coding = coding_of(graph, *rounding);
+  const Tensor* zero = graph.constant_input(*rounding, 2);
+  if (!coding || !suspect.study.counterparts.at(suspect.deviation.converted).mapping.channels.empty()) {
+    const auto [low, high] = std::ranges::minmax(suspect.got.values<float>());
+    return Held{{low, high}, (high - low) / 255};
+  }
+  const DType type = zero ? zero->dtype() : DType::uint8;
+  const double codes = std::exp2(8 * size_of(type));
+  const double lowest = type == DType::int8 || type == DType::int16 ? -codes / 2 : 0;
+  return Held{{(lowest - coding->zero) * coding->scale, (lowest + codes - 1 - coding->zero) * coding->scale},
+              coding->scale};
+}
+
+/// How many codes the middle channel of a feature map spans.
+std::optional<double> middle_codes(const Tensor& wanted, double step) {
+  const Shape& shape = wanted.shape();
+  if (shape.size() != 4 || shape[1] < 4 || shape[2] * shape[3] < 16) return std::nullopt;
+  std::vector<double> codes;
+  for (std::int64_t channel = 0; channel < shape[1]; ++channel) {
+    const auto [low, high] =
+        std::ranges::minmax(wanted.values<float>().subspan(channel * shape[2] * shape[3], shape[2] * shape[3]));
+    codes.push_back((high - low) / step);
+  }
+  std::ranges::sort(codes);
+  return std::ceil(codes[codes.size() / 2]);
+}
+
+}  // namespace
+
+std::optional<Explanation> explain_range(const Suspect& suspect) {
+  const std::optional<Held> held = held_by(suspect);
+  const auto [low, high] = std::ranges::minmax(suspect.wanted.values<float>());
+  if (held && held->step >= coarsest_score_step &&
+      holding_scores(suspect.study.source).contains(suspect.deviation.source)) {
+    return Explanation{
+        "shared_scale",
+        fmt::format(
+            "boxes and scores share one 8-bit scale: the values reach {:.3g}, so they move in steps of {:.3g} and {}",
+            high, held->step, what_scores_become(held->step)),
+        "Keep boxes and scores apart, or leave the decode in float, as `detquant quantize` does", false, held->range};
+  }
+  const auto [least, most] = std::ranges::minmax(suspect.got.values<float>());
+  const ValueRange range = held ? held->range : ValueRange{least, most};
+  const auto clipped = [&](float value) {
+    return static_cast<float>(std::clamp<double>(value, range.low, range.high));
+  };
+  const bool clips = held || suspect.converted_node({"Clip"}) || !suspect.study.converted;
+  if (clips && suspect.unexplained_by(clipped) < (held ? 0.7 : explained_share)) {
+    return Explanation{"clipped_range",
+                       fmt::format("its range of {:.3g} to {:.3g} cuts off values that span {:.3g} to {:.3g}",
+                                   range.low, range.high, low, high),
+                       "Widen the range: calibrate on more images, like those that the model will see, and by min-max "
+                       "rather than entropy or a percentile",
+                       true, range};
+  }
+  if (!held) return std::nullopt;
+  std::string message = fmt::format("8 bits are too coarse for it: one step is {:.3g}", held->step);
+  if (const auto codes = middle_codes(suspect.wanted, held->step))
+    message += fmt::format(", so half of its channels get at most {:g} codes", *codes);
+  return Explanation{"coarse_range", message, float_fix, true, range};
+}
+
+}  // namespace detquant

@@ -1,0 +1,26 @@
+#include <algorithm>
+#include <cmath>
+
+#include "diagnose/score_mistakes.hpp"
+#include "diagnose/suspect.hpp"
+
+namespace detquant {
+
+std::optional<Explanation> explain_scores(const Suspect& suspect) {
+  const std::span<const float> wanted = suspect.wanted.values<float>();
+  const std::span<const float> got = suspect.got.values<float>();
+  bool were_shares = true;
+  for (std::size_t index = 0; index < got.size() && were_shares; ++index) {
+    were_shares = std::abs(got[index] - wanted[index]) < 0.1 || (wanted[index] >= 0 && wanted[index] <= 1);
+  }
+  if (were_shares && suspect.unexplained_by(sigmoid) < explained_share) return double_sigmoid();
+  const bool has_sigmoid = suspect.source_node({"Sigmoid"}) && !suspect.source_node({"Softmax"});
+  if (has_sigmoid && suspect.converted_node({"Softmax"})) return softmax_for_sigmoid();
+  if (suspect.source_node({"Softmax"}) && !suspect.converted_node({"Softmax"}) && suspect.converted_node({"Sigmoid"})) {
+    return Explanation{"softmax_classes", "class scores come from a Sigmoid where the source has a Softmax",
+                       "Apply a Softmax over the classes"};
+  }
+  return std::nullopt;
+}
+
+}  // namespace detquant

@@ -1,0 +1,92 @@
+#include <algorithm>
+
+#include "core/files.hpp"
+#include "data/coco_file.hpp"
+#include "data/readable.hpp"
+#include "diagnose/comparison.hpp"
+
+namespace detquant {
+namespace {
+
+constexpr std::size_t usual_compared = 32;
+constexpr std::size_t usual_saved = 8;
+
+const std::filesystem::path& file_of(const ImageRef& image) { return std::get<std::filesystem::path>(image); }
+
+/// By file name, the ids that COCO labels give.
+std::map<std::string, std::string> ids_in(const std::filesystem::path& labels) {
+  std::map<std::string, std::string> ids;
+  Warnings said_elsewhere;
+  if (extension_of(labels) != ".json") return ids;
+  for (const CocoImage& image : read_coco_file(labels, said_elsewhere).images)
+    ids[image.file.filename().string()] = image.id;
+  return ids;
+}
+
+/// An image that the file does not mention may have had no detections, or may never have been run.
+void keep_reported(ImageSet& images, const CocoResults& results, const std::map<std::string, std::string>& ids,
+                   Warnings& warnings) {
+  const ImageRef first = images.front();
+  const std::size_t unmentioned =
+      std::erase_if(images, [&](const ImageRef& image) { return !results_for(results, image, ids); });
+  if (images.empty()) {
+    fail(
+        "{}: it has ids like {}, but the images are like {}. An id must be an image's name, or its id in COCO --labels",
+        results.label, results.by_image.begin()->first, file_of(first).string());
+  }
+  if (unmentioned > 0)
+    warnings.push_back(
+        fmt::format("{}: images that it has no detection for are left out ({})", results.label, unmentioned));
+}
+
+/// A dump is of the first images by name, whatever order the labels have.
+LabelledImages in_order_of(const ImageSet& images, const LabelledImages& labelled,
+                           const std::filesystem::path& labels) {
+  LabelledImages ordered{images};
+  for (const ImageRef& image : images) {
+    const auto found = std::ranges::find(labelled.images, file_of(image), file_of);
+    if (found == labelled.images.end())
+      fail("{}: it has no labels for {}, which the dump was made from", labels.string(), file_of(image).string());
+    ordered.truths.push_back(labelled.truths[found - labelled.images.begin()]);
+  }
+  return ordered;
+}
+
+}  // namespace
+
+void choose_images(Comparison& comparison, const CompareOptions& options, const Workers& workers, Warnings& warnings) {
+  const Detector& model = comparison.model();
+  const std::optional<CocoResults>& results = comparison.converted.results;
+  const bool only_saves = comparison.converted.label.empty();
+  const std::filesystem::path labels = only_saves ? "" : labels_for(options.images, options.labels);
+  ImageSet images = find_images(options.images, {.split = Split::val, .frames = usual_compared});
+  std::size_t count = options.limit.value_or(only_saves                   ? usual_saved
+                                             : labels.empty() && !results ? usual_compared
+                                                                          : images.size());
+
+  const auto ids = results ? ids_in(labels) : std::map<std::string, std::string>{};
+  if (results) keep_reported(images, *results, ids, warnings);
+  std::optional<Dump>& dump = comparison.source.dump ? comparison.source.dump : comparison.converted.dump;
+  if (dump) {
+    fit_dump_to(*dump, model);
+    if (dump->runs.size() > model.input.batches(images))
+      fail("{}: it holds {} runs, but there are only {} images", dump->label, dump->runs.size(), images.size());
+    count = std::min(options.limit.value_or(images.size()), dump->runs.size() * model.input.batch);
+  }
+
+  LabelledImages& data = comparison.data;
+  if (labels.empty() || dump) {
+    for (const ReadableImage& image : first_readable(images, count, workers, warnings))
+      data.images.push_back(images[image.index]);
+  }
+  if (!labels.empty()) {
+    model.known_head("score it");
+    const LabelledImages labelled =
+        read_labels(labels, dump ? data.images : images, model.classes(), count, workers, warnings);
+    data = dump ? in_order_of(data.images, labelled, labels) : labelled;
+  }
+  for (const ImageRef& image : results ? data.images : ImageSet{})
+    comparison.converted_found.push_back(*results_for(*results, image, ids));
+}
+
+}  // namespace detquant

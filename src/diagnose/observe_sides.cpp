@@ -1,0 +1,165 @@
+#include <algorithm>
+#include <numeric>
+
+#include "data/categories.hpp"
+#include "diagnose/comparison.hpp"
+#include "metrics/agreement.hpp"
+#include "metrics/differences.hpp"
+
+namespace detquant {
+namespace {
+
+/// In points of agreement: how much better the converted model's own head must do than the source's.
+constexpr double own_head_margin = 50;
+
+std::vector<Detections> by_own_head(const Side& side, const ImageSet& images, const DetectionOptions& options,
+                                    const Workers& workers) {
+  return Predictor(*side.detector).detect_all(images, side.preprocess, options, workers, "Detecting");
+}
+
+std::vector<Detections> by_head_of(const Side& model, const Side& side, const ImageSet& images,
+                                   const Workers& workers) {
+  const Readout readout(*model.detector, Readout::Stage::outputs);
+  const OutputReader reader(side, *model.detector, readout.reads());
+  const ImageInput& input = model.detector->input;
+  std::vector<Detections> found(images.size());
+  workers.for_each("Detecting", input.batches(images), [&](std::size_t batch) {
+    const std::vector<Image> loaded = input.load_batch(images, batch);
+    const Outcome outcome = readout.read(reader.read(batch, loaded));
+    for (std::size_t index = 0; index < loaded.size(); ++index) {
+      found[batch * input.batch + index] =
+          readout.detect(outcome, index, {loaded[index].width, loaded[index].height}, model.preprocess, {});
+    }
+  });
+  return found;
+}
+
+bool reads_alike(const HeadSummary& one, const HeadSummary& other) {
+  const auto reading = [](const HeadSummary& head) {
+    return std::tie(head.family, head.classes, head.selection, head.anchors, head.boxes, head.normalised);
+  };
+  return reading(one) == reading(other);
+}
+
+/// A fault can make a head look like another, and a sound conversion can have another. What agrees better is believed.
+void observe_model(Comparison& comparison, const Workers& workers, Warnings& warnings) {
+  const Side& converted = comparison.converted;
+  const Detector& source = comparison.model();
+  const std::optional<Head>& head = converted.detector->head;
+  const ImageSet& images = comparison.data.images;
+  const Names reads = Readout(source, Readout::Stage::outputs).reads();
+  comparison.drop_in = converted.detector->input.size == source.input.size &&
+                       pair_outputs(converted, source, reads).size() == reads.size();
+  if (head) comparison.converted_found = by_own_head(converted, images, {}, workers);
+  if (head && reads_alike(head->summary, source.head->summary)) return;
+  if (comparison.drop_in || !head) {
+    std::vector<Detections> found = by_head_of(comparison.source, converted, images, workers);
+    const auto agreement_of = [&](const std::vector<Detections>& other) {
+      return agreement(comparison.source_found, other).value_or(0);
+    };
+    comparison.drop_in = !head || agreement_of(comparison.converted_found) < agreement_of(found) + own_head_margin;
+    if (comparison.drop_in) {
+      comparison.converted_found = std::move(found);
+      return;
+    }
+    warnings.push_back(
+        fmt::format("{}: its outputs have the source's shapes but another meaning, so code that reads them must "
+                    "change: see `detquant inspect`",
+                    converted.label));
+  }
+  if (head->summary.classes != source.head->summary.classes)
+    fail("{}: it has {} classes, but {} has {}", converted.label, head->summary.classes, comparison.source.label,
+         source.head->summary.classes);
+  std::ranges::copy(converted.head_warnings, std::back_inserter(warnings));
+}
+
+/// The thresholds that a pipeline must have used, so that the source is held to the same.
+DetectionOptions thresholds_behind(const std::vector<Detections>& reported) {
+  DetectionOptions options{.conf = 0.5F, .iou = 0.3F};
+  for (const Detections& image : reported) {
+    options.conf = std::min(options.conf, image.back().score);
+    const auto best = std::span(image).first(std::min<std::size_t>(image.size(), options.max_det));
+    for (const Detection& one : best) {
+      for (const Detection& better : best.first(&one - best.data())) {
+        if (better.label == one.label)
+          options.iou = std::max(options.iou, static_cast<float>(iou(one.box, better.box) + 1e-3));
+      }
+    }
+  }
+  return {std::max(DetectionOptions().conf, options.conf - 1e-4F), std::min(options.iou, 0.7F)};
+}
+
+/// Category ids are COCO's, or the classes counted from 0 or from 1. An id that is none gets the class after the last.
+std::vector<Detections> with_classes(const std::vector<Detections>& reported, const std::vector<Detections>& source,
+                                     int classes) {
+  std::pair<double, std::vector<Detections>> best{-1e9, {}};
+  for (const int first_id : {-1, 0, 1}) {
+    std::map<int, int> labels;
+    for (int label = 0; label < classes; ++label)
+      labels[first_id < 0 ? category_id_of(label, classes) : label + first_id] = label;
+    std::vector<Detections> found = reported;
+    // Judged by the classes alone, since the boxes may be wrong.
+    double shared = 0;
+    for (std::size_t image = 0; image < found.size(); ++image) {
+      std::set<int> present;
+      for (Detection& detection : found[image])
+        present.insert(detection.label = labels.contains(detection.label) ? labels.at(detection.label) : classes);
+      shared -= present.contains(classes) ? 10 : 0;
+      for (const Detection& detection : source[image]) shared += present.erase(detection.label) * detection.score;
+    }
+    if (shared > best.first) best = {shared, std::move(found)};
+  }
+  return best.second;
+}
+
+void observe_tensors(Comparison& comparison, const Workers& workers) {
+  const Detector& model = comparison.model();
+  const ImageSet& images = comparison.data.images;
+  const Readout readout(model, Readout::Stage::outputs);
+  const OutputReader source(comparison.source, model, readout.reads());
+  const OutputReader converted(comparison.converted, model, readout.reads());
+  comparison.drop_in = true;
+  comparison.distances.resize(images.size());
+  workers.for_each("Running", model.input.batches(images), [&](std::size_t batch) {
+    const std::vector<Image> loaded = model.input.load_batch(images, batch);
+    const double change =
+        change_between(readout.read(source.read(batch, loaded)), readout.read(converted.read(batch, loaded))).value();
+    std::fill_n(&comparison.distances[batch * model.input.batch], loaded.size(), change);
+  });
+}
+
+}  // namespace
+
+std::vector<std::size_t> Comparison::worst_images() const {
+  std::vector<std::size_t> order(distances.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t image) { return distances[image]; });
+  return order;
+}
+
+void observe_sides(Comparison& comparison, const Workers& workers, Warnings& warnings) {
+  const Side& source = comparison.source;
+  const Side& converted = comparison.converted;
+  const ImageSet& images = comparison.data.images;
+  if (converted.results) comparison.model().known_head("compare its boxes with " + converted.label);
+  if (!comparison.model().head) return observe_tensors(comparison, workers);
+  if (converted.results) {
+    const DetectionOptions thresholds = thresholds_behind(comparison.converted_found);
+    comparison.conf = std::max(comparison.conf, thresholds.conf);
+    comparison.source_found = by_own_head(source, images, thresholds, workers);
+    comparison.converted_found =
+        with_classes(comparison.converted_found, comparison.source_found, comparison.model().classes().count);
+  } else if (source.dump) {
+    comparison.source_found = by_head_of(converted, source, images, workers);
+    comparison.converted_found = by_own_head(converted, images, {}, workers);
+  } else {
+    comparison.source_found = by_own_head(source, images, {}, workers);
+    if (converted.dump) comparison.converted_found = by_head_of(source, converted, images, workers);
+    if (converted.detector) observe_model(comparison, workers, warnings);
+  }
+  for (std::size_t image = 0; image < images.size(); ++image)
+    comparison.distances.push_back(
+        detection_distance(comparison.source_found[image], comparison.converted_found[image]));
+}
+
+}  // namespace detquant

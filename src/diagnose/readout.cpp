@@ -1,0 +1,98 @@
+#include "diagnose/readout.hpp"
+
+#include <algorithm>
+
+#include "graph/links.hpp"
+#include "runtime/trace.hpp"
+
+namespace detquant {
+
+namespace {
+
+/// trtexec's dumps do not say their types, and FP16 models give halves.
+Tensor converted_to(const Tensor& tensor, DType dtype) {
+  Graph cast{.inputs = {{"from", tensor.dtype()}}, .outputs = {{"to"}}};
+  cast.nodes = {{"Cast", {"from"}, {"to"}, {{"to", static_cast<std::int64_t>(dtype)}}}};
+  return run_once(cast, {{"from", tensor}}).at("to");
+}
+
+}  // namespace
+
+Change change_between(const Outcome& reference, const Outcome& other) {
+  Change change;
+  for (std::size_t index = 0; index < reference.outputs.size(); ++index)
+    change.add_tensor(reference.outputs[index], other.outputs.at(index));
+  if (reference.outputs.empty()) change.add_candidates(reference.boxes, reference.scores, other.boxes, other.scores);
+  return change;
+}
+
+Readout::Readout(const Detector& detector, Stage stage) {
+  if (!detector.head) {
+    reads_ = detector.source.output_names();
+    return;
+  }
+  const Reading& reading = stage == Stage::candidates ? detector.head->candidates : detector.head->reading();
+  const DecodeGraph decode(detector, reading.decode);
+  reads_ = decode.reads();
+  suppression_ = reading.suppression;
+  decode_ = decode.graph;
+  if (const Node* product = Links(decode.graph).producer(decode_.outputs[1].name);
+      product && product->is("Mul") && stage == Stage::candidates) {
+    for (const std::string& factor : product->inputs) decode_.outputs.push_back({factor});
+  }
+  session_.emplace(decode_, SessionOptions{.pool_memory = false});
+}
+
+Outcome Readout::read(Tensors tensors) const {
+  Outcome outcome;
+  if (!session_) {
+    for (const std::string& name : reads_) {
+      if (tensors.contains(name)) outcome.outputs.push_back(tensors.at(name));
+    }
+    return outcome;
+  }
+  for (const Value& input : decode_.inputs) {
+    Tensor& tensor = tensors.at(input.name);
+    if (tensor.dtype() != input.dtype) tensor = converted_to(tensor, input.dtype);
+  }
+  const Tensors results = session_->run(tensors);
+  const auto result = [&](std::size_t index) { return results.at(decode_.outputs[index].name); };
+  outcome = {result(0), result(1)};
+  if (decode_.outputs.size() == 4) {
+    std::tie(outcome.classes, outcome.objectness) = std::pair(result(2), result(3));
+    if (outcome.classes.size() < outcome.objectness.size()) std::swap(outcome.classes, outcome.objectness);
+    if (outcome.classes.size() != outcome.scores.size() || 4 * outcome.objectness.size() != outcome.boxes.size())
+      outcome.objectness = {};
+  }
+  return outcome;
+}
+
+Detections Readout::detect(const Outcome& outcome, std::size_t index, Size image, const Preprocess& preprocess,
+                           const DetectionOptions& options) const {
+  return select_detections(batch_item(outcome.boxes, index), batch_item(outcome.scores, index), options, suppression_,
+                           [&](const Box& box) { return restore_box(box, image, preprocess); });
+}
+
+std::map<std::string, std::string> pair_by_name_or_shape(const Names& wanted, const Shapes& shapes,
+                                                         const NamedTypes& offered) {
+  const auto squeezed = [](Shape shape) {
+    std::erase(shape, 1);
+    return shape;
+  };
+  std::map<std::string, std::string> pairs;
+  NameSet taken;
+  for (const bool by_name : {true, false}) {
+    for (const std::string& name : wanted) {
+      const Shape shape = squeezed(shapes.at(name).shape);
+      const auto found = std::ranges::find_if(offered, [&](const auto& offer) {
+        const Shape other = squeezed(offer.second.shape);
+        const bool fits = other == shape || (by_name && other.size() == 1 && other[0] == element_count(shape));
+        return fits && !taken.contains(offer.first) && (!by_name || offer.first == name);
+      });
+      if (found != offered.end() && pairs.emplace(name, found->first).second) taken.insert(found->first);
+    }
+  }
+  return pairs;
+}
+
+}  // namespace detquant

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "detector/predictor.hpp"
+#include "metrics/distance.hpp"
+
+namespace detquant {
+
+/// What one run shows: its candidates or, for an unknown head, its outputs.
+struct Outcome {
+  Tensor boxes;
+  Tensor scores;
+  Tensor objectness;  ///< With `classes`, the two factors of the scores, if the decode multiplies two.
+  Tensor classes;
+  std::vector<Tensor> outputs;
+};
+
+Change change_between(const Outcome& reference, const Outcome& other);
+
+/// A detector's decode apart from its model, so that it can read tensors from anywhere: a dump, or an experiment.
+class Readout {
+ public:
+  enum class Stage {
+    candidates,  ///< Before any NMS or TopK inside the model.
+    outputs,
+  };
+
+  Readout(const Detector& detector, Stage stage);
+
+  const Names& reads() const { return reads_; }
+  Outcome read(Tensors tensors) const;
+
+  /// Those of one image of the run, whose boxes go back to it as `preprocess` says.
+  Detections detect(const Outcome& outcome, std::size_t index, Size image, const Preprocess& preprocess,
+                    const DetectionOptions& options) const;
+
+ private:
+  Names reads_;
+  Graph decode_;
+  std::optional<Session> session_;
+  Suppression suppression_ = Suppression::per_class;
+};
+
+using NamedTypes = std::vector<std::pair<std::string, TensorType>>;
+
+/// For each of `wanted` the one of `offered` that has its name and size, else the next that has its shape.
+/// Those with no such tensor are left out.
+std::map<std::string, std::string> pair_by_name_or_shape(const Names& wanted, const Shapes& shapes,
+                                                         const NamedTypes& offered);
+
+}  // namespace detquant

@@ -1,0 +1,92 @@
+#include <fmt/ranges.h>
+#include <algorithm>
+#include <regex>
+#include <utility>
+
+#include "core/fail.hpp"
+#include "formats/numpy.hpp"
+
+namespace detquant {
+namespace {
+
+constexpr std::string_view npy_magic = "\x93NUMPY";
+/// A plain array's takes about a hundred bytes.
+constexpr std::size_t longest_npy_header = 2048;
+
+constexpr std::pair<std::string_view, DType> npy_types[] = {
+    {"f2", DType::float16}, {"f4", DType::float32}, {"f8", DType::float64}, {"u1", DType::uint8},
+    {"i1", DType::int8},    {"i4", DType::int32},   {"i8", DType::int64},   {"b1", DType::boolean}};
+
+Shape npy_shape(const std::string& text, std::size_t most_elements, const std::string& label) {
+  Shape shape;
+  double elements = 1;
+  const std::regex number(R"(\d+)");
+  for (auto found = std::sregex_iterator(text.begin(), text.end(), number); found != std::sregex_iterator(); ++found) {
+    const double size = std::strtod(found->str().c_str(), nullptr);
+    elements *= std::max(1.0, size);
+    if (elements > std::max(1e6, static_cast<double>(most_elements)))
+      fail("{}: it is cut short: an array of ({}) needs more bytes than it has", label, text);
+    shape.push_back(static_cast<std::int64_t>(size));
+  }
+  return shape;
+}
+
+/// From the order in which the first index runs fastest.
+Tensor from_fortran_order(const Tensor& stored) {
+  Tensor result(stored.dtype(), stored.shape());
+  const std::size_t width = size_of(stored.dtype());
+  for (std::int64_t index = 0; index < stored.size(); ++index) {
+    std::int64_t place = 0;
+    for (std::int64_t rest = index; const std::int64_t size : stored.shape())
+      place = place * size + std::exchange(rest, rest / size) % size;
+    std::ranges::copy(stored.bytes().subspan(index * width, width), &result.writable_bytes()[place * width]);
+  }
+  return result;
+}
+
+}  // namespace
+
+Tensor read_npy(std::string_view bytes, const std::string& label) {
+  if (!bytes.starts_with(npy_magic) || bytes.size() < 12) fail("{}: this is not a NumPy array", label);
+  const std::size_t start = bytes[6] == 1 ? 10 : 12;
+  std::size_t length = 0;
+  for (std::size_t at = start; at-- > 8;) length = length * 256 + static_cast<unsigned char>(bytes[at]);
+  if (length > longest_npy_header || start + length > bytes.size()) fail("{}: its NumPy header is damaged", label);
+  const std::string header(bytes.substr(start, length));
+  std::smatch type;
+  std::smatch sizes;
+  if (!std::regex_search(header, sizes, std::regex(R"('shape': *\(([\dL, ]*)\))")))
+    fail("{}: its NumPy header is damaged", label);
+  std::regex_search(header, type, std::regex(R"('descr': *'([<>|=])(\w+)')"));
+  const auto* known = std::ranges::find(npy_types, type.str(2), [](const auto& entry) { return entry.first; });
+  if (known == std::end(npy_types))
+    fail("{}: it must hold floats, bytes, int32 or int64, not objects, records or text", label);
+
+  const std::string_view data = bytes.substr(start + length);
+  const Shape shape = npy_shape(sizes.str(1), data.size(), label);
+  const std::size_t width = size_of(known->second);
+  if (element_count(shape) * width > data.size())
+    fail("{}: it is cut short: an array of {} needs more bytes than it has", label, shape);
+  Tensor tensor(known->second, shape);
+  const std::span<std::byte> stored = tensor.writable_bytes();
+  std::ranges::copy(std::as_bytes(std::span(data)).first(stored.size()), stored.begin());
+  if (type.str(1) == ">") {
+    for (std::size_t at = 0; at < stored.size(); at += width) std::ranges::reverse(stored.subspan(at, width));
+  }
+  return std::regex_search(header, std::regex("'fortran_order': *True")) ? from_fortran_order(tensor) : tensor;
+}
+
+std::string write_npy(const Tensor& tensor) {
+  const auto* known = std::ranges::find(npy_types, tensor.dtype(), [](const auto& entry) { return entry.second; });
+  if (known == std::end(npy_types)) fail("cannot write a tensor of {} as a NumPy array", name_of(tensor.dtype()));
+  std::string header = fmt::format("{{'descr': '<{}', 'fortran_order': False, 'shape': ({}{}), }}", known->first,
+                                   fmt::join(tensor.shape(), ", "), tensor.shape().size() == 1 ? "," : "");
+  // The data starts at a multiple of 64 bytes.
+  header.resize((header.size() + 10) / 64 * 64 + 53, ' ');
+  header += '\n';
+  const std::string start{1, 0, static_cast<char>(header.size() % 256), static_cast<char>(header.size() / 256)};
+  return std::string(npy_magic) + start + header +
+         std::string(reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size());
+}
+
+}  // namespace detquant

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <span>
+
+#include "core/tensor.hpp"
+
+namespace detquant {
+
+/// What stands for an error that is not finite.
+constexpr double endless_error = 1e3;
+
+/// The size of the difference over the spread of `wanted`. Unlike a mean of ratios, it is not ruled by values near 0.
+/// With a `step`, only every so many elements are looked at.
+double relative_error(std::span<const float> got, std::span<const float> wanted, std::size_t step = 1);
+
+/// A step that visits about `count` of `size` elements, and no column or row more than another.
+std::size_t sampling_step(std::size_t size, std::size_t count);
+
+/// How far a model's results are from a reference's, summed over images.
+class Change {
+ public:
+  /// The best candidates of either side, from boxes[B,N,4] and scores[B,N,C].
+  void add_candidates(const Tensor& boxes, const Tensor& scores, const Tensor& other_boxes, const Tensor& other_scores);
+  void add_tensor(const Tensor& reference, const Tensor& other);
+  void add(const Change& more);
+
+  /// The relative error of the scores and of the boxes' sides together, at most 1.
+  double value() const;
+
+ private:
+  double error_ = 0;
+  double size_ = 0;
+};
+
+}  // namespace detquant

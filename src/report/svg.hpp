@@ -1,0 +1,19 @@
+#pragma once
+
+#include "report/html.hpp"
+
+namespace detquant {
+
+/// Text for an element or a quoted attribute, whatever it holds.
+std::string html_text(std::string_view text);
+
+/// Each layer's own error as a bar and its total as a line, on a logarithmic scale, with the findings marked.
+std::string layers_chart(const std::vector<LayerError>& layers, const std::vector<Finding>& findings);
+
+/// The counts on a logarithmic scale, over the range that the converted model holds.
+std::string histogram_chart(const ValueHistogram& histogram);
+
+/// The image twice, with each side's detections from `conf` up. `id` must be unique on the page.
+std::string side_by_side(const ShownImage& image, const CompareResult& result, std::size_t id);
+
+}  // namespace detquant
