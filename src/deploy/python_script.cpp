@@ -40,10 +40,10 @@ def decode(outputs):
     """Boxes [B, N, 4] as corners in the input's pixels, and scores [B, N, C]."""
 {decode}
 
-def overlap(one, other):
-    shared = (np.minimum(one[2:], other[2:]) - np.maximum(one[:2], other[:2])).clip(0).prod()
-    union = (one[2:] - one[:2]).prod() + (other[2:] - other[:2]).prod() - shared
-    return shared / union if union > 0 else 1
+def overlaps(one, others):
+    shared = (np.minimum(one[2:], others[:, 2:]) - np.maximum(one[:2], others[:, :2])).clip(0).prod(1)
+    union = (one[2:] - one[:2]).prod() + (others[:, 2:] - others[:, :2]).prod(1) - shared
+    return np.divide(shared, union, out=np.ones_like(union), where=union > 0)
 
 
 def detect(session, image):
@@ -53,11 +53,12 @@ def detect(session, image):
     limits = np.tile(image.shape[1::-1], 2)
     boxes = ((boxes - np.tile(offset, 2)) * limits / np.tile(size, 2)).clip(0, limits)
     rows, labels = np.nonzero(scores >= CONF)
-    kept = []
-    for index in np.argsort(-scores[rows, labels], kind="stable")[:3000]:
-        box, label = boxes[rows[index]], labels[index]
-        if len(kept) < MAX_DET and all(label != rival or overlap(box, other) <= IOU for other, _, rival in kept):
-            kept.append((box, scores[rows[index], label], label))
+    waiting, kept = np.argsort(-scores[rows, labels], kind="stable")[:3000], []
+    while len(waiting) and len(kept) < MAX_DET:
+        row, label, waiting = rows[waiting[0]], labels[waiting[0]], waiting[1:]
+        kept.append((boxes[row], scores[row, label], label))
+        rivals = np.flatnonzero(labels[waiting] == label)
+        waiting = np.delete(waiting, rivals[overlaps(boxes[row], boxes[rows[waiting[rivals]]]) > IOU])
     return kept
 
 
