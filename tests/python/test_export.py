@@ -1,5 +1,7 @@
 """`export` and `quantize --nms`: one contract for every form of a model."""
 
+import shlex
+
 import numpy as np
 import onnx
 import pytest
@@ -113,6 +115,31 @@ def test_quantize_attaches_the_same(result_of, export, forms, scenes, tmp_path):
     flags = "--effort", "quick", "--limit", 12, "--nms", "batch", "--max-det", 7, "-o", tmp_path / "int8.onnx"
     result_of("quantize", forms["float"], scenes.images, *KNOWN, *flags)
     assert (tmp_path / "int8.onnx").read_bytes() == export(forms["ptq"], "--max-det", 7).read_bytes()
+
+
+def test_for_tensorrt_the_batch_comes_from_its_plugin(result_of, detections, demo_model, few_scenes, tmp_path):
+    path = tmp_path / "my model.onnx"
+    result = result_of("export", demo_model, "-o", path, *KNOWN, "--target", "tensorrt", "--max-det", 9, "--preprocess")
+    onnx.checker.check_model(path)
+    assert ports_of(result) == [
+        ("num_dets", "int32", [1, 1]),
+        ("det_boxes", "float32", [1, 9, 4]),
+        ("det_scores", "float32", [1, 9]),
+        ("det_classes", "int32", [1, 9]),
+    ]
+    assert result["warnings"] == []
+    assert shlex.split(result["command"])[:2] == ["trtexec", f"--onnx={path}"]
+    plugin = onnx.load(path).graph.node[-1]
+    settings = {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in plugin.attribute}
+    assert (plugin.op_type, settings["max_output_boxes"], settings["score_threshold"]) == ("EfficientNMS_TRT", 9, 0.25)
+    np.testing.assert_allclose(
+        detections(path, few_scenes[:1]), detections(demo_model, few_scenes[:1], *KNOWN), atol=0.01
+    )
+
+
+def test_for_tensorrt_broken_rules_are_named(result_of, forms, tmp_path):
+    warnings = result_of("export", forms["ptq"], "-o", tmp_path / "out.onnx", "--target", "tensorrt")["warnings"]
+    assert any("for TensorRT, a bias must be float" in warning for warning in warnings)
 
 
 def test_an_unknown_head_is_refused(detquant, demo_model, tmp_path):
