@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "deploy/python_decode.hpp"
+#include "formats/model_file.hpp"
 
 namespace detquant {
 namespace {
@@ -190,7 +191,7 @@ std::string python_script(const Detector& detector, const Preprocess& preprocess
   const auto channels = [&](const std::array<float, 3>& all) { return std::span(all).first(format.channels); };
   const char* colours = preprocess.bgr ? "canvas" : "canvas[..., ::-1]";
   const DetectionOptions usual;
-  const bool is_tflite = std::filesystem::path(detector.source.label).extension() == ".tflite";
+  const bool is_tflite = detector.engine.file || names_tflite(detector.source.label);
   using fmt::arg;
   return fmt::format(
       script, arg("model", python_text(detector.source.label)),

@@ -8,26 +8,39 @@
 #include "diagnose/ports.hpp"
 #include "diagnose/ranges.hpp"
 #include "diagnose/rules.hpp"
+#include "formats/model_file.hpp"
 #include "formats/onnx.hpp"
+#include "transform/write_model.hpp"
 #include "verbs/checks.hpp"
 
 namespace detquant {
+namespace {
+
+Target export_target(const ExportOptions& options) {
+  const Target target = options.target.value_or(names_tflite(options.output) ? Target::litert : Target::ort);
+  if (!options.output.empty() && names_tflite(options.output) != (target == Target::litert))
+    fail("{}: a .tflite file goes with --target litert, and an ONNX file with the others", options.output.string());
+  if (target == Target::litert && options.nms != Nms::none)
+    fail("we cannot put NMS into a TFLite file: pass --nms none. `inspect --code python` then prints code for it");
+  return target;
+}
+
+}  // namespace
 
 ExportResult export_model(const ExportOptions& options) {
   check_detection_options(options.detection);
-  if (options.output.extension() == ".tflite") fail("{}: export writes ONNX, not TFLite", options.output.string());
+  const Target target = export_target(options);
   const Workers workers(options.run);
   ExportResult result{.output = options.output};
   const Detector detector =
       load_detector(options.model, options.preprocess.size, options.description, options.run, result.warnings);
   check_given_inputs(options.description.inputs, {&detector, 1});
-  check_output(options.output, {options.model.path, options.description.file, options.description.names_file});
+  check_output(options.output, model_files(options.model, {options.description.file, options.description.names_file}));
   result.head = detector.known_head("attach a decode to it").summary;
   const ImageSet images = images_to_try(options.images, workers, result.warnings);
   result.preprocess = choose_preprocess(detector, options.preprocess, images, workers, result.warnings);
   const bool is_guess = result.preprocess.source == "family";
 
-  const Target target = options.target.value_or(Target::ort);
   Graph graph = attach_outputs(detector, detector.source, options.nms, options.detection, result.warnings, target);
   warn_of_shared_scale(graph, result.warnings);
   Preprocess left_to_do = result.preprocess.preprocess;
@@ -41,14 +54,18 @@ ExportResult export_model(const ExportOptions& options) {
   const bool is_settled = !is_guess || options.preprocess_inside;
   detector.describe_in(graph, is_settled ? std::optional(left_to_do) : std::nullopt, options.nms != Nms::none);
 
-  const ImageInput input = find_image_input(graph, std::nullopt, {}, result.warnings);
+  ImageInput input = find_image_input(graph, std::nullopt, {}, result.warnings);
+  result.model = target == Target::litert ? convert_to_tflite(graph, input.blank(), result.warnings) : write_onnx(graph);
+  if (target == Target::litert) {  // The conversion changes the input's layout.
+    graph = read_model({result.output, result.model});
+    input = find_image_input(graph, std::nullopt, {}, result.warnings);
+  }
   if (target == Target::tensorrt) {
     warn_of_tensorrt_rules(graph, result.warnings);
     result.command = trtexec_command(graph, input, result.output);
   }
   result.inputs = describe_ports(graph, graph.inputs, &input);
   result.outputs = describe_ports(graph, graph.outputs, nullptr);
-  result.model = write_onnx(graph);
   if (!result.output.empty()) write_file(result.output, result.model);
   return result;
 }

@@ -142,6 +142,17 @@ def test_for_tensorrt_broken_rules_are_named(result_of, forms, tmp_path):
     assert any("for TensorRT, a bias must be float" in warning for warning in warnings)
 
 
+def test_for_litert_the_decode_goes_inside(result_of, detquant, detections, demo_model, few_scenes, tmp_path):
+    path = tmp_path / "out.tflite"
+    assert "pass --nms none" in detquant("export", demo_model, "-o", path).stderr
+    result = result_of("export", demo_model, "-o", path, *KNOWN, "--nms", "none", "--preprocess")
+    assert ports_of(result) == PORTS["none"]
+    assert (result["inputs"][0]["dtype"], result["inputs"][0]["layout"]) == ("uint8", "NHWC")
+    np.testing.assert_allclose(
+        detections(path, few_scenes[:1]), detections(demo_model, few_scenes[:1], *KNOWN), atol=0.01
+    )
+
+
 def test_an_unknown_head_is_refused(detquant, demo_model, tmp_path):
     net = Surgery(demo_model)
     model = net.save(tmp_path / "sum.onnx", [net.add("ReduceSum", "output0")])
