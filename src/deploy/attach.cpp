@@ -12,8 +12,6 @@
 namespace detquant {
 namespace {
 
-/// As many as SuperGradients hands to NMS.
-constexpr std::int64_t most_candidates = 1000;
 /// The padding is stored in the model.
 constexpr int most_rows = 100000;
 
@@ -43,18 +41,27 @@ Dimension fix_inputs(Graph& graph, const ImageInput& input) {
   return graph.inputs[0].shape->front() = batch;
 }
 
+void check_attachable(const Detector& detector, Nms format, const DetectionOptions& options, Target target) {
+  detector.known_head("attach a decode to it");
+  if (options.max_det > most_rows) fail("--max-det must be at most {} for NMS inside a model", most_rows);
+  if (target != Target::litert) return;
+  if (format == Nms::flat) fail("a TFLite file's outputs have fixed shapes, which rules out --nms flat: use batch");
+  if (format == Nms::batch && detector.input.batch > 1) {
+    fail("{}: it takes {} images at once, and TFLite's NMS takes one. Use --nms none", detector.source.label,
+         detector.input.batch);
+  }
+}
+
 Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, const DetectionOptions& options,
                      Warnings& warnings, Target target) {
-  const Head& head = detector.known_head("attach a decode to it");
-  if (options.max_det > most_rows) fail("--max-det must be at most {} for NMS inside a model", most_rows);
+  check_attachable(detector, format, options, target);
+  const Head& head = *detector.head;
   const Names reads = DecodeGraph(detector, head.candidates.decode).reads();
   warn_of_lost_outputs(detector, reads, warnings);
   Graph graph = with_tensors(source.opset < lowest_opset ? raise_opset(source, lowest_opset) : source, reads);
   Builder builder(graph);
-  const bool uses_plugin = format == Nms::batch && target == Target::tensorrt;
-  Decoder decoder(builder, format == Nms::none || uses_plugin
-                               ? std::nullopt
-                               : std::optional(std::max<std::int64_t>(most_candidates, options.max_det)));
+  const bool is_standard = format == Nms::flat || (format == Nms::batch && target != Target::tensorrt && target != Target::litert);
+  Decoder decoder(builder, is_standard ? std::optional(candidates_for_nms(options)) : std::nullopt);
   const Decoded decoded = head.candidates.decode(decoder);
 
   std::vector<NewOutput> outputs{
@@ -62,11 +69,13 @@ Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, 
       {"scores", decoded.scores, DType::float32, {decoder.candidates, head.summary.classes}}};
   DetectionOptions limits = options;
   if (head.candidates.suppression == Suppression::none) limits.iou = 1;  // No overlap is more.
-  if (uses_plugin) {
+  if (is_standard) {
+    outputs = add_nms(builder, decoded, format, limits);
+  } else if (format == Nms::batch && target == Target::tensorrt) {
     outputs = add_efficient_nms(builder, decoded, limits);
     graph.other_opsets.emplace(tensorrt_domain, 1);
-  } else if (format != Nms::none) {
-    outputs = add_nms(builder, decoded, format, limits);
+  } else if (format == Nms::batch) {
+    outputs = add_fixed_nms(decoder, decoded, head.summary.classes, detector.input.size, limits);
   }
   graph.outputs.clear();
   for (const NewOutput& output : outputs) graph.outputs.push_back({output.tensor});

@@ -1,5 +1,7 @@
 #include "deploy/nms_nodes.hpp"
 
+#include "graph/padded_nms.hpp"
+
 namespace detquant {
 namespace {
 
@@ -39,7 +41,24 @@ std::string best_of_each_image(Builder& builder, const std::string& survivors, c
   return builder.add("Gather", {rows, order});
 }
 
+std::vector<NewOutput> batch_format(const std::string& count, const std::string& boxes, const std::string& scores,
+                                    const std::string& classes, std::int64_t most) {
+  return {{"graph2_num_predictions", count, DType::int64, {1}},
+          {"graph2_pred_boxes", boxes, DType::float32, {most, 4}},
+          {"graph2_pred_scores", scores, DType::float32, {most}},
+          {"graph2_pred_classes", classes, DType::int64, {most}}};
+}
+
+/// The largest values of a tensor, and their flat places.
+std::pair<std::string, std::string> largest(Builder& builder, const std::string& tensor, std::int64_t count) {
+  const Names results{builder.fresh("largest"), builder.fresh("places")};
+  builder.add({"TopK", {builder.reshape(tensor, {-1}), builder.integers({count})}, results});
+  return {results[0], results[1]};
+}
+
 }  // namespace
+
+std::int64_t candidates_for_nms(const DetectionOptions& options) { return std::max(1000, options.max_det); }
 
 std::vector<NewOutput> add_nms(Builder& builder, const Decoded& decoded, Nms format, const DetectionOptions& options) {
   const std::int64_t most = options.max_det;
@@ -55,10 +74,37 @@ std::vector<NewOutput> add_nms(Builder& builder, const Decoded& decoded, Nms for
     return {{"graph2_flat_predictions", flat, DType::float32, {flat_columns}}};
   }
   const std::string count = builder.add("ReduceSum", {builder.cast(is_real, DType::int64), builder.integers({1})});
-  return {{"graph2_num_predictions", count, DType::int64, {1}},
-          {"graph2_pred_boxes", builder.slice(rows, 2, 1, 5), DType::float32, {most, 4}},
-          {"graph2_pred_scores", column(5), DType::float32, {most}},
-          {"graph2_pred_classes", builder.cast(column(6), DType::int64), DType::int64, {most}}};
+  return batch_format(count, builder.slice(rows, 2, 1, 5), column(5), builder.cast(column(6), DType::int64), most);
+}
+
+std::vector<NewOutput> add_fixed_nms(Decoder& decoder, const Decoded& decoded, std::int64_t classes, Size input,
+                                     const DetectionOptions& options) {
+  Builder& builder = decoder.build;
+  const std::int64_t most = options.max_det;
+  const std::int64_t count = std::min(decoder.candidates, candidates_for_nms(options));
+  const auto rows_at = [&](const std::string& rows, const std::string& places) {
+    return builder.add("Gather", {rows, places}, {{"axis", 1}});
+  };
+  const std::string best = largest(builder, builder.reduce_max(decoded.scores, 2, false), count).second;
+  // Each class of a box competes by itself.
+  const auto [scores, pairs] = largest(builder, rows_at(decoded.scores, best), count * std::min<std::int64_t>(classes, 3));
+  const std::string numbers = builder.cast(pairs, DType::float32);
+  const auto width = static_cast<float>(classes);
+  const std::string rows = builder.cast(decoder.times(decoder.plus(numbers, 0.5F), 1 / width), DType::int64);
+  const std::string labels =
+      builder.reshape(decoder.minus(numbers, decoder.times(builder.cast(rows, DType::float32), width)), {1, -1, 1});
+  const std::string boxes = rows_at(rows_at(decoded.boxes, best), rows);
+  // TFLite's NMS knows no classes, so each gets a region of its own.
+  const std::string apart = decoder.plus(boxes, decoder.times(labels, 4.F * std::max(input.width, input.height)));
+  const PaddedNms nms =
+      add_padded_nms(builder, apart, builder.reshape(scores, {1, 1, -1}), most, options.iou, options.conf);
+  const std::string mask = builder.reshape(survivor_mask(builder, nms, most), {1, most, 1});
+  const auto padded = [&](const std::string& table) {
+    return decoder.plus(decoder.times(rows_at(table, nms.indices), mask), decoder.plus(mask, padding));
+  };
+  return batch_format(builder.reshape(nms.count, {1, 1}), padded(boxes),
+                      builder.reshape(padded(builder.reshape(scores, {1, -1, 1})), {1, most}),
+                      builder.cast(builder.reshape(padded(labels), {1, most}), DType::int64), most);
 }
 
 std::vector<NewOutput> add_efficient_nms(Builder& builder, const Decoded& decoded, const DetectionOptions& options) {

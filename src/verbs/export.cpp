@@ -20,8 +20,6 @@ Target export_target(const ExportOptions& options) {
   const Target target = options.target.value_or(names_tflite(options.output) ? Target::litert : Target::ort);
   if (!options.output.empty() && names_tflite(options.output) != (target == Target::litert))
     fail("{}: a .tflite file goes with --target litert, and an ONNX file with the others", options.output.string());
-  if (target == Target::litert && options.nms != Nms::none)
-    fail("we cannot put NMS into a TFLite file: pass --nms none. `inspect --code python` then prints code for it");
   return target;
 }
 
@@ -36,7 +34,8 @@ ExportResult export_model(const ExportOptions& options) {
       load_detector(options.model, options.preprocess.size, options.description, options.run, result.warnings);
   check_given_inputs(options.description.inputs, {&detector, 1});
   check_output(options.output, model_files(options.model, {options.description.file, options.description.names_file}));
-  result.head = detector.known_head("attach a decode to it").summary;
+  check_attachable(detector, options.nms, options.detection, target);
+  result.head = detector.head->summary;
   const ImageSet images = images_to_try(options.images, workers, result.warnings);
   result.preprocess = choose_preprocess(detector, options.preprocess, images, workers, result.warnings);
   const bool is_guess = result.preprocess.source == "family";

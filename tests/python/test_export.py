@@ -142,11 +142,11 @@ def test_for_tensorrt_broken_rules_are_named(result_of, forms, tmp_path):
     assert any("for TensorRT, a bias must be float" in warning for warning in warnings)
 
 
-def test_for_litert_the_decode_goes_inside(result_of, detquant, detections, demo_model, few_scenes, tmp_path):
+@pytest.mark.parametrize("nms", ["none", "batch"])
+def test_for_litert_the_decode_goes_inside(result_of, detections, demo_model, few_scenes, tmp_path, nms):
     path = tmp_path / "out.tflite"
-    assert "pass --nms none" in detquant("export", demo_model, "-o", path).stderr
-    result = result_of("export", demo_model, "-o", path, *KNOWN, "--nms", "none", "--preprocess")
-    assert ports_of(result) == PORTS["none"]
+    result = result_of("export", demo_model, "-o", path, *KNOWN, "--nms", nms, "--preprocess")
+    assert ports_of(result) == PORTS[nms]
     assert (result["inputs"][0]["dtype"], result["inputs"][0]["layout"]) == ("uint8", "NHWC")
     np.testing.assert_allclose(
         detections(path, few_scenes[:1]), detections(demo_model, few_scenes[:1], *KNOWN), atol=0.01

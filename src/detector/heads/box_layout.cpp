@@ -57,7 +57,7 @@ BoxLayout find_layout(const Tail& tail, const Rows& rows, bool surely_centres) {
       travel[axis] += std::abs(middle(row) - middle(row - 1));
     }
   }
-  layout.y_first = travel[1] > 2 * travel[0];
+  layout.y_first = travel[1] > 1.25 * travel[0];
 
   const HeadDescription& said = tail.description().head;
   if (said.boxes)
