@@ -60,7 +60,8 @@ Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, 
   warn_of_lost_outputs(detector, reads, warnings);
   Graph graph = with_tensors(source.opset < lowest_opset ? raise_opset(source, lowest_opset) : source, reads);
   Builder builder(graph);
-  const bool is_standard = format == Nms::flat || (format == Nms::batch && target != Target::tensorrt && target != Target::litert);
+  const bool is_standard =
+      format == Nms::flat || (format == Nms::batch && target != Target::tensorrt && target != Target::litert);
   Decoder decoder(builder, is_standard ? std::optional(candidates_for_nms(options)) : std::nullopt);
   const Decoded decoded = head.candidates.decode(decoder);
 

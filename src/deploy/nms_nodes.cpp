@@ -87,7 +87,8 @@ std::vector<NewOutput> add_fixed_nms(Decoder& decoder, const Decoded& decoded, s
   };
   const std::string best = largest(builder, builder.reduce_max(decoded.scores, 2, false), count).second;
   // Each class of a box competes by itself.
-  const auto [scores, pairs] = largest(builder, rows_at(decoded.scores, best), count * std::min<std::int64_t>(classes, 3));
+  const auto [scores, pairs] =
+      largest(builder, rows_at(decoded.scores, best), count * std::min<std::int64_t>(classes, 3));
   const std::string numbers = builder.cast(pairs, DType::float32);
   const auto width = static_cast<float>(classes);
   const std::string rows = builder.cast(decoder.times(decoder.plus(numbers, 0.5F), 1 / width), DType::int64);

@@ -21,7 +21,8 @@ struct NewOutput {
 /// Adds NMS for any size of batch, with the outputs of SuperGradients' batch or flat format, best first.
 std::vector<NewOutput> add_nms(Builder& builder, const Decoded& decoded, Nms format, const DetectionOptions& options);
 
-/// The batch format for one image, with fixed shapes throughout, as TFLite needs. `decoder` has decoded every candidate.
+/// The batch format for one image, with fixed shapes throughout, as TFLite needs. `decoder` has decoded every
+/// candidate.
 std::vector<NewOutput> add_fixed_nms(Decoder& decoder, const Decoded& decoded, std::int64_t classes, Size input,
                                      const DetectionOptions& options);
 

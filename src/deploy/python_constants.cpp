@@ -72,7 +72,8 @@ std::string python_constant(const Tensor& tensor) {
   if (shape.empty()) return fmt::to_string(numbers.front());
   std::string text = python_list(numbers);
   // Where x and y alternate, each is regular only by itself.
-  if (const auto width = static_cast<std::size_t>(shape.back()); shape.size() > 1 && width > 1 && width <= most_columns) {
+  if (const auto width = static_cast<std::size_t>(shape.back());
+      shape.size() > 1 && width > 1 && width <= most_columns) {
     std::vector<std::string> columns;
     for (std::size_t column = 0; column < width; ++column) {
       std::vector<float> own;

@@ -54,7 +54,8 @@ ExportResult export_model(const ExportOptions& options) {
   detector.describe_in(graph, is_settled ? std::optional(left_to_do) : std::nullopt, options.nms != Nms::none);
 
   ImageInput input = find_image_input(graph, std::nullopt, {}, result.warnings);
-  result.model = target == Target::litert ? convert_to_tflite(graph, input.blank(), result.warnings) : write_onnx(graph);
+  result.model =
+      target == Target::litert ? convert_to_tflite(graph, input.blank(), result.warnings) : write_onnx(graph);
   if (target == Target::litert) {  // The conversion changes the input's layout.
     graph = read_model({result.output, result.model});
     input = find_image_input(graph, std::nullopt, {}, result.warnings);

@@ -29,7 +29,9 @@ class EdgesTest : public testing::Test {
     }
     return build.constant(Tensor({1, 2, std::ssize(numbers) / 2}, numbers));
   }
-  std::string times(const std::string& tensor, float factor) { return build.add("Mul", {tensor, build.scalar(factor)}); }
+  std::string times(const std::string& tensor, float factor) {
+    return build.add("Mul", {tensor, build.scalar(factor)});
+  }
 
   /// YOLOv5's, with two anchors a cell. One convolution a level makes both boxes and scores.
   Graph with_anchors(float centre_shift = -0.5F) {
@@ -56,8 +58,8 @@ class EdgesTest : public testing::Test {
           build.add("MatMul", {build.add("Softmax", {logits}), build.constant(Tensor::list<float>({0, 1, 2}))});
       const Names sides = tiny.split(reach, 1, {2, 2});
       const std::string centres = places(stride, 0.5F);
-      boxes.push_back(
-          times(build.concat({build.add("Sub", {centres, sides[0]}), build.add("Add", {centres, sides[1]})}, 1), stride));
+      boxes.push_back(times(
+          build.concat({build.add("Sub", {centres, sides[0]}), build.add("Add", {centres, sides[1]})}, 1), stride));
       scores.push_back(build.add("Sigmoid", {build.reshape(last_layer(stride, 3), {1, 3, -1})}));
     }
     return tiny.finish(

@@ -26,7 +26,9 @@ TEST_F(TensorrtTest, AResidualBlockInItsFormBreaksNothing) {
   EXPECT_TRUE(seems_meant_for_tensorrt(graph));
 }
 
-TEST_F(TensorrtTest, ASkipInFloat) { expect_broken(build.add("Add", {conv(rounded("x")), "x"}), "other input quantized"); }
+TEST_F(TensorrtTest, ASkipInFloat) {
+  expect_broken(build.add("Add", {conv(rounded("x")), "x"}), "other input quantized");
+}
 
 TEST_F(TensorrtTest, RoundingBeforeTheAdd) {
   expect_broken(build.add("Add", {rounded(conv(rounded("x"))), rounded("x")}), "no QuantizeLinear between");
