@@ -20,12 +20,14 @@ Shape declared_shape(const Value& value) {
 
 bool is_colours(std::int64_t size) { return size == 3 || size == 1; }
 
+bool is_image(const Value& input) {
+  const Shape shape = declared_shape(input);
+  return shape.size() == 4 && (is_colours(shape[1]) || is_colours(shape[3]) || shape[1] < 0);
+}
+
 const Value& image_among_inputs(const Graph& graph) {
   if (graph.inputs.empty()) fail("{}: it has no input", graph.label);
-  const auto image = std::ranges::find_if(graph.inputs, [](const Value& input) {
-    const Shape shape = declared_shape(input);
-    return shape.size() == 4 && (is_colours(shape[1]) || is_colours(shape[3]) || shape[1] < 0);
-  });
+  const auto image = std::ranges::find_if(graph.inputs, is_image);
   if (image != graph.inputs.end()) return *image;
   fail("{}: it holds no detector, since it takes no image: expected [N,3,H,W] or [N,H,W,3], but its input '{}' is {}",
        graph.label, graph.inputs.front().name, declared_shape(graph.inputs.front()));
@@ -60,6 +62,8 @@ std::vector<Image> ImageInput::load_batch(const ImageSet& images, std::size_t in
   }
   return loaded;
 }
+
+bool takes_image(const Graph& graph) { return std::ranges::any_of(graph.inputs, is_image); }
 
 ImageInput find_image_input(const Graph& graph, std::optional<Size> size, const GivenInputs& given,
                             Warnings& warnings) {

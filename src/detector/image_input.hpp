@@ -30,6 +30,8 @@ struct ImageInput {
   std::vector<Image> load_batch(const ImageSet& images, std::size_t index) const;
 };
 
+bool takes_image(const Graph& graph);
+
 /// Fails unless one of the model's inputs is an image. A dynamic size comes from `size`, else from the metadata, else
 /// it is 640.
 ImageInput find_image_input(const Graph& graph, std::optional<Size> size, const GivenInputs& given, Warnings& warnings);

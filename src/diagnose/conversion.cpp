@@ -31,6 +31,21 @@ Image patchwork(Size size, std::uint64_t seed) {
   return image;
 }
 
+Tensor made_up_features(const Graph& graph, const Value& input, std::uint64_t seed) {
+  Shape shape;
+  for (const Dimension& dimension : input.shape.value_or(std::vector<Dimension>{}))
+    shape.push_back(shape.empty() && dimension.size < 0 ? 1 : dimension.size);
+  if (!input.shape || size_of(input.dtype) == 0 ||
+      std::ranges::any_of(shape, [](std::int64_t size) { return size < 0; }))
+    fail("{}: it takes no image, and its input '{}' has no fixed shape", graph.label, input.name);
+  Tensor features(input.dtype, shape);
+  if (input.dtype != DType::float32) return features;
+  Random values(0);
+  Random tremor(seed);
+  for (float& value : features.writable<float>()) value = static_cast<float>(values.unit() + tremor.unit() / UINT8_MAX);
+  return features;
+}
+
 bool has_any(const Graph& graph, std::initializer_list<std::string_view> ops) {
   return std::ranges::any_of(graph.nodes, [&](const Node& node) { return std::ranges::count(ops, node.op) > 0; });
 }
@@ -46,8 +61,7 @@ bool is_touchy(const Graph& graph) {
 using RealOutputs = std::vector<std::vector<float>>;
 
 RealOutputs real_outputs(const Runnable& model, const Session& session, std::uint64_t seed) {
-  const Image image = patchwork(model.input.size, seed);
-  const Tensors results = session.run(model.input.feed({&image, 1}, {.size = model.input.size}));
+  const Tensors results = session.run(model.made_up_inputs(seed));
   const Links links(model.graph);
   RealOutputs outputs;
   for (const Value& output : model.graph.outputs) {
@@ -66,18 +80,18 @@ double relative_difference(const std::vector<float>& right, const std::vector<fl
   constexpr double negligible = 0.01;
   if (right.size() != given.size()) return 1;
   double error = 0;
-  double size = negligible;
+  double size = 0;
   double shares = 0;
   for (std::size_t index = 0; index < right.size(); ++index) {
     if (!std::isfinite(right[index])) continue;
     if (!std::isfinite(given[index])) return 1;
     const double gap = std::abs(right[index] - given[index]);
-    const double larger = std::max(std::abs(right[index]), std::abs(given[index]));
+    const double larger = std::max(std::abs(right[index]), std::abs(given[index])) + negligible;
     error += gap;
     size += larger;
-    shares += gap / (larger + negligible) / static_cast<double>(right.size());
+    shares += gap / larger / static_cast<double>(right.size());
   }
-  return std::max(error / size, shares);
+  return size == 0 ? 0 : std::max(error / size, shares);
 }
 
 double largest_difference(const RealOutputs& right, const RealOutputs& given) {
@@ -88,6 +102,16 @@ double largest_difference(const RealOutputs& right, const RealOutputs& given) {
 }
 
 }  // namespace
+
+Tensors Runnable::made_up_inputs(std::uint64_t seed) const {
+  if (input) {
+    const Image image = patchwork(input->size, seed);
+    return input->feed({&image, 1}, preprocess);
+  }
+  Tensors inputs;
+  for (const Value& value : graph.inputs) inputs[value.name] = made_up_features(graph, value, seed);
+  return inputs;
+}
 
 ConvertCheck check_conversion(const Runnable& source, const Runnable& converted) {
   // ONNX Runtime's fused kernels can overflow where LiteRT's do not, which is no fault of the conversion.

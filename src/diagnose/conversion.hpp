@@ -8,11 +8,15 @@ namespace detquant {
 
 struct Runnable {
   const Graph& graph;
-  const ImageInput& input;
+  std::optional<ImageInput> input;  ///< Absent for a part of a model that takes features, such as a tracker's head.
+  Preprocess preprocess;
   Engine engine;
+
+  /// Seeds differ only faintly.
+  Tensors made_up_inputs(std::uint64_t seed = 1) const;
 };
 
-/// Runs both on a made-up picture, and compares their outputs in order.
+/// Runs both on made-up inputs, and compares their outputs in order.
 ConvertCheck check_conversion(const Runnable& source, const Runnable& converted);
 
 }  // namespace detquant

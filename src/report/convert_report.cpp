@@ -20,7 +20,7 @@ std::string to_text(const ConvertResult& result) {
   for (const Port& port : result.outputs) page.line("Output", describe_port(port));
   if (const auto& check = result.check) {
     page.line("Check",
-              fmt::format("{}: on {} it differs by {:.2g}% from its source on {}; rounding explains up to {:.2g}%",
+              fmt::format("{}: on {} it differs by {:.3f}% from its source on {}; rounding explains up to {:.1f}%",
                           result.passed ? "passed" : "FAILED", check->runtime, 100 * check->difference,
                           check->source_runtime, 100 * check->limit));
   }

@@ -22,64 +22,76 @@ bool wants_tflite(const ConvertOptions& options) {
   return names_tflite(options.output);
 }
 
-/// The model as it will be written: with what the user says of it in its metadata, at the size asked for.
-Graph described_model(const Detector& opened, const ConvertOptions& options, Warnings& warnings) {
-  Graph graph = opened.withheld ? reattach(opened.source, *opened.withheld) : opened.source;
-  const DescriptionOptions& said = options.description;
-  if (!said.file.empty() || !said.names.empty() || !said.names_file.empty()) {
-    const Detector detector = make_detector(graph, options.size, said, warnings);
-    const PreprocessChoice choice = choose_preprocess(detector, {}, {}, Workers(), warnings);
-    // A stored guess would spare later runs the trial that could correct it.
+bool is_described(const DescriptionOptions& said) {
+  return !said.file.empty() || !said.names.empty() || !said.names_file.empty();
+}
+
+/// Learns how the model is fed, and puts what the user says of it into `graph`. Returns what in it cannot run here.
+std::optional<Withheld> study(Runnable& source, Graph& graph, const ConvertOptions& options, Warnings& warnings) {
+  const Detector detector = make_detector(source.graph, options.size, options.description, warnings);
+  check_given_inputs(options.description.inputs, {&detector, 1});
+  const PreprocessChoice choice = choose_preprocess(detector, {}, {}, Workers(), warnings);
+  source.input = detector.input;
+  source.preprocess = choice.preprocess;
+  // A stored guess would spare later runs the trial that could correct it.
+  if (is_described(options.description))
     detector.describe_in(graph, choice.source == "family" ? std::nullopt : std::optional(choice.preprocess), true);
-  }
   if (options.size) {
-    Value& image = *std::ranges::find(graph.inputs, opened.input.name, &Value::name);
-    const std::size_t rows = opened.input.format.channels_last ? 1 : 2;
-    image.shape.value().at(rows) = {options.size->height};
-    image.shape.value().at(rows + 1) = {options.size->width};
+    auto& shape = std::ranges::find(graph.inputs, detector.input.name, &Value::name)->shape;
+    const std::size_t rows = detector.input.format.channels_last ? 1 : 2;
+    if (shape)
+      std::tie((*shape)[rows], (*shape)[rows + 1]) =
+          std::pair(Dimension{options.size->height}, Dimension{options.size->width});
   }
-  store_scales(graph);
-  return graph;
+  return detector.withheld;
+}
+
+Engine checking_engine(const ModelSource& model, const RunOptions& run, Warnings& warnings) {
+  return engine_for(model, tflite_bytes(model) ? RunOptions{} : run, warnings);
 }
 
 }  // namespace
 
 ConvertResult convert(const ConvertOptions& options) {
+  if (options.run.runtime == Runtime::litert)
+    fail("convert checks TFLite files on LiteRT by itself; its --runtime says what runs ONNX");
   const Workers workers(options.run);
   ConvertResult result{.output = options.output};
-  if (options.run.runtime == Runtime::litert)
-    fail("convert picks LiteRT for TFLite files itself; --runtime says what runs ONNX");
-  const Graph source = read_model(options.model, {options.raw, options.size});
+  const Graph original = read_model(options.model, {options.raw, options.size});
   check_output(options.output, model_files(options.model, {options.description.file, options.description.names_file}));
   const bool to_tflite = wants_tflite(options);
-  Warnings of_size;
-  const Detector opened = open_model(source, options.size, options.description, of_size);
-  check_given_inputs(options.description.inputs, {&opened, 1});
-  // An ONNX file keeps a dynamic size.
-  if (to_tflite || opened.withheld) result.warnings = of_size;
 
   workers.report("Converting", 0, 2);
-  const Graph graph = described_model(opened, options, result.warnings);
-  if (to_tflite && opened.withheld)
-    fail("{}: we cannot convert {} to TFLite's builtin operators", graph.label, opened.withheld->cause);
-  result.model = to_tflite ? convert_to_tflite(graph, opened.input.blank(), result.warnings) : write_onnx(graph);
-  const ModelSource written{options.output, result.model};
-  const Graph made = read_model(written);
-  const ImageInput input = find_image_input(made, opened.input.size, options.description.inputs, of_size);
-  result.inputs = describe_ports(made, made.inputs, &input);
-  result.outputs = describe_ports(made, made.outputs, nullptr);
+  Runnable source{.graph = original, .engine = checking_engine(options.model, options.run, result.warnings)};
+  Graph graph = original;
+  Warnings of_detector;  // Mostly of things that a conversion does not depend on.
+  std::optional<Withheld> withheld;
+  if (takes_image(original) || options.size || is_described(options.description) || !options.description.inputs.empty())
+    withheld = study(source, graph, options, is_described(options.description) ? result.warnings : of_detector);
+  if (to_tflite && withheld)
+    fail("{}: we cannot convert {} to TFLite's builtin operators", graph.label, withheld->cause);
+  if (withheld)
+    result.warnings.push_back(
+        fmt::format("{}: it was not checked, since {} cannot run here", graph.label, withheld->cause));
+  if (to_tflite && !std::ranges::all_of(graph.inputs, &Value::is_static))
+    result.warnings.push_back(fmt::format(
+        "{}: its inputs were dynamic, and now have the shapes shown; --size picks another size", graph.label));
   warn_of_shared_scale(graph, result.warnings);
+  store_scales(graph);
+  result.model = to_tflite ? convert_to_tflite(graph, source.made_up_inputs(), result.warnings) : write_onnx(graph);
 
   workers.report("Converting", 1, 2);
-  const auto runner = [&](const ModelSource& model, const Graph& read, const ImageInput& fed) {
-    return Runnable{read, fed, engine_for(model, tflite_bytes(model) ? RunOptions{} : options.run, result.warnings)};
-  };
-  if (!opened.withheld)
-    result.check = check_conversion(runner(options.model, source, opened.input), runner(written, made, input));
-  if (result.check && result.check->difference > result.check->limit) {
-    result.passed = false;
+  const ModelSource written{options.output, result.model};
+  const Graph made = read_model(written);
+  Runnable converted{made, {}, source.preprocess, checking_engine(written, options.run, result.warnings)};
+  if (source.input)
+    converted.input = find_image_input(made, source.input->size, options.description.inputs, of_detector);
+  result.inputs = describe_ports(made, made.inputs, converted.input ? &*converted.input : nullptr);
+  result.outputs = describe_ports(made, made.outputs, nullptr);
+  if (!withheld) result.check = check_conversion(source, converted);
+  result.passed = !result.check || result.check->difference <= result.check->limit;
+  if (!result.passed)
     result.verdict = "the converted model does not give its source's outputs; `detquant compare` finds where they part";
-  }
   if (!result.output.empty()) write_file(result.output, result.model);
   workers.report("Converting", 2, 2);
   return result;

@@ -61,7 +61,8 @@ Writer::Writer(const Graph& source, const Tensors& values) : graph(source), link
   if (unknown.empty()) return;
   Names named;
   for (const auto& [op, node] : unknown) named.push_back(fmt::format("{} (node '{}')", op, node->name));
-  fail("{}: we cannot convert {} to TFLite's builtin operators", graph.label, fmt::join(named, ", "));
+  fail("{}: we cannot convert {} to TFLite's builtin operators{}", graph.label, fmt::join(named, ", "),
+       unknown.contains("NonMaxSuppression") ? ". `detquant export --nms none` takes the NMS off" : "");
 }
 
 void Writer::write() {
