@@ -1,4 +1,5 @@
 #include <ranges>
+#include <utility>
 
 #include "formats/tflite/model.hpp"
 #include "graph/links.hpp"
