@@ -36,7 +36,7 @@ std::vector<T> rows_at(const std::vector<T>& all, std::size_t rows, const Ints& 
 }
 
 /// Conv   becomes   a Conv for each role -> Concat -> Gather, which puts the channels back in their order
-std::vector<End> split_by_role(Detector& detector, const Node conv, const std::vector<Role>& roles) {
+std::vector<End> split_by_role(Detector& detector, const Node& conv, const std::vector<Role>& roles) {
   Graph& graph = detector.graph;
   LearnedScales& learned = detector.learned;
   const Tensor weights = graph.constants.at(conv.inputs[1]);
