@@ -22,7 +22,9 @@ def main() -> None:
             pair = [folder / case["files"][side] for side in ("source", "converted")]
             start = time.perf_counter()
             done = subprocess.run(
-                [args.command, "compare", *pair, args.images, "--limit", "8", "--json"], capture_output=True, text=True
+                [args.command, "compare", *pair, args.images, "--limit", "8", "--json", "--quiet"],
+                capture_output=True,
+                text=True,
             )
             seconds.append(time.perf_counter() - start)
             findings = json.loads(done.stdout or '{"findings": []}')["findings"]
@@ -36,11 +38,8 @@ def main() -> None:
                 right = culprits[-1] and causes[-1] and alone[-1]
             else:
                 controls.append(right := done.returncode == 0)
-            said = (
-                ""
-                if right
-                else f"WRONG {[(f['cause'], f['source_tensor'], f['effect']) for f in findings[:3]]} {done.stderr.strip()}"
-            )
+            found = [(one["cause"], one["source_tensor"], one["effect"]) for one in findings[:3]]
+            said = "" if right else f"WRONG {found} {done.stderr.strip()}"
             print(f"{folder.name} {case['name']} {seconds[-1]:.1f} s {said}", flush=True)
     for title, results in (
         ("culprit", culprits),

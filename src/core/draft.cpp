@@ -30,7 +30,9 @@ fs::path nearest_folder(const fs::path& folder) {
 
 Draft::Draft(fs::path folder, const std::vector<fs::path>& inputs)
     : folder_(std::move(folder)), hidden_(nearest_folder(folder_)) {
-  for (const fs::path& input : inputs) inputs_.insert(identity_of(input));
+  for (const fs::path& input : inputs) {
+    if (!input.empty()) inputs_.insert(identity_of(input));
+  }
 }
 
 fs::path Draft::add(const fs::path& name) {

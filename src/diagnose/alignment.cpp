@@ -116,6 +116,11 @@ class Aligner {
     return descent;
   }
 
+  std::size_t place_of(const std::string& source_tensor) const {
+    const Node* maker = source_links_.producer(source_tensor);
+    return maker ? source_links_.index(*maker) + 1 : 0;
+  }
+
   /// The float tensors that the source reaches from the origins through as many layers, nearest first.
   Names options_for(const Descent& descent) const {
     struct Reached {
@@ -124,13 +129,19 @@ class Aligner {
       int layers = 0;
     };
     std::deque<Reached> queue;
-    for (const std::string& origin : descent.origins) queue.push_back({origin});
+    std::size_t latest = 0;
+    for (const std::string& origin : descent.origins) {
+      queue.push_back({origin});
+      latest = std::max(latest, place_of(origin));
+    }
     NameSet visited = descent.origins;
     Names options;
     for (; !queue.empty() && options.size() < most_options; queue.pop_front()) {
       const Reached at = queue.front();
       const auto value = trace_.find(at.tensor);
-      if (value != trace_.end() && value->second.dtype() == DType::float32) options.push_back(at.tensor);
+      // What comes before one of the origins cannot depend on it.
+      if (value != trace_.end() && value->second.dtype() == DType::float32 && place_of(at.tensor) >= latest)
+        options.push_back(at.tensor);
       for (const Node* reader : source_links_.readers(at.tensor)) {
         const int layers = at.layers + (is_learned(source_, source_links_, *reader) ? 1 : 0);
         if (layers > descent.layers || at.nodes >= descent.nodes + usual_reach) continue;
@@ -210,15 +221,15 @@ class Aligner {
         consider(usual, options[0], liken_plainly(value, trace_.at(options[0])));
       return usual;
     }
-    if (const std::string* before = restated_by(name)) {
+    const std::string* before = restated_by(name);
+    if (before) {
       usual = inherit(counterparts_.at(*before), value, options);
-      // Only gains that were there before can change here. Anything else is the rounding's error.
-      if (usual && (usual->likeness.mapping.channels.empty() || usual->cost() < 5 * exact_match)) return usual;
+      if (usual && usual->cost() < 10 * exact_match) return usual;
     }
     if (usual && usual->cost() < no_error) return usual;
     const std::optional<Match> other = match_values(value, options, descent.rounded ? rounded_match : exact_match);
     if (!usual || !other) return usual ? usual : other;
-    return other->cost() < (other->source == usual->source ? 1 : 0.5) * usual->cost() ? other : usual;
+    return other->cost() < (other->source == usual->source && !before ? 1 : 0.5) * usual->cost() ? other : usual;
   }
 
   /// If the node is right on its twin's inputs, its own should have been those. Returns the first node to run again.

@@ -57,17 +57,17 @@ std::string evidence_for(const Study& study, const Culprit& culprit, std::option
 }  // namespace
 
 std::string layer_of(const Study& study, const std::string& source_tensor) {
-  return opening_of(study.source, Links(study.source), source_tensor);
+  return opening_of(study.source, study.source_links, source_tensor);
 }
 
 std::vector<const Node*> nodes_to_float(const Study& study, const Culprit& culprit) {
-  const Links links(study.source);
+  const Links& links = study.source_links;
   NameSet layers;
   std::set<const Node*> nodes;
   for (const std::size_t index : culprit.deviations) {
     const Deviation& deviation = study.deviations[index];
     layers.insert(opening_of(study.source, links, deviation.source));
-    const Node* maker = study.converted ? Links(*study.converted).producer(deviation.converted) : nullptr;
+    const Node* maker = study.converted ? study.converted_links->producer(deviation.converted) : nullptr;
     // A quantizer rounds a tensor as long as any of its readers is quantized.
     if (maker && restates(*maker))
       nodes.insert(links.readers(deviation.source).begin(), links.readers(deviation.source).end());
@@ -82,15 +82,15 @@ Finding finding_of(const Study& study, const Culprit& culprit, std::optional<dou
                    std::optional<double> after) {
   const Deviation& first = study.deviations[culprit.deviations.front()];
   const Explanation& explanation = culprit.explanation;
-  const auto maker_in = [](const Graph& graph, const std::string& tensor) {
-    const Node* node = Links(graph).producer(tensor);
+  const auto maker_in = [](const Links& links, const std::string& tensor) {
+    const Node* node = links.producer(tensor);
     return node ? node->name : "";
   };
   Finding finding{.cause = explanation.cause,
                   .source_tensor = first.source,
                   .converted_tensor = first.converted,
-                  .source_node = maker_in(study.source, first.source),
-                  .converted_node = study.converted ? maker_in(*study.converted, first.converted) : "",
+                  .source_node = maker_in(study.source_links, first.source),
+                  .converted_node = study.converted ? maker_in(*study.converted_links, first.converted) : "",
                   .message = explanation.message,
                   .evidence = evidence_for(study, culprit, before, after),
                   .fix = explanation.fix,
@@ -102,7 +102,7 @@ Finding finding_of(const Study& study, const Culprit& culprit, std::optional<dou
     finding.message +=
         fmt::format(". So it is in {} more {}", layers.size() - 1, layers.size() == 2 ? "place" : "places");
   if (before && after && *before > 0) finding.recovered = std::max(0.0, 1 - *after / *before);
-  if (explanation.range || (explanation.by_degree && explanation.cause != "unknown")) {
+  if (explanation.is_rounding) {
     for (const Node* node : nodes_to_float(study, culprit)) finding.float_nodes.push_back(node->name);
   }
   return finding;

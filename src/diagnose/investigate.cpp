@@ -43,7 +43,7 @@ std::map<std::string, std::string> float_outputs(const Comparison& comparison) {
 std::pair<std::size_t, std::size_t> layers_matched(const Study& study) {
   NameSet matched;
   for (const LayerError& layer : study.layers) matched.insert(layer.source_tensor);
-  const Links links(study.source);
+  const Links& links = study.source_links;
   std::pair<std::size_t, std::size_t> counts;
   const std::function<bool(const Node&, int)> is_seen = [&](const Node& node, int reach) {
     const auto passes_on = [&](const Node* reader) {
@@ -78,7 +78,8 @@ void turn_round(CompareResult& result) {
 void search_layers(const Comparison& comparison, bool damaged, const Workers& workers, CompareResult& result) {
   const Side& converted = comparison.converted;
   const bool both_run = comparison.source.detector && converted.detector;
-  Study study{comparison.model(), comparison.model_side().preprocess, comparable(comparison.model().source)};
+  Study study{comparison.model(), comparison.model_side().preprocess, comparable(comparison.model().source),
+              both_run ? std::optional(comparable(converted.detector->source)) : std::nullopt};
   study.runs = worst_runs(comparison);
   if (both_run) {
     const auto shape_of = [](const Detector& detector) {
@@ -86,7 +87,7 @@ void search_layers(const Comparison& comparison, bool damaged, const Workers& wo
     };
     if (shape_of(*converted.detector) != shape_of(study.detector))
       fail("the two models take inputs of different sizes");
-    study.converted = comparable(converted.detector->source);
+
     study_model(study, float_outputs(comparison), workers);
   } else {
     study_dump(study);

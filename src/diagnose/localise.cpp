@@ -26,7 +26,9 @@ constexpr std::size_t most_convolutions_named = 15;
 
 class Search {
  public:
-  Search(const Study& study, const Experiments& experiments) : study_(study), experiments_(experiments) {
+  /// `real_change` is that of the converted model as it really runs.
+  Search(const Study& study, const Experiments& experiments, std::optional<double> real_change)
+      : study_(study), experiments_(experiments), real_change_(real_change) {
     for (std::size_t index = 0; index < study.deviations.size(); ++index) {
       if (experiments.reaches(index)) open_.push_back(index);
     }
@@ -35,25 +37,23 @@ class Search {
   std::vector<Culprit> culprits;
 
   /// One layer may be fused on its own but not in the model, so its kernel counts only if the real run is the worse.
-  void check_runtime(std::optional<double> real_change) {
+  void check_runtime() {
     Indices written = open_;
     if (std::erase_if(written, [&](std::size_t index) { return study_.deviations[index].by_runtime; }) == 0) return;
-    if (real_change.value_or(0) < 1.3 * experiments_.effect(written) + least_effect) open_ = written;
+    if (real_change_.value_or(0) < 1.3 * experiments_.effect(written) + least_effect) open_ = written;
   }
 
   /// Those whose cause is wrong in any degree.
   void take_plain_faults() {
     std::map<std::string, std::vector<Culprit>> by_cause;
-    const Anatomy anatomy = find_anatomy(study_.source);
-    const Links links(study_.source);
+
     const auto in_decode = [&](std::size_t index) {
-      const Node* maker = links.producer(study_.deviations[index].source);
-      return maker && !anatomy.in_body[links.index(*maker)];
+      const Node* maker = study_.source_links.producer(study_.deviations[index].source);
+      return maker && study_.in_decode(*maker);
     };
     for (const std::size_t index : open_) {
       if (study_.deviations[index].error < least_fault && !in_decode(index)) continue;
-      const Explanation explanation = explain(Suspect(study_, index));
-      if (!explanation.by_degree) add(by_cause[explanation.cause], {{index}, explanation});
+      if (const auto fault = explain_as_fault(Suspect(study_, index))) add(by_cause[fault->cause], {{index}, *fault});
     }
     for (auto& [cause, alike] : by_cause) {
       if (alike.size() > most_alike || cause == "shared_scale" || cause == "int16_saturation" ||
@@ -61,6 +61,8 @@ class Search {
         alike = {merged(alike)};
       for (Culprit& culprit : alike) take(std::move(culprit));
     }
+    // Of faults with like effects, the earliest comes first.
+    std::ranges::sort(culprits, {}, &Culprit::deviations);
     // Leaving the decode in float mends all of its rounding.
     if (by_cause.contains("shared_scale")) std::erase_if(open_, in_decode);
   }
@@ -101,7 +103,7 @@ class Search {
 
   std::vector<Culprit> by_layer(const std::vector<Effect>& effects) const {
     std::vector<Culprit> list;
-    for (const auto& [index, size] : effects) add(list, {{index}, explain(Suspect(study_, index)), size});
+    for (const auto& [index, size] : effects) add(list, {{index}, explain_by_degree(Suspect(study_, index)), size});
     return list;
   }
 
@@ -115,7 +117,8 @@ class Search {
   void take(Culprit culprit) {
     std::erase_if(open_, [&](std::size_t index) { return std::ranges::count(culprit.deviations, index) > 0; });
     if (culprit.effect == 0 || culprit.deviations.size() > 1) culprit.effect = experiments_.effect(culprit.deviations);
-    culprits.push_back(std::move(culprit));
+    // No error does far more harm alone than the whole model shows, unless a later one undoes it.
+    if (culprit.effect <= 3 * real_change_.value_or(1) + least_effect) culprits.push_back(std::move(culprit));
   }
 
   void take_standing_out(const std::vector<Culprit>& ranked) {
@@ -130,6 +133,7 @@ class Search {
 
   const Study& study_;
   const Experiments& experiments_;
+  std::optional<double> real_change_;
   Indices open_;  ///< The deviations that no culprit has yet.
 };
 
@@ -144,14 +148,12 @@ NameSet source_tensors(const Study& study, const Culprit& culprit) {
 Localised localise(const Study& study, const Experiments& experiments, bool damaged, const Workers& workers) {
   if (study.deviations.empty()) return {};
   const std::optional<double> before = experiments.change_with({});
-  Search search(study, experiments);
-  search.check_runtime(before);
+  Search search(study, experiments, before);
+  search.check_runtime();
   search.take_plain_faults();
   search.take_worst_rounding(damaged, workers);
-  std::ranges::stable_sort(search.culprits, std::greater(), [](const Culprit& one) {
-    return std::tuple(std::round(one.effect * 100), !one.explanation.by_degree,
-                      -static_cast<double>(one.deviations.front()));
-  });
+  std::ranges::stable_sort(search.culprits, std::greater(),
+                           [](const Culprit& one) { return std::round(one.effect * 100); });
 
   Localised result;
   NameSet all;

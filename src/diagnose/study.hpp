@@ -1,8 +1,10 @@
 #pragma once
 
 #include "core/workers.hpp"
+#include "detector/anatomy.hpp"
 #include "detquant/compare.hpp"
 #include "diagnose/guided_run.hpp"
+#include "diagnose/ranges.hpp"
 #include "diagnose/readout.hpp"
 
 namespace detquant {
@@ -33,10 +35,17 @@ struct Study {
   Preprocess preprocess;
   Graph source;                    ///< In the form that `comparable` gives.
   std::optional<Graph> converted;  ///< Absent for a dump.
+  Links source_links{source};
+  std::optional<Links> converted_links = converted ? std::optional(Links(*converted)) : std::nullopt;
+  Anatomy anatomy = find_anatomy(source);
+  NameSet score_tensors = holding_scores(source);
+
   Counterparts counterparts;
   std::vector<StudiedRun> runs;
   std::vector<Deviation> deviations;
   std::vector<LayerError> layers;
+
+  bool in_decode(const Node& source_node) const { return !anatomy.in_body[source_links.index(source_node)]; }
 };
 
 /// The same numbers in one spelling, with FP16 really rounded.

@@ -10,11 +10,12 @@ namespace detquant {
 namespace {
 
 /// Without the nodes that only prepare constants.
-std::vector<const Node*> nodes_since(const Graph& graph, const std::string& tensor, const NameSet& given) {
+std::vector<const Node*> nodes_since(const Graph& graph, const Links& links, const std::string& tensor,
+                                     const NameSet& given) {
   NameSet varying = given;
   for (const Value& input : graph.inputs) varying.insert(input.name);
   std::vector<const Node*> nodes;
-  for (const Node* node : Links(graph).ancestors({tensor}, given)) {
+  for (const Node* node : links.ancestors({tensor}, given)) {
     if (std::ranges::none_of(node->reads(), [&](const std::string& name) { return varying.contains(name); })) continue;
     varying.insert(node->outputs.begin(), node->outputs.end());
     nodes.push_back(node);
@@ -44,13 +45,14 @@ Suspect::Suspect(const Study& whole, std::size_t index)
     matched.insert(name);
     if (!study.converted) origins.insert(counterpart.source);
   }
-  if (study.converted) converted_nodes = nodes_since(*study.converted, deviation.converted, matched);
+  if (study.converted)
+    converted_nodes = nodes_since(*study.converted, *study.converted_links, deviation.converted, matched);
   for (const Node* node : converted_nodes) {
     for (const std::string& name : node->reads()) {
       if (matched.contains(name)) origins.insert(study.counterparts.at(name).source);
     }
   }
-  source_nodes = nodes_since(study.source, deviation.source, origins);
+  source_nodes = nodes_since(study.source, study.source_links, deviation.source, origins);
 }
 
 const Node* Suspect::source_node(std::initializer_list<std::string_view> ops) const {
@@ -89,19 +91,25 @@ Tensor Suspect::source_value(const std::string& tensor, const Preprocess& prepro
 
 std::optional<Tensor> constant_value(const Graph& graph, const std::string& tensor) {
   if (const Tensor* constant = graph.constant(tensor)) return *constant;
-  if (!Links(graph).producer(tensor) || !nodes_since(graph, tensor, {}).empty()) return std::nullopt;
+  const Links links(graph);
+  if (!links.producer(tensor) || !nodes_since(graph, links, tensor, {}).empty()) return std::nullopt;
   return run_once(slice(graph, {}, {tensor}), {}).at(tensor);
 }
 
-Explanation explain(const Suspect& suspect) {
-  // Rounding comes last, since a quantized layer can have any of the other faults too.
-  for (const auto cause :
-       {explain_saturation, explain_overflow, explain_preprocessing, explain_scores, explain_activation, explain_resize,
-        explain_padding, explain_decode, explain_range, explain_weights, explain_half_rounding}) {
+std::optional<Explanation> explain_as_fault(const Suspect& suspect) {
+  for (const auto cause : {explain_saturation, explain_overflow, explain_preprocessing, explain_scores,
+                           explain_activation, explain_resize, explain_padding, explain_decode, explain_shared_scale}) {
+    if (std::optional<Explanation> explanation = cause(suspect)) return explanation;
+  }
+  return std::nullopt;
+}
+
+Explanation explain_by_degree(const Suspect& suspect) {
+  for (const auto cause : {explain_range, explain_weights, explain_half_rounding}) {
     if (std::optional<Explanation> explanation = cause(suspect)) return *explanation;
   }
   return {"unknown", "it gives other values from the same inputs, and no cause that we know fits",
-          "Compare this node's weights and attributes in both files, and convert again", true};
+          "Compare this node's weights and attributes in both files, and convert again"};
 }
 
 }  // namespace detquant

@@ -10,7 +10,7 @@ struct Explanation {
   std::string cause;
   std::string message;
   std::string fix;
-  bool by_degree = false;           ///< Every quantized model has some of it, so only its effect makes it a fault.
+  bool is_rounding = false;         ///< Leaving the layer in float mends it.
   std::optional<ValueRange> range;  ///< What the converted tensor can hold.
 };
 
@@ -42,8 +42,11 @@ struct Suspect {
 /// The value of a tensor that only constants go into, such as quantized weights.
 std::optional<Tensor> constant_value(const Graph& graph, const std::string& tensor);
 
-/// The first cause that fits, else one called "unknown".
-Explanation explain(const Suspect& suspect);
+/// The first cause that fits, among those that are wrong in any degree.
+std::optional<Explanation> explain_as_fault(const Suspect& suspect);
+
+/// The kind of rounding that fits, else a cause called "unknown". Only its effect can make it a fault.
+Explanation explain_by_degree(const Suspect& suspect);
 
 /// Under this share of the error left, a guess is taken.
 constexpr double explained_share = 0.25;
@@ -57,6 +60,7 @@ std::optional<Explanation> explain_activation(const Suspect& suspect);
 std::optional<Explanation> explain_resize(const Suspect& suspect);
 std::optional<Explanation> explain_padding(const Suspect& suspect);
 std::optional<Explanation> explain_decode(const Suspect& suspect);
+std::optional<Explanation> explain_shared_scale(const Suspect& suspect);
 std::optional<Explanation> explain_range(const Suspect& suspect);
 std::optional<Explanation> explain_weights(const Suspect& suspect);
 std::optional<Explanation> explain_half_rounding(const Suspect& suspect);

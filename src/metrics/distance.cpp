@@ -73,7 +73,7 @@ double relative_error(std::span<const float> got, std::span<const float> wanted,
   double error = 0;
   for (std::size_t index = 0; index < got.size(); index += step) {
     const double value = wanted[index];
-    if (!std::isfinite(value)) continue;
+    if (!std::isfinite(value) && !std::isfinite(got[index])) continue;
     count += 1;
     sum += value;
     squares += value * value;

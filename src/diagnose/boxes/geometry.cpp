@@ -112,8 +112,14 @@ std::optional<BoxFinding> sized_wrongly(const BoxLinks& wrong, const Graph& mode
       return std::ranges::all_of(link.ratios(), [&](double ratio) { return sign * (ratio - 1) > -0.01; });
     });
   };
-  if (!are_most(those(resized, [&](const BoxLink& link) { return alike(link) > 1; }), resized) &&
-      (goes_one_way(1) || goes_one_way(-1))) {
+  const BoxLinks slight = those(resized, [](const BoxLink& link) {
+    return std::abs(std::log(link.ratios()[0])) < 0.1 || std::abs(std::log(link.ratios()[1])) < 0.1;
+  });
+  const BoxLinks repeated = those(resized, [&](const BoxLink& link) {
+    return std::ranges::count_if(resized,
+                                 [&](const BoxLink& other) { return has_ratios(other, link.ratios(), 0.003); }) > 1;
+  });
+  if (2 * slight.size() > resized.size() && !are_most(repeated, resized) && (goes_one_way(1) || goes_one_way(-1))) {
     return BoxFinding{wrong_new_coords("sizes differ by ever-changing factors"), evidence};
   }
   const std::array<double, 2> usual = std::ranges::max(resized, {}, alike).ratios();

@@ -17,11 +17,11 @@ struct Nonlinearity {
   bool is_leaky() const { return name == "Relu" || name == "LeakyRelu"; }
 };
 
-std::optional<Nonlinearity> last_activation(const Graph& graph, const std::vector<const Node*>& nodes) {
+std::optional<Nonlinearity> last_activation(const Links& links, const std::vector<const Node*>& nodes) {
   const auto last = std::find_if(nodes.rbegin(), nodes.rend(), [](const Node* node) { return !restates(*node); });
   if (last == nodes.rend()) return std::nullopt;
   const Node& node = **last;
-  const Links links(graph);
+
   if (const Node* gate = swish_gate(links, node))
     return Nonlinearity{gate->is("Sigmoid") ? "SiLU" : "hard-swish", gate->inputs[0]};
   for (std::size_t side = 0; node.is("Mul") && side < 2; ++side) {
@@ -36,12 +36,19 @@ std::optional<Nonlinearity> last_activation(const Graph& graph, const std::vecto
                       &node};
 }
 
+/// Rounding stays near the values that an activation gives.
+bool leaves_range(const Suspect& suspect) {
+  const auto [low, high] = std::ranges::minmax(suspect.wanted.values<float>());
+  const auto [least, most] = std::ranges::minmax(suspect.got.values<float>());
+  return std::max(low - least, most - high) > 0.02F * (high - low);
+}
+
 }  // namespace
 
 std::optional<Explanation> explain_activation(const Suspect& suspect) {
   const Study& study = suspect.study;
-  const auto right = last_activation(study.source, suspect.source_nodes);
-  const auto made = study.converted ? last_activation(*study.converted, suspect.converted_nodes) : std::nullopt;
+  const auto right = last_activation(study.source_links, suspect.source_nodes);
+  const auto made = study.converted ? last_activation(*study.converted_links, suspect.converted_nodes) : std::nullopt;
   if (right && made && (right->name == made->name || (right->is_leaky() && made->is_leaky()))) {
     if (right->alpha == made->alpha) return std::nullopt;
     return Explanation{
@@ -55,7 +62,7 @@ std::optional<Explanation> explain_activation(const Suspect& suspect) {
                        fmt::format("Use a {} here", right->name)};
   }
   // A range may stand in for a Relu or a Clip, so only the values can tell.
-  if (right &&
+  if (right && leaves_range(suspect) &&
       suspect.unexplained_by(suspect.source_value(right->input, study.preprocess).floats()) < explained_share) {
     return Explanation{"missing_activation",
                        fmt::format("the source's {} is missing: the layer's result goes on as it is", right->name),

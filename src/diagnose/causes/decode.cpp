@@ -42,8 +42,7 @@ std::optional<Explanation> explain_decode(const Suspect& suspect) {
     return wrong_new_coords("the sizes differ");
   const Node* right = suspect.source_node({"Mul", "Add", "Sub", "Div"});
   const Node* made = suspect.converted_node({"Mul", "Add", "Sub", "Div"});
-  if (!right || !made || right->op != made->op || find_anatomy(study.source).in_body[Links(study.source).index(*right)])
-    return std::nullopt;
+  if (!right || !made || right->op != made->op || !study.in_decode(*right)) return std::nullopt;
   const std::vector<float> wanted = distinct_operand(study.source, *right);
   const std::vector<float> got = distinct_operand(*study.converted, *made);
   if (wanted.empty() || got.empty()) return std::nullopt;

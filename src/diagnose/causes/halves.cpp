@@ -24,6 +24,7 @@ float largest_of(const Tensor& tensor) {
 }  // namespace
 
 std::optional<Explanation> explain_overflow(const Suspect& suspect) {
+  if (suspect.deviation.error < 0.01) return std::nullopt;
   const auto count = std::ranges::count_if(suspect.got.values<float>(), [](float value) {
     return !std::isfinite(value) || std::abs(value) == largest_half;
   });
@@ -37,7 +38,7 @@ std::optional<Explanation> explain_overflow(const Suspect& suspect) {
       "fp16_overflow",
       fmt::format("{}, and FP16 ends at 65504, so {} of them overflow. Later layers only inherit the infinities", reach,
                   count),
-      half_fix, false, ValueRange{-largest_half, largest_half}};
+      half_fix, true, ValueRange{-largest_half, largest_half}};
 }
 
 std::optional<Explanation> explain_half_rounding(const Suspect& suspect) {

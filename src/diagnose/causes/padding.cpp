@@ -12,7 +12,8 @@ Padding padding_of(const Graph& graph, const std::vector<const Node*>& nodes, co
                    const Shape& output) {
   Padding padding{};
   const std::string automatic = window.text("auto_pad", "NOTSET");
-  const std::optional<Tensor> weights = window.is("Conv") ? constant_value(graph, window.inputs[1]) : std::nullopt;
+  const std::optional<Tensor> weights =
+      window.is("Conv") && automatic.starts_with("SAME") ? constant_value(graph, window.inputs[1]) : std::nullopt;
   for (std::size_t axis = 0; axis < 2; ++axis) {
     padding[axis] = window.attribute("pads", Ints(4))[axis];
     if (automatic.starts_with("SAME")) {

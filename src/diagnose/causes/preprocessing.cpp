@@ -9,7 +9,7 @@ namespace detquant {
 std::optional<Explanation> explain_preprocessing(const Suspect& suspect) {
   constexpr double least_error = 0.02;
   const Study& study = suspect.study;
-  const Links links(study.source);
+  const Links& links = study.source_links;
   const auto count_layers = [&](const std::vector<const Node*>& nodes) {
     return std::ranges::count_if(nodes, [&](const Node* node) { return is_learned(study.source, links, *node); });
   };

@@ -65,18 +65,22 @@ std::optional<double> middle_codes(const Tensor& wanted, double step) {
 
 }  // namespace
 
+std::optional<Explanation> explain_shared_scale(const Suspect& suspect) {
+  const std::optional<Held> held =
+      suspect.study.score_tensors.contains(suspect.deviation.source) ? held_by(suspect) : std::nullopt;
+  if (!held || held->step < coarsest_score_step) return std::nullopt;
+  const float high = std::ranges::max(suspect.wanted.values<float>());
+  return Explanation{
+      "shared_scale",
+      fmt::format(
+          "boxes and scores share one 8-bit scale: the values reach {:.3g}, so they move in steps of {:.3g} and {}",
+          high, held->step, what_scores_become(held->step)),
+      "Keep boxes and scores apart, or leave the decode in float, as `detquant quantize` does", true, held->range};
+}
+
 std::optional<Explanation> explain_range(const Suspect& suspect) {
   const std::optional<Held> held = held_by(suspect);
   const auto [low, high] = std::ranges::minmax(suspect.wanted.values<float>());
-  if (held && held->step >= coarsest_score_step &&
-      holding_scores(suspect.study.source).contains(suspect.deviation.source)) {
-    return Explanation{
-        "shared_scale",
-        fmt::format(
-            "boxes and scores share one 8-bit scale: the values reach {:.3g}, so they move in steps of {:.3g} and {}",
-            high, held->step, what_scores_become(held->step)),
-        "Keep boxes and scores apart, or leave the decode in float, as `detquant quantize` does", false, held->range};
-  }
   const auto [least, most] = std::ranges::minmax(suspect.got.values<float>());
   const ValueRange range = held ? held->range : ValueRange{least, most};
   const auto clipped = [&](float value) {

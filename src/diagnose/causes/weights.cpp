@@ -23,7 +23,7 @@ std::optional<Explanation> explain_weights(const Suspect& suspect) {
   const std::optional<Tensor> wanted = constant_value(suspect.study.source, right->inputs[1]);
   const std::optional<Tensor> got = constant_value(graph, made->inputs[1]);
   if (!wanted || !got) return std::nullopt;
-  const Node* reading = Links(graph).producer(made->inputs[1]);
+  const Node* reading = suspect.study.converted_links->producer(made->inputs[1]);
   const bool are_codes = reading && reading->is("DequantizeLinear");
   const std::optional<std::size_t> levels = count_levels(got->floats());
   const double error = relative_error(got->floats(), wanted->floats());
@@ -34,7 +34,7 @@ std::optional<Explanation> explain_weights(const Suspect& suspect) {
     return Explanation{
         "unknown",
         fmt::format("its weights differ from the source's by {:.0f}%, and no cause that we know fits", 100 * error),
-        "Check that both files come from the same checkpoint, and convert again", true};
+        "Check that both files come from the same checkpoint, and convert again"};
   }
   std::string message = levels ? fmt::format("its weights take only {} values, on one scale for all filters", *levels)
                                : "its weights are rounded too coarsely";
