@@ -3,6 +3,7 @@
 #include "detector/choose_preprocess.hpp"
 #include "detector/load.hpp"
 #include "detector/predictor.hpp"
+#include "diagnose/better_mask.hpp"
 #include "diagnose/ranges.hpp"
 #include "metrics/agreement.hpp"
 #include "metrics/bootstrap.hpp"
@@ -85,6 +86,8 @@ EvalResult eval(const EvalOptions& options) {
       score.coco = coco.figures;
       score.classes = std::move(coco.classes);
       if (!result.models.empty()) score.difference = map_difference(data.truths, first, found, workers);
+      warn_of_better_mask(detector, data, found, score.preprocess.preprocess, options.detection, workers,
+                          result.warnings);
     }
     result.models.push_back(std::move(score));
   }
