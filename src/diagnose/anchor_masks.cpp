@@ -74,7 +74,8 @@ std::optional<MaskedHead> masked_head(const Detector& detector) {
   if (!detector.head || detector.head->summary.selection != "none") return std::nullopt;
   const std::string& family = detector.head->summary.family;
   const DecodeGraph decode(detector, detector.head->candidates.decode);
-  if (family == "raw-darknet" && decode.grids.size() == 1) return undecoded_head(detector, decode.grids.begin()->second);
+  if (family == "raw-darknet" && decode.grids.size() == 1)
+    return undecoded_head(detector, decode.grids.begin()->second);
   return family == "yolov5" ? decoded_head(detector, decode.reads()) : std::nullopt;
 }
 

@@ -109,9 +109,12 @@ Masks screen_masks(const MaskTrial& trial, const LabelledImages& data, Detection
 
 std::string mask_advice(const MaskedHead& head, const Masks& better) {
   if (head.layers.front().mask_line == 0) {
-    const Grid grid = head.with(better);
-    std::vector<std::vector<Grid::Pair>> anchors;
-    for (const std::size_t level : grid.by_stride()) anchors.push_back(grid.levels[level].anchors);
+    std::vector<std::vector<float>> anchors;
+    for (const std::size_t level : head.grid.by_stride()) {
+      YoloLayer layer = head.layers[level];
+      layer.mask = better[level];
+      anchors.push_back(layer.own_anchors());
+    }
     return fmt::format("`anchors: {}` in what `inspect --save FILE` writes, passed with --describe", anchors);
   }
   Names lines;
