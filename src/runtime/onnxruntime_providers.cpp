@@ -88,12 +88,18 @@ OrtStatus* append_provider(const OrtApi& ort, OrtSessionOptions& settings, const
 
 bool is_cpu_provider(const std::string& provider) { return provider.empty() || provider_key(provider) == "cpu"; }
 
+void check_provider(const std::string& provider) {
+  if (is_cpu_provider(provider)) return;
+  const std::map<std::string, std::string> available = available_providers(*onnxruntime().api);
+  if (!available.contains(provider_key(provider))) refuse_provider(provider, available);
+}
+
 void add_provider(OrtSessionOptions& settings, const std::string& provider) {
   if (is_cpu_provider(provider)) return;
+  check_provider(provider);
   const OrtApi& ort = *onnxruntime().api;
   const std::map<std::string, std::string> available = available_providers(ort);
   const std::string key = provider_key(provider);
-  if (!available.contains(key)) refuse_provider(provider, available);
   check_provider_call(append_provider(ort, settings, key, available.at(key)), key);
   // What TensorRT cannot take should stay on the GPU.
   if (key == "tensorrt" && available.contains("cuda")) add_provider(settings, "cuda");

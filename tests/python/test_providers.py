@@ -15,7 +15,12 @@ import pytest
     ],
 )
 def test_a_missing_provider_is_refused(detquant, demo_model, scenes, tmp_path, verb, provider, advice):
-    data = {"eval": ["--images", scenes.images, "--labels", scenes.labels], "bench": []}.get(verb, [scenes.images])
+    data = {
+        "detect": [scenes.images],
+        "eval": ["--images", scenes.images, "--labels", scenes.labels],
+        "quantize": [scenes.images, "--precision", "fp16", "--limit", 12],
+        "bench": [],
+    }[verb]
     done = detquant(verb, demo_model, *data, "--provider", provider, cwd=tmp_path)
     assert done.returncode == 2
     assert f"has no provider '{provider}'" in done.stderr
