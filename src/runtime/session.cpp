@@ -4,6 +4,7 @@
 #include "runtime/backend.hpp"
 #include "runtime/litert_api.hpp"
 #include "runtime/onnxruntime.hpp"
+#include "runtime/onnxruntime_providers.hpp"
 #include "runtime/openvino_api.hpp"
 
 namespace detquant {
@@ -26,6 +27,7 @@ const Tensor& input_value(const Tensors& values, const std::string& name, const 
 std::string runtime_name(const Engine& engine) {
   if (engine.runtime == Runtime::openvino) return "OpenVINO " + openvino().version;
   if (engine.runtime == Runtime::litert) return "LiteRT " + litert().version;
+  check_provider(engine.provider);
   const std::string name = "ONNX Runtime " + onnxruntime().version;
   return engine.provider.empty() ? name : fmt::format("{} ({})", name, engine.provider);
 }
