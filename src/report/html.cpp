@@ -90,15 +90,15 @@ std::string to_html(const CompareResult& result, const std::vector<ShownImage>& 
     for (std::string line; std::getline(lines, line);) html += html_text(line) + "\n";
     html += "</pre>\n";
   }
-  if (!result.findings.empty()) html += "<h2>Findings</h2>\n";
-  for (std::size_t rank = 0; rank < result.findings.size(); ++rank)
-    html += finding_section(result.findings[rank], rank);
   if (result.layers.size() > 1) {
     html += "<h2>Error along the layers</h2>\n" + layers_chart(result.layers, result.findings);
     html += html_note(
         "Bars are the error that a layer makes from the source's inputs, in red for a finding. The line adds what it "
         "inherits. Point at a bar for its name.");
   }
+  if (!result.findings.empty()) html += "<h2>Findings</h2>\n";
+  for (std::size_t rank = 0; rank < result.findings.size(); ++rank)
+    html += finding_section(result.findings[rank], rank);
   if (!images.empty()) html += "<h2>The images that differ most</h2>\n";
   for (std::size_t index = 0; index < images.size(); ++index) html += side_by_side(images[index], result, index);
   html += "<h2>What was compared</h2>\n";
