@@ -45,6 +45,12 @@ def run(command: Sequence[object], statuses: Sequence[int] = (0,)) -> tuple[Any,
     return json.loads(text[max(text.rfind("\n{"), text.rfind("\n[{")) :]), cost
 
 
+def engine_of(variant: str) -> str:
+    if variant in ("nncf-ir", "openvino"):
+        return "openvino"
+    return "litert" if variant.startswith("litert") else "ort"
+
+
 class Harness:
     """A run that is cut short goes on where it stopped. Delete the work folder to measure afresh."""
 
@@ -72,7 +78,8 @@ class Harness:
     def path(self, model: str, variant: str) -> Path:
         if variant == "float":
             return self.shared / "models" / "float" / f"{model}.onnx"
-        return self.work / f"{model}.{variant}.{'xml' if variant == 'nncf-ir' else 'onnx'}"
+        kind = "xml" if variant == "nncf-ir" else "tflite" if engine_of(variant) == "litert" else "onnx"
+        return self.work / f"{model}.{variant}.{kind}"
 
     def script(self, name: str, *arguments: object) -> tuple[Any, Record]:
         return run([sys.executable, self.shared / "referee" / name, *arguments])
@@ -89,11 +96,17 @@ class Harness:
         files = self.path(model, "float"), self.path(model, peer)
         return dict(self.kept(f"{model}.{peer}", lambda: self.script("peers.py", peer, RECIPES[model], *files)[0]))
 
-    def score(self, model: str, variant: str) -> float:
+    def score(self, model: str, variant: str, recipe: str | None = None) -> float:
         """By the referee."""
-        engine = "openvino" if variant == "nncf-ir" else "ort"
-        arguments = ["score", RECIPES[model], self.path(model, variant), "--engine", engine]
-        return float(self.kept(f"{model}.{variant}.score", lambda: self.script("referee.py", *arguments)[0])["map"])
+        arguments = ["score", recipe or RECIPES[model], self.path(model, variant), "--engine", engine_of(variant)]
+        measured = self.kept(f"{model}.{variant}.score", lambda: self.script("referee.py", *arguments, "--threads", 1)[0])
+        return float(measured["map"])
+
+    def score_cut(self, model: str, variant: str) -> float:
+        """Through the script that `inspect --code python` prints."""
+        command = [sys.executable, Path(__file__).with_name("score_script.py"), self.path(model, variant)]
+        command += ["--val", self.shared / "coco" / "val", "--detquant", self.command]
+        return float(self.kept(f"{model}.{variant}.score", lambda: run(command)[0])["map"])
 
     def evaluate(self, model: str, variant: str, limit: int) -> float:
         """By `detquant eval`, which gives the referee's figures sooner."""
@@ -110,9 +123,9 @@ class Harness:
             rows.append([label, *(f"{loss:.2f}" for loss in [fmean(losses), *losses])])
         print_table(title, ["", "mean", *self.models], rows)
 
-    def speedups(self, model: str, variants: Sequence[str], engine: str = "ort") -> list[float]:
+    def speedups(self, model: str, variants: Sequence[str], engine: str = "ort", baseline: str = "float") -> list[float]:
         """Over the float model on the same runtime, all in one run."""
-        arguments = ["speed", *(self.path(model, variant) for variant in ["float", *variants]), "--engine", engine]
+        arguments = ["speed", *(self.path(model, variant) for variant in [baseline, *variants]), "--engine", engine]
         times = self.kept(f"{model}.speed.{'+'.join(variants)}", lambda: self.script("referee.py", *arguments)[0])
         return [times[0]["ms"] / entry["ms"] for entry in times[1:]]
 
@@ -121,3 +134,14 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]
     print(f"\n{title}\n")
     for row in (header, ["---"] + ["---:"] * (len(header) - 1), *rows):
         print("| " + " | ".join(row) + " |")
+
+
+def print_figures(
+    title: str,
+    header: Sequence[str],
+    figures: dict[str, list[float]],
+    digits: int,
+    average: Callable[[Sequence[float]], float],
+) -> None:
+    rows = figures | {"**mean**": [average(column) for column in zip(*figures.values(), strict=True)]}
+    print_table(title, ["Model", *header], ([name, *(f"{v:.{digits}f}" for v in row)] for name, row in rows.items()))

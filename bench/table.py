@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from statistics import fmean, geometric_mean
 
-from harness import Harness, print_table
+from harness import Harness, print_figures
 
 COLUMNS = ["detquant", "`--effort quick`", "ONNX Runtime, expert", "NNCF on OpenVINO"]
 
@@ -13,17 +12,6 @@ COLUMNS = ["detquant", "`--effort quick`", "ONNX Runtime, expert", "NNCF on Open
 def variants(model: str) -> list[str]:
     # The expert settings make a NanoDet that ONNX Runtime cannot run.
     return ["normal", "quick", "conv-only" if model == "nanodet_m_320" else "ort-expert", "nncf-ir"]
-
-
-def print_figures(
-    title: str,
-    header: Sequence[str],
-    figures: dict[str, list[float]],
-    digits: int,
-    average: Callable[[Sequence[float]], float],
-) -> None:
-    rows = figures | {"**mean**": [average(column) for column in zip(*figures.values(), strict=True)]}
-    print_table(title, ["Model", *header], ([name, *(f"{v:.{digits}f}" for v in row)] for name, row in rows.items()))
 
 
 def main() -> None:

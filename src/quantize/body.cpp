@@ -2,6 +2,7 @@
 
 #include "detector/anatomy.hpp"
 #include "graph/operators.hpp"
+#include "transform/qdq_forms.hpp"
 
 namespace detquant {
 namespace {
@@ -24,6 +25,7 @@ class BodyFinder {
       const auto is_foreign = [&](const Node* reader) { return !covered_.contains(reader) && !reader->is("Shape"); };
       wire.read_elsewhere = links_.is_output(wire.name) || std::ranges::any_of(links_.readers(wire.name), is_foreign);
       wire.transposed = follows_transpose(wire.name);
+      wire.origin = origin_of(wire.name);
       wire.is_image = shows_input(wire.name);
       wire.ends_body = std::ranges::find(anatomy_.head_inputs, wire.name) != anatomy_.head_inputs.end();
     }
@@ -40,6 +42,12 @@ class BodyFinder {
     while (node && !node->is_any({"Transpose", "Conv", "Reshape"}) && node->has_input(0))
       node = links_.producer(node->inputs[0]);
     return node && node->is("Transpose");
+  }
+
+  std::optional<WireId> origin_of(const std::string& tensor) const {
+    const Node* node = links_.producer(tensor);
+    if (!node || covered_.contains(node) || !keeps_scale(*node)) return std::nullopt;
+    return ids_.contains(node->inputs[0]) ? ids_.at(node->inputs[0]) : origin_of(node->inputs[0]);
   }
 
   bool shows_input(const std::string& tensor) const {
@@ -141,6 +149,10 @@ const Step* Body::activation_after(WireId wire) const {
   const Wire& entry = wires[wire];
   const bool alone = entry.readers.size() == 1 && !entry.read_elsewhere;
   return alone && steps[entry.readers.front()].is_activation() ? &steps[entry.readers.front()] : nullptr;
+}
+
+bool keeps_scale(const Node& node) {
+  return (picks_values(node) && !node.is("Concat")) || node.is_any({"AveragePool", "Resize", "Pad", "ReduceMax"});
 }
 
 Body find_body(const Graph& graph, Shapes shapes) {

@@ -19,10 +19,11 @@ struct Wire {
   Shape shape;
   std::optional<StepId> producer;
   std::vector<StepId> readers;
-  bool read_elsewhere = false;  ///< By a node that is no step, or by the user.
-  bool transposed = false;      ///< It follows a Transpose, so the runtime may hold it with channels last.
-  bool is_image = false;        ///< It holds the values of an input, however they are arranged.
-  bool ends_body = false;       ///< It feeds the decode and no learned layer.
+  std::optional<WireId> origin;  ///< Another wire that it comes from through nodes that are no steps and keep a scale.
+  bool read_elsewhere = false;   ///< By a node that is no step, or by the user.
+  bool transposed = false;       ///< It follows a Transpose, so the runtime may hold it with channels last.
+  bool is_image = false;         ///< It holds the values of an input, however they are arranged.
+  bool ends_body = false;        ///< It feeds the decode and no learned layer.
 
   std::size_t channels() const { return shape[1]; }
 };
@@ -72,6 +73,9 @@ struct Body {
   /// The activation that alone reads a wire.
   const Step* activation_after(WireId wire) const;
 };
+
+/// As integers, its output has the scale of its one input.
+bool keeps_scale(const Node& node);
 
 Body find_body(const Graph& graph, Shapes shapes);
 

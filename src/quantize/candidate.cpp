@@ -17,15 +17,16 @@ std::map<std::string, float> clipping_of(const Body& body, const ErrorModel& mod
 }  // namespace
 
 void describe_candidate(const Body& body, const ErrorModel& model, const TargetRules& target,
-                        const std::vector<ConvTensors>& convolutions, Candidate& candidate) {
+                        const std::vector<ConvTensors>& convolutions, const Tensors& sample, Candidate& candidate) {
   double all_work = 0;
   for (const Node& node : body.graph.nodes) all_work += multiply_adds(node, body.shapes);
-  const NameSet fused = target.integer_weights ? target.integer_weights(candidate.graph) : NameSet{};
+  const NameSet fused = target.integer_layers ? target.integer_layers(candidate.graph, sample) : NameSet{};
   candidate.convolutions = body.convolutions().size();
   for (const ConvTensors& conv : convolutions) {
-    if (target.integer_weights && !fused.contains(conv.weights)) continue;
+    const Node& node = *body.steps[conv.step].node;
+    if (target.integer_layers && !fused.contains(conv.weights) && !fused.contains(node.name)) continue;
     candidate.integer_convolutions += 1;
-    candidate.integer_share += multiply_adds(*body.steps[conv.step].node, body.shapes) / all_work;
+    candidate.integer_share += multiply_adds(node, body.shapes) / all_work;
   }
   if (const std::size_t missed = convolutions.size() - candidate.integer_convolutions; missed > 0) {
     candidate.warnings.push_back(

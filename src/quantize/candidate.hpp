@@ -24,6 +24,6 @@ struct Candidate {
 
 /// Fills in the counts and the clipping. `convolutions` are the quantized ones of the candidate's graph.
 void describe_candidate(const Body& body, const ErrorModel& model, const TargetRules& target,
-                        const std::vector<ConvTensors>& convolutions, Candidate& candidate);
+                        const std::vector<ConvTensors>& convolutions, const Tensors& sample, Candidate& candidate);
 
 }  // namespace detquant

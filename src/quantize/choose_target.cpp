@@ -51,6 +51,7 @@ TargetRules rules_for(const QuantizeOptions& options, const Preprocess& preproce
   rules.full_integer = options.full_integer;
   rules.coded_outputs = io_type(options) != DType::float32;
   if (rules.style != Style::raw_codes) rules.image = pixel_coding(preprocess, rules.symmetric);
+  if (engine_for(options).runtime != rules.runtime) rules.integer_layers = nullptr;
   return rules;
 }
 

@@ -78,7 +78,7 @@ std::optional<Candidate> Quantizer::make(Allowance allowance) {
   Candidate candidate{std::move(quantized.graph), plan_of(problem_, design, search_.plain()),
                       rank_layers(body_, design), design.damage.total(design.wiring)};
   candidate.worst_layers.resize(std::min(layers_named, candidate.worst_layers.size()));
-  describe_candidate(body_, model_, target_, quantized.convolutions, candidate);
+  describe_candidate(body_, model_, target_, quantized.convolutions, detector_.input.blank(), candidate);
   return candidate;
 }
 

@@ -121,7 +121,7 @@ Candidate requantize(const Detector& detector, const Samples& samples, const Tar
   if (target.full_integer) round_the_rest(quantized.graph, body, samples, target, workers);
   if (target.style != Style::raw_codes) apply_rewrites(quantized.graph, target.final_rewrites, detector.input.blank());
   candidate.graph = std::move(quantized.graph);
-  describe_candidate(body, model, target, quantized.convolutions, candidate);
+  describe_candidate(body, model, target, quantized.convolutions, detector.input.blank(), candidate);
   return candidate;
 }
 

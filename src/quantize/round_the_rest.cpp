@@ -41,11 +41,6 @@ TensorRanges measure_ranges(const Body& body, const Samples& samples, const Work
   return ranges;
 }
 
-/// Its kernels give the output the scale of the input.
-bool keeps_scale(const Node& node) {
-  return (picks_values(node) && !node.is("Concat")) || node.is_any({"AveragePool", "Resize", "Pad", "ReduceMax"});
-}
-
 bool has_integer_kernel(const Node& node) {
   return keeps_scale(node) ||
          node.is_any({"Add", "Sub", "Mul", "MatMul", "Gemm", "ConvTranspose", "Concat", "Sigmoid", "Softmax", "Tanh",
@@ -55,7 +50,7 @@ bool has_integer_kernel(const Node& node) {
 class RestRounder {
  public:
   RestRounder(Graph& graph, const Body& body, TensorRanges ranges, const TargetRules& target)
-      : graph_(graph), body_(body), ranges_(std::move(ranges)), target_(target), writer_(graph) {
+      : graph_(graph), body_(body), ranges_(std::move(ranges)), target_(target), links_(body.graph), writer_(graph) {
     for (const Node& node : graph.nodes) {
       const std::optional<Coding> coding = coding_of(graph, node);
       if (coding && node.is("DequantizeLinear")) rounded_[node.output()] = {node.output(), *coding};
@@ -124,7 +119,9 @@ class RestRounder {
     if (keeps_scale(node)) return rounded_.at(node.inputs[0]).coding;
     if (node.is_any({"Sigmoid", "Softmax"})) return probability_coding;
     if (node.is("Tanh")) return {1.F / middle_code, middle_code};
-    const auto wanted = wanted_.find(node.output());
+    const Node* last = &node;
+    for (const Node* next = nullptr; (next = links_.sole_reader(last->output())) && keeps_scale(*next);) last = next;
+    const auto wanted = wanted_.find(last->output());
     return wanted != wanted_.end() ? coding_of(graph_, *wanted->second).value_or(Coding{})
                                    : covering(ranges_.at(node.output()), false);
   }
@@ -175,6 +172,7 @@ class RestRounder {
   const Body& body_;
   TensorRanges ranges_;
   const TargetRules& target_;
+  Links links_;  ///< Of the float graph.
   QdqWriter writer_;
   std::map<std::string, Rounded> rounded_;
   std::map<std::string, const Node*> wanted_;  ///< The Q by which a tensor enters the steps.

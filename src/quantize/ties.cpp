@@ -44,6 +44,11 @@ class Tier {
       pinned_wires_.push_back(output);
   }
 
+  void share_scale(WireId one, WireId other) {
+    bases_.join(channels_[one].front().base, channels_[other].front().base);
+    zeros_.join(one, other);
+  }
+
   Ties finish() {
     Ties ties{channels_, {}, std::vector<bool>(lanes_.size())};
     for (WireId wire = 0; wire < channels_.size(); ++wire) {
@@ -91,6 +96,9 @@ Ties find_ties(const Body& body, const Wiring& wiring, const TargetRules& target
   Tier tier(body, wiring, target);
   for (StepId id = 0; id < body.steps.size(); ++id) {
     if (wiring.integer[id]) tier.add(body.steps[id], wiring.gated[id]);
+  }
+  for (WireId wire = 0; target.full_integer && wire < body.wires.size(); ++wire) {
+    if (const std::optional<WireId> origin = body.wires[wire].origin) tier.share_scale(wire, *origin);
   }
   return tier.finish();
 }

@@ -11,7 +11,7 @@ void pad_for_symmetric_kernels(Graph& graph, const Shapes& shapes) {
   pad_channels(graph, shapes, {.depthwise = 16, .dense = 8});
 }
 
-NameSet fused_weights(const Graph& graph) {
+NameSet fused_weights(const Graph& graph, const Tensors& /*sample*/) {
   NameSet weights;
   for (const Node& node : as_optimised(graph).nodes) {
     if (node.op == "QLinearConv") weights.insert(node.inputs[3]);
@@ -33,7 +33,7 @@ TargetRules onnxruntime_target() {
       .float_times = {.dense = 1. / 35, .depthwise = 1. / 15, .swish = 0.75, .other = 0.3},
       .gate_time = 0.4,
       .conversion_time = 0.75,
-      .integer_weights = fused_weights,
+      .integer_layers = fused_weights,
   };
 }
 

@@ -1,10 +1,23 @@
 // OpenVINO's CPU plugin: uint8 activations and int8 weights. A convolution gives floats, and the activation, a factor
 // for each channel and the rounding after it run as one pass.
+#include "runtime/openvino.hpp"
 #include "targets/target.hpp"
 #include "transform/qdq_forms.hpp"
 #include "transform/rewrites.hpp"
 
 namespace detquant {
+namespace {
+
+NameSet integer_convolutions(const Graph& graph, const Tensors& sample) {
+  NameSet names;
+  for (const OpenVinoNode& node : profile_on_openvino(graph, sample)) {
+    if (!node.integer || (!node.op.ends_with("Convolution") && node.op != "FullyConnected")) continue;
+    names.insert(node.name.substr(0, node.name.rfind("/WithoutBiases")));
+  }
+  return names;
+}
+
+}  // namespace
 
 TargetRules openvino_target() {
   // Its kernels pad the channels of each tap.
@@ -23,6 +36,7 @@ TargetRules openvino_target() {
       .integer_times = {.dense = 1. / 50, .depthwise = 1. / 15, .swish = 1, .other = 0.1},
       .float_times = {.dense = 1. / 35, .depthwise = 1. / 15, .swish = 0.8, .other = 0.4},
       .conversion_time = 0.2,
+      .integer_layers = integer_convolutions,
   };
 }
 

@@ -64,8 +64,9 @@ struct TargetRules {
   KernelTimes float_times;
   double gate_time = 0;        ///< An element, to give an activation a scale for each channel.
   double conversion_time = 0;  ///< An element, between codes and floats.
-  /// The weight tensors of the convolutions that the runtime really runs as integers. Absent if it cannot be asked.
-  std::function<NameSet(const Graph&)> integer_weights;
+  /// The convolutions that the runtime really runs as integers on this sample, by the names of their nodes or of their
+  /// weights. Absent if it cannot be asked.
+  std::function<NameSet(const Graph&, const Tensors&)> integer_layers;
 };
 
 TargetRules onnxruntime_target();

@@ -73,7 +73,7 @@ Attempt fit_and_check(const QuantizeOptions& options, const Detector& detector, 
   if (options.precision == Precision::fp16)
     return checked(to_half_precision(detector, samples, options.keep_float, workers, result.halves.emplace()));
   const TargetRules target = rules_for(options, preprocess);
-  result.integer_confirmed = target.integer_weights != nullptr;
+  result.integer_confirmed = target.integer_layers != nullptr;
   result.kept_scales = !detector.learned.weights.empty() && !detector.learned.activations.empty();
   if (result.kept_scales) return checked(requantize(detector, samples, target, options, workers));
   Quantizer quantizer(detector, samples, target, options, workers);

@@ -125,7 +125,7 @@ TEST_F(Quantizing, AFloatConvolutionBetweenIntegerOnesStaysFloat) {
   const std::string middle = tiny.conv(layer(), 16, 16);
   options.keep_float = {middle};
   const Candidate candidate = expect_faithful(tiny.build.add("Relu", {middle}), 16, 2);
-  EXPECT_EQ(target.integer_weights(candidate.graph).size(), 2);
+  EXPECT_EQ(target.integer_layers(candidate.graph, tiny.sample()).size(), 2);
 }
 
 TEST_F(Quantizing, EqualisationSavesUnevenChannels) {
