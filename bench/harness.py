@@ -99,7 +99,9 @@ class Harness:
     def score(self, model: str, variant: str, recipe: str | None = None) -> float:
         """By the referee."""
         arguments = ["score", recipe or RECIPES[model], self.path(model, variant), "--engine", engine_of(variant)]
-        measured = self.kept(f"{model}.{variant}.score", lambda: self.script("referee.py", *arguments, "--threads", 1)[0])
+        measured = self.kept(
+            f"{model}.{variant}.score", lambda: self.script("referee.py", *arguments, "--threads", 1)[0]
+        )
         return float(measured["map"])
 
     def score_cut(self, model: str, variant: str) -> float:
@@ -123,7 +125,9 @@ class Harness:
             rows.append([label, *(f"{loss:.2f}" for loss in [fmean(losses), *losses])])
         print_table(title, ["", "mean", *self.models], rows)
 
-    def speedups(self, model: str, variants: Sequence[str], engine: str = "ort", baseline: str = "float") -> list[float]:
+    def speedups(
+        self, model: str, variants: Sequence[str], engine: str = "ort", baseline: str = "float"
+    ) -> list[float]:
         """Over the float model on the same runtime, all in one run."""
         arguments = ["speed", *(self.path(model, variant) for variant in [baseline, *variants]), "--engine", engine]
         times = self.kept(f"{model}.speed.{'+'.join(variants)}", lambda: self.script("referee.py", *arguments)[0])

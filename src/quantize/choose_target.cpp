@@ -51,7 +51,11 @@ TargetRules rules_for(const QuantizeOptions& options, const Preprocess& preproce
   rules.full_integer = options.full_integer;
   rules.coded_outputs = io_type(options) != DType::float32;
   if (rules.style != Style::raw_codes) rules.image = pixel_coding(preprocess, rules.symmetric);
-  if (engine_for(options).runtime != rules.runtime) rules.integer_layers = nullptr;
+  if (engine_for(options).runtime != rules.runtime) {
+    rules.integer_layers = nullptr;
+    // As int8, LiteRT's weights would saturate on the runtime that checks them. The TFLite writer signs them itself.
+    if (rules.runtime == Runtime::litert) rules.final_rewrites.clear();
+  }
   return rules;
 }
 

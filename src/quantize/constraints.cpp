@@ -47,10 +47,14 @@ bool matches(const std::string& pattern, const std::string& name) {
   return fits(name) || fits(name.substr(0, name.rfind("_part")));
 }
 
-void add_pattern(const Body& body, const std::string& pattern, Constraints& constraints) {
+void add_pattern(const Body& body, const Graph& before_rewrites, const std::string& pattern, Constraints& constraints) {
   bool matched = false;
   for (const StepId conv : body.convolutions()) {
-    if (!matches(pattern, body.layer_name(conv)) && !matches(pattern, body.steps[conv].node->name)) continue;
+    const std::string& node = body.steps[conv].node->name;
+    // One whose channels were reordered has a new output.
+    const auto old = std::ranges::find(before_rewrites.nodes, node, &Node::name);
+    const bool by_old_output = old != before_rewrites.nodes.end() && matches(pattern, old->output());
+    if (!matches(pattern, body.layer_name(conv)) && !matches(pattern, node) && !by_old_output) continue;
     constraints.layers[conv] = {body.layer_name(conv), LayerPrecision::float32, "--keep-float " + pattern};
     matched = true;
   }
@@ -63,12 +67,12 @@ void add_pattern(const Body& body, const std::string& pattern, Constraints& cons
 
 }  // namespace
 
-Constraints gather_constraints(const Body& body, const TargetRules& target, const std::filesystem::path& plan,
-                               const std::vector<std::string>& keep_float) {
+Constraints gather_constraints(const Body& body, const Graph& before_rewrites, const TargetRules& target,
+                               const std::filesystem::path& plan, const std::vector<std::string>& keep_float) {
   Constraints constraints;
   if (!target.full_integer) add_target_rules(body, target, constraints);
   if (!plan.empty()) add_plan(body, plan, constraints);
-  for (const std::string& pattern : keep_float) add_pattern(body, pattern, constraints);
+  for (const std::string& pattern : keep_float) add_pattern(body, before_rewrites, pattern, constraints);
   for (const auto& [conv, layer] : constraints.layers) {
     if (target.full_integer && layer.precision == LayerPrecision::float32)
       fail("{}: it keeps '{}' in float, which --full-integer rules out", plan.string(), layer.layer);

@@ -16,7 +16,7 @@ struct Constraints {
 };
 
 /// The target's own, overruled by a plan's, overruled by `keep_float`. Fails on a name or pattern that matches nothing.
-Constraints gather_constraints(const Body& body, const TargetRules& target, const std::filesystem::path& plan,
-                               const std::vector<std::string>& keep_float);
+Constraints gather_constraints(const Body& body, const Graph& before_rewrites, const TargetRules& target,
+                               const std::filesystem::path& plan, const std::vector<std::string>& keep_float);
 
 }  // namespace detquant

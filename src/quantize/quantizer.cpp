@@ -58,7 +58,7 @@ Quantizer::Quantizer(const Detector& detector, Samples samples, TargetRules targ
       stash_(stash_bytes),
       graph_(prepared(detector, target_)),
       body_(body_of(graph_, detector.input.blank())),
-      constraints_(gather_constraints(body_, target_, options.plan, options.keep_float)),
+      constraints_(gather_constraints(body_, detector.graph, target_, options.plan, options.keep_float)),
       observation_(observe(body_, detector.head, samples_, methods_, stash_, workers)),
       model_(build_error_model(body_, observation_, methods_, workers)),
       problem_{body_, model_, constraints_, target_, methods_, workers},

@@ -14,11 +14,11 @@ TargetRules litert_target() {
       .final_rewrites = {sign_weights, sign_activations},
       .style = Style::coded,
       .fewest_input_channels = 4,
-      // Measured with XNNPACK on one AVX-512 core without VNNI.
-      .integer_times = {.dense = 1. / 40, .depthwise = 1. / 10, .swish = 0.4, .other = 0.15},
-      .float_times = {.dense = 1. / 35, .depthwise = 1. / 10, .swish = 1.2, .other = 0.5},
+      // Roughly as measured with XNNPACK on one AVX-512 core without VNNI, where int8 multiplies slower than float.
+      .integer_times = {.dense = 1. / 22, .depthwise = 1. / 5, .swish = 0.9, .other = 0.25},
+      .float_times = {.dense = 1. / 29, .depthwise = 1. / 7, .swish = 1.2, .other = 0.5},
       .gate_time = 0.5,
-      .conversion_time = 0.6,
+      .conversion_time = 0.4,
   };
 }
 

@@ -32,7 +32,7 @@ TargetRules openvino_target() {
       .free_gates = true,
       .pairs = pairs,
       .fused_pairs = pairs,
-      // Measured on one AVX-512 core without VNNI.
+      // Rough figures for one AVX-512 core without VNNI.
       .integer_times = {.dense = 1. / 50, .depthwise = 1. / 15, .swish = 1, .other = 0.1},
       .float_times = {.dense = 1. / 35, .depthwise = 1. / 15, .swish = 0.8, .other = 0.4},
       .conversion_time = 0.2,

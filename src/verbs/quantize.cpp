@@ -16,6 +16,7 @@
 #include "quantize/verdict.hpp"
 #include "runtime/timing.hpp"
 #include "verbs/checks.hpp"
+#include "verbs/compare.hpp"
 
 namespace detquant {
 namespace {
@@ -47,7 +48,7 @@ void check_outputs(const QuantizeOptions& options, const std::vector<fs::path>& 
     check_output(*output, model_files(options.model, {options.plan, options.labels, options.description.file,
                                                       options.description.names_file}));
     if (std::any_of(outputs.begin(), output, [&](const fs::path& earlier) { return is_same_file(earlier, *output); }))
-      fail("{}: the model, the plan and the other outputs need a file each", output->string());
+      fail("{}: the model and the plan need a file each, and so do the report and the cache", output->string());
   }
 }
 
@@ -130,7 +131,7 @@ QuantizeResult quantize(const QuantizeOptions& options) {
       load_detector(options.model, options.preprocess.size, options.description, options.run, result.warnings);
   check_given_inputs(options.description.inputs, {&detector, 1});
   const fs::path cache = detector.learned.weights.empty() ? cache_path(options, result.output) : fs::path();
-  check_outputs(options, {result.output, options.save_plan, cache});
+  check_outputs(options, {result.output, options.save_plan, options.report, cache});
   const Graph source = std::exchange(detector.source, reference_for(detector, result.warnings));
   const Delivery delivery(options, detector, result.warnings);
   const ImageRoles images = assign_images(options, detector, workers, result.warnings);
@@ -163,6 +164,7 @@ QuantizeResult quantize(const QuantizeOptions& options) {
   if (!options.save_plan.empty()) write_file(options.save_plan, to_yaml(candidate.plan));
   if (!cache.empty()) write_file(cache, calibration_cache(source, candidate.clipping));
   if (!result.output.empty()) write_file(result.output, result.model);
+  if (!options.report.empty()) write_quantize_report(options, result, images.check);
   return result;
 }
 

@@ -1,0 +1,125 @@
+#include "diagnose/rules.hpp"
+#include "quantizing_fixture.hpp"
+
+namespace detquant::fixtures {
+namespace {
+
+class Targets : public Quantizing {
+ protected:
+  /// A residual, each kind of activation, tensors of different sizes joined, pooling, and squeeze-and-excite.
+  std::string mixed_body() {
+    const std::string skip = tiny.swish(layer());
+    const std::string sum = tiny.build.add("Add", {skip, tiny.swish(tiny.conv(skip, 16, 16, 3))});
+    const std::string hard = layer();
+    const std::string joined = tiny.build.concat(
+        {sum, tiny.build.add("Mul", {hard, tiny.build.add("HardSigmoid", {hard})}), tiny.build.add("Relu", {layer()}),
+         tiny.build.add("Clip", {layer(), tiny.build.scalar(0), tiny.build.scalar(0.5F)})},
+        1);
+    const std::string pooled = tiny.build.add("MaxPool", {joined}, {{"kernel_shape", Ints{2, 2}}});
+    const std::string features = tiny.build.add("LeakyRelu", {tiny.conv(pooled, 64, 16)});
+    const std::string gate =
+        tiny.build.add("HardSigmoid", {tiny.conv(tiny.build.add("GlobalAveragePool", {features}), 16, 16)});
+    return tiny.conv(tiny.build.add("Mul", {features, gate}), 16, 16);
+  }
+
+  /// The operators that make the first inputs of the Q nodes.
+  static NameSet rounded_operators(const Graph& graph) {
+    const Links links(graph);
+    NameSet operators;
+    for (const Node& node : graph.nodes) {
+      const Node* maker = node.is("QuantizeLinear") ? links.producer(node.inputs[0]) : nullptr;
+      if (maker) operators.insert(maker->op);
+    }
+    return operators;
+  }
+};
+
+TEST_F(Targets, OpenVinoHasNoQAfterAConvolutionAndOneDqForEachQ) {
+  target = openvino_target();
+  target.integer_layers = nullptr;
+  const Candidate candidate = quantize(mixed_body());
+  EXPECT_LT(error_of(candidate), 0.04);
+  EXPECT_THAT(rounded_operators(candidate.graph), testing::Not(testing::Contains(testing::AnyOf("Conv", "Concat"))));
+  const Links links(candidate.graph);
+  for (const Node& node : candidate.graph.nodes) {
+    if (!node.is("QuantizeLinear")) continue;
+    EXPECT_NE(links.sole_reader(node.output()), nullptr) << node.output();
+  }
+}
+
+TEST_F(Targets, FusedActivationsHaveAScaleForEachChannel) {
+  target = openvino_target();
+  target.integer_layers = nullptr;
+  const std::string output = uneven([&](const std::string& input) { return tiny.swish(input); });
+  const double equalised = error_of(quantize(output));
+  options.without = {"equalisation"};
+  EXPECT_LT(equalised, error_of(quantize(output)) / 4);
+}
+
+TEST_F(Targets, TensorRtsRulesAreKept) {
+  target = tensorrt_target();
+  const Candidate candidate = quantize(mixed_body());
+  EXPECT_LT(error_of(candidate), 0.05);
+  EXPECT_THAT(broken_tensorrt_rules(candidate.graph), testing::IsEmpty());
+  EXPECT_GT(candidate.clipping.at(stem), 1);
+}
+
+TEST_F(Targets, LiteRtJoinsTensorsOfOneScale) {
+  target = litert_target();
+  const Candidate candidate = quantize(mixed_body());
+  EXPECT_LT(error_of(candidate, {.optimise = false}), 0.05);
+  const Graph& graph = candidate.graph;
+  const Links links(graph);
+  const Node& concat = *std::ranges::find(graph.nodes, "Concat", &Node::op);
+  for (const std::string& input : concat.inputs)
+    EXPECT_EQ(coding_of(graph, *links.producer(input)), coding_of(graph, *links.sole_reader(concat.output())));
+}
+
+TEST_F(Targets, FullIntegerPutsAttentionAndAllElseBetweenDqAndQ) {
+  target = accelerator_target();
+  target.full_integer = true;
+  target.image = Coding{1.F / 127, 128};
+  const std::string rows = tiny.build.reshape(mixed_body(), {1, 16, 529});
+  const std::string products = tiny.build.add("MatMul", {rows, tiny.build.transpose(rows, {0, 2, 1})});
+  const std::string shares = tiny.build.add("Softmax", {tiny.build.add("Div", {products, tiny.build.scalar(500)})});
+  const std::string attended = tiny.build.reshape(tiny.build.add("MatMul", {shares, rows}), {1, 16, 23, 23});
+  const Candidate candidate = quantize(tiny.conv(attended, 16, 16));
+  EXPECT_EQ(candidate.integer_convolutions, candidate.convolutions);
+  EXPECT_LT(error_of(candidate), 0.06);
+  const Links links(candidate.graph);
+  for (const Node& node : candidate.graph.nodes) {
+    if (converts_codes(node) || node.is_any({"Relu", "Clip"})) continue;
+    EXPECT_TRUE(links.producer(node.inputs[0])->is("DequantizeLinear")) << node.name;
+    EXPECT_TRUE(links.sole_reader(node.output())->is_any({"QuantizeLinear", "Relu", "Clip"})) << node.name;
+  }
+}
+
+TEST_F(Targets, FullIntegerNamesAnOperatorWithNoIntegerForm) {
+  target = accelerator_target();
+  target.full_integer = true;
+  const std::string output = tiny.conv(tiny.build.add("Erf", {layer()}), 16, 16);
+  EXPECT_THAT(refusal_of([&] { quantize(output); }), testing::HasSubstr("is a Erf, which has no integer form"));
+}
+
+TEST_F(Targets, EqualisationMakesUpForOneWeightScale) {
+  target = accelerator_target();
+  target.per_tensor = true;
+  const std::string output = uneven([&](const std::string& input) { return tiny.build.add("Relu", {input}); });
+  const Candidate candidate = quantize(output);
+  for (const Node& node : candidate.graph.nodes) {
+    if (!converts_codes(node)) continue;
+    EXPECT_TRUE(coding_of(candidate.graph, node).has_value()) << node.inputs[0];
+  }
+  EXPECT_LT(error_of(candidate), 0.04);
+  options.without = {"equalisation"};
+  EXPECT_LT(error_of(candidate), error_of(quantize(output)) / 4);
+}
+
+TEST_F(Targets, GatesAreExactWithOneWeightScale) {
+  target = accelerator_target();
+  target.per_tensor = true;
+  expect_gates_to_cure(uneven([&](const std::string& input) { return tiny.swish(input); }));
+}
+
+}  // namespace
+}  // namespace detquant::fixtures
