@@ -13,7 +13,7 @@ namespace detquant {
 namespace {
 
 void refuse_other_formats(const std::filesystem::path& path, const std::string& label) {
-  const std::string extension = model_extension(path);
+  const std::string extension = extension_of(path);
   if (extension == ".weights") {
     fail(
         "{}: these are Darknet weights, which do not describe the network. Pass its .cfg file as the model, with "
@@ -71,12 +71,6 @@ std::vector<std::filesystem::path> model_files(const ModelSource& source, std::v
 std::shared_ptr<const std::string> tflite_bytes(const ModelSource& source) {
   std::string bytes = source.bytes ? *source.bytes : read_file(source.path);
   return is_tflite(bytes) ? std::make_shared<const std::string>(std::move(bytes)) : nullptr;
-}
-
-std::string model_extension(const std::filesystem::path& path) {
-  std::string extension = path.extension().string();
-  std::ranges::transform(extension, extension.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return extension;
 }
 
 }  // namespace detquant

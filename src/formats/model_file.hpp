@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "core/files.hpp"
 #include "detquant/sources.hpp"
 #include "formats/darknet.hpp"
 #include "graph/graph.hpp"
@@ -21,10 +22,7 @@ std::vector<std::filesystem::path> model_files(const ModelSource& source,
 /// Null unless it is a TFLite file, whatever its name.
 std::shared_ptr<const std::string> tflite_bytes(const ModelSource& source);
 
-/// In lower case, with its dot.
-std::string model_extension(const std::filesystem::path& path);
-
-inline bool names_tflite(const std::filesystem::path& path) { return model_extension(path) == ".tflite"; }
-inline bool names_darknet(const std::filesystem::path& path) { return model_extension(path) == ".cfg"; }
+inline bool names_tflite(const std::filesystem::path& path) { return extension_of(path) == ".tflite"; }
+inline bool names_darknet(const std::filesystem::path& path) { return extension_of(path) == ".cfg"; }
 
 }  // namespace detquant

@@ -50,7 +50,7 @@ std::optional<Detector> Delivery::reopen(const Graph& finished) const {
 
 std::filesystem::path cache_path(const QuantizeOptions& options, const std::filesystem::path& output) {
   const bool wanted = target_of(options) == Target::tensorrt && options.precision == Precision::int8;
-  if (!wanted || output.empty() || options.model.bytes || model_extension(options.model.path) != ".onnx") return {};
+  if (!wanted || output.empty() || options.model.bytes || extension_of(options.model.path) != ".onnx") return {};
   return std::filesystem::path(output).replace_extension(".cache");
 }
 

@@ -17,7 +17,7 @@ namespace {
 
 bool wants_tflite(const ConvertOptions& options) {
   if (options.output.empty()) return !names_darknet(options.model.path) && !tflite_bytes(options.model);
-  if (!names_tflite(options.output) && model_extension(options.output) != ".onnx")
+  if (!names_tflite(options.output) && extension_of(options.output) != ".onnx")
     fail("{}: the output's name must end in .onnx or .tflite", options.output.string());
   return names_tflite(options.output);
 }
