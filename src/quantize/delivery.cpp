@@ -12,7 +12,8 @@ namespace detquant {
 
 Delivery::Delivery(const QuantizeOptions& options, Detector& detector, Warnings& warnings)
     : options_(options), detector_(detector) {
-  if (options.nms) detector.known_head("attach a decode to it");
+  if (options.nms)
+    check_attachable(detector, *options.nms, {options.conf, options.iou, options.max_det}, target_of(options));
   const EdgeOptions edges{options.full_integer, options.keep_decode, io_type(options), target_of(options)};
   if (edges.full_integer || edges.io != DType::float32) edges_.emplace(detector, edges, warnings);
 }

@@ -25,7 +25,8 @@ TargetRules openvino_target() {
   return {
       .name = "OpenVINO",
       .runtime = Runtime::openvino,
-      .float_rewrites = {fold_focus, gather_shuffles, split_convolutions},
+      // Shuffles stay in float: OpenVINO 2026.5 gave wrong sums for a convolution that read gathered codes.
+      .float_rewrites = {fold_focus, split_convolutions},
       .final_rewrites = {drop_rounding_after_moves, sign_weights, widen_biases, spell_hard_sigmoids},
       .style = Style::fused,
       .fuses_residuals = true,
