@@ -18,6 +18,7 @@ constexpr double least_fault = 0.005;
 /// The least effect for which rounding is named, and the change that a sound 8-bit model stays under.
 constexpr double least_effect = 0.02;
 constexpr double harmless_change = 0.15;
+constexpr double least_further_effect = 0.04;
 /// More of one cause make one finding.
 constexpr std::size_t most_alike = 4;
 constexpr std::size_t most_standing_out = 3;
@@ -126,7 +127,9 @@ class Search {
     std::size_t count = 0;
     for (std::size_t rank = 0; rank < std::min(most_standing_out, ranked.size()); ++rank) {
       std::erase_if(rest, [&](std::size_t index) { return std::ranges::count(ranked[rank].deviations, index) > 0; });
-      if (ranked[rank].effect >= experiments_.effect(rest)) count = rank + 1;
+      // Once a fault is named, the worst of the sound layers would stand out in its turn.
+      const bool matters = ranked[rank].effect >= (rank == 0 && culprits.empty() ? least_effect : least_further_effect);
+      if (matters && ranked[rank].effect >= experiments_.effect(rest)) count = rank + 1;
     }
     for (const Culprit& culprit : std::span(ranked).first(count)) take(culprit);
   }
