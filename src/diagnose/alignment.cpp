@@ -198,6 +198,15 @@ class Aligner {
     return nullptr;
   }
 
+  /// Whether its codes are read with another scale than they were made with. If not, any difference is an error.
+  bool may_rescale(const std::string& name, const std::string& before) const {
+    std::vector<std::optional<Coding>> codings;
+    for (const Node* node : links_.ancestors({name}, {before})) {
+      if (converts_codes(*node)) codings.push_back(coding_of(converted_, *node));
+    }
+    return std::ranges::any_of(codings, [&](const auto& coding) { return !coding || coding != codings.front(); });
+  }
+
   /// A rounded tensor stands for what it rounds, however badly, or for the Relu that its range takes the place of.
   std::optional<Match> inherit(const Counterpart& before, const Tensor& value, const Names& options) const {
     std::optional<Match> best;
@@ -224,7 +233,7 @@ class Aligner {
     const std::string* before = restated_by(name);
     if (before) {
       usual = inherit(counterparts_.at(*before), value, options);
-      if (usual && usual->cost() < 10 * exact_match) return usual;
+      if (usual && (usual->cost() < 10 * exact_match || !may_rescale(name, *before))) return usual;
     }
     if (usual && usual->cost() < no_error) return usual;
     const std::optional<Match> other = match_values(value, options, descent.rounded ? rounded_match : exact_match);
