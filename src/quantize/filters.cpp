@@ -52,7 +52,7 @@ bool CodeLimits::allows(const Matrix<std::int8_t>& codes) const {
 }
 
 std::int8_t CodeLimits::set(std::span<std::int8_t> codes, std::size_t index, float wanted) const {
-  const int other = partner<std::int8_t>(codes, index);
+  const std::int8_t other = partner<std::int8_t>(codes, index);
   const auto low = static_cast<float>(std::max(-top_weight, -pair_limit_ - other));
   const auto high = static_cast<float>(std::min(top_weight, pair_limit_ - other));
   return codes[index] = static_cast<std::int8_t>(std::nearbyint(std::clamp(wanted, low, high)));

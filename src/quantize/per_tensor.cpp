@@ -53,10 +53,11 @@ class SharedStep {
       shared = std::max(shared, weights_.covering_step(filter) / output_.steps[filter]);
     }
     std::pair winner(std::numeric_limits<double>::infinity(), least);
-    for (int trial = 0; trial < most_trials && shared > least; ++trial, shared *= trial_ratio) {
+    for (int trial = 0; trial < most_trials && shared > least; ++trial) {
       const double harm = damage(shared);
       if (harm > 2 * winner.first) break;
       if (harm < winner.first) winner = {harm, shared};
+      shared *= trial_ratio;
     }
     return winner.second;
   }

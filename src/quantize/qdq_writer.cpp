@@ -22,7 +22,7 @@ void store_filters(Graph& graph, const ConvTensors& names, const ConvGeometry& g
   }
   const Shape shape{geometry.filters, geometry.group_channels, geometry.kernel[0], geometry.kernel[1]};
   std::vector<std::uint8_t> raised;
-  for (const int code : limits.may_saturate() ? weights : std::vector<std::int8_t>{})
+  for (const std::int8_t code : limits.may_saturate() ? weights : std::vector<std::int8_t>{})
     raised.push_back(code + middle_code);
   graph.constants.at(names.weights) = limits.may_saturate() ? Tensor(shape, raised) : Tensor(shape, weights);
   const bool shared = limits.shared_step > 0;

@@ -120,7 +120,9 @@ class RestRounder {
     if (node.is_any({"Sigmoid", "Softmax"})) return probability_coding;
     if (node.is("Tanh")) return {1.F / middle_code, middle_code};
     const Node* last = &node;
-    for (const Node* next = nullptr; (next = links_.sole_reader(last->output())) && keeps_scale(*next);) last = next;
+    for (const Node* next = links_.sole_reader(node.output()); next && keeps_scale(*next);
+         next = links_.sole_reader(next->output()))
+      last = next;
     const auto wanted = wanted_.find(last->output());
     return wanted != wanted_.end() ? coding_of(graph_, *wanted->second).value_or(Coding{})
                                    : covering(ranges_.at(node.output()), false);

@@ -61,7 +61,8 @@ std::vector<double> time_in_turns(const std::vector<TimedModel>& models, int thr
                                   const Workers& workers) {
   std::vector<Session> sessions;
   sessions.reserve(models.size());
-  for (const TimedModel& model : models) sessions.emplace_back(model.graph, SessionOptions{.engine = model.engine, .threads = threads});
+  for (const TimedModel& model : models)
+    sessions.emplace_back(model.graph, SessionOptions{.engine = model.engine, .threads = threads});
   std::vector<std::vector<double>> times(models.size());
   for (int round = 0; round < rounds + warm_up_rounds; ++round) {
     for (std::size_t index = 0; index < models.size(); ++index) {

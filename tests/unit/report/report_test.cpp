@@ -30,6 +30,7 @@ QuantizeResult quantized() {
           .convolutions = 60,
           .integer_convolutions = 59,
           .integer_share = 0.98,
+          .integer_confirmed = true,
           .speedup = 1.24,
           .size_ratio = 3.6,
           .warnings = {"few classes"}};
