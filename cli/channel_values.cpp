@@ -9,14 +9,14 @@ namespace {
 bool ends_in_open_list(const std::vector<std::string>& arguments) {
   if (arguments.size() < 2) return false;
   const std::string& flag = arguments[arguments.size() - 2];
-  const auto values = parse_numbers(arguments.back());
+  const auto values = parse_numbers(arguments.back().substr(arguments.back().find('=') + 1));
   return (flag == "--mean" || flag == "--std") && values && values->size() < 3;
 }
 
 }  // namespace
 
 std::optional<std::vector<float>> parse_numbers(std::string text) {
-  std::ranges::replace(text, ',', ' ');
+  std::ranges::replace_if(text, [](char letter) { return letter == ',' || letter == '[' || letter == ']'; }, ' ');
   std::istringstream stream(text);
   std::vector<float> numbers;
   while (!(stream >> std::ws).eof()) {

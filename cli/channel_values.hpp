@@ -7,7 +7,7 @@
 
 namespace detquant::cli {
 
-/// The numbers in a text that separates them by commas or spaces, or nothing if it holds anything else.
+/// The numbers in a text that separates them by commas, spaces or brackets, or nothing if it holds anything else.
 std::optional<std::vector<float>> parse_numbers(std::string text);
 
 /// Joins the numbers after --mean or --std into one argument. CLI11 would count arguments instead of reading them,

@@ -15,13 +15,14 @@
 namespace detquant::cli {
 
 void add_run_flags(CLI::App& verb, RunOptions& run, Console& console);
-void add_preprocess_flags(CLI::App& verb, PreprocessOptions& preprocess);
+void add_preprocess_flags(CLI::App& verb, PreprocessOptions& preprocess, DescriptionOptions& description);
 void add_description_flags(CLI::App& verb, DescriptionOptions& description);
+void add_cut_flags(CLI::App& verb, std::vector<std::string>& from, std::vector<std::string>& to);
 void add_detection_flags(CLI::App& verb, DetectionOptions& detection);
 
 CLI::Option* add_target_flag(CLI::App& verb, std::optional<Target>& target);
 CLI::Option* add_model(CLI::App& verb, const std::string& name, ModelSource& model,
-                       const std::string& help = "An ONNX, TFLite or Darknet .cfg file");
+                       const std::string& help = "An ONNX, TFLite or Darknet .cfg file, or a chain's .yaml file");
 CLI::Option* add_size_flag(CLI::App& verb, std::optional<Size>& size);
 CLI::Option* add_labels_flag(CLI::App& verb, std::filesystem::path& labels);
 CLI::Option* add_models(CLI::App& verb, std::vector<ModelSource>& models);

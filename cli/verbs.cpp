@@ -21,9 +21,10 @@ void add_quantize(CLI::App& app, Console& console) {
   const auto options = std::make_shared<QuantizeOptions>();
   CLI::App& verb = *app.add_subcommand("quantize", "Turn a float detector into an INT8 or FP16 one, and check it");
   add_model(verb, "MODEL", options->model);
-  add_images(verb, "IMAGES", options->images, "What to calibrate and check on")->required();
+  add_images(verb, "IMAGES", options->images, "What to calibrate and check on");
   verb.add_option("-o,--output", options->output,
-                  "By default NAME.int8.onnx, NAME.fp16.onnx or NAME.int8.tflite in the working directory")
+                  "By default NAME.int8.onnx, NAME.fp16.onnx, NAME.int8.tflite or for a chain NAME.int8.yaml, in the "
+                  "working directory")
       ->type_name("FILE");
   add_target_flag(verb, options->target);
   add_choice<Precision>(verb, "--precision", {"int8", "fp16"}, options->precision,
@@ -40,13 +41,16 @@ void add_quantize(CLI::App& app, Console& console) {
       ->type_name("METHOD")
       ->delimiter(',');
 
+  add_cut_flags(verb, options->from, options->to);
+
   const std::string accelerators = "For accelerators";
   verb.add_flag("--per-tensor", options->per_tensor, "One weight scale for each layer")->group(accelerators);
   verb.add_flag("--full-integer", options->full_integer, "No float operator; the model ends before its decode")
       ->group(accelerators);
   verb.add_flag("--keep-decode", options->keep_decode, "With --full-integer: keep it, with coordinates in 0..1")
       ->group(accelerators);
-  add_choice<Io>(verb, "--io", {"float", "uint8", "int8"}, options->io, "The type of the image input and the outputs")
+  add_choice<Io>(verb, "--io", {"float", "uint8", "int8"}, options->io,
+                 "The type of the inputs, the outputs and a chain's joints")
       ->group(accelerators);
 
   const std::string attaching = "Attaching the decode and NMS, as export does";
@@ -73,7 +77,7 @@ void add_quantize(CLI::App& app, Console& console) {
       ->type_name("POINTS")
       ->group(checking);
 
-  add_preprocess_flags(verb, options->preprocess);
+  add_preprocess_flags(verb, options->preprocess, options->description);
   add_description_flags(verb, options->description);
   add_run_flags(verb, options->run, console);
   verb.callback([options, &console] {
@@ -89,11 +93,12 @@ void add_inspect(CLI::App& app, Console& console) {
   add_images(verb, "IMAGES", options->images, "What to try the preprocessing and measure the ranges on");
   verb.add_option("--save", options->save, "Save the description as YAML, to edit and pass with --describe")
       ->type_name("FILE");
+  verb.add_flag("--cuts", options->cuts, "List the narrow places, with each side's share of the work");
   verb.add_option("--code")
       ->description("Print a script that runs the model without detquant")
       ->check(CLI::IsMember({"python"}))
       ->each([options](const std::string&) { options->code = Language::python; });
-  add_preprocess_flags(verb, options->preprocess);
+  add_preprocess_flags(verb, options->preprocess, options->description);
   add_description_flags(verb, options->description);
   add_run_flags(verb, options->run, console);
   verb.callback([options, &console] {
@@ -118,7 +123,7 @@ void add_export(CLI::App& app, Console& console) {
                 "Put the scaling inside, so that the model takes uint8 pixels");
   add_images(verb, "--images", options->images, "What to try the preprocessing on");
   add_detection_flags(verb, options->detection);
-  add_preprocess_flags(verb, options->preprocess);
+  add_preprocess_flags(verb, options->preprocess, options->description);
   add_description_flags(verb, options->description);
   add_run_flags(verb, options->run, console);
   verb.callback([options, &console] { console.print(export_model(*options)); });
@@ -136,11 +141,35 @@ void add_convert(CLI::App& app, Console& console) {
   verb.callback([options, &console] { finish(convert(*options), console); });
 }
 
+void add_slice(CLI::App& app, Console& console) {
+  const auto options = std::make_shared<SliceOptions>();
+  CLI::App& verb = *app.add_subcommand("slice", "Cut a model at named tensors, into one part or a chain of all");
+  add_model(verb, "MODEL", options->model);
+  verb.add_option("-o,--output", options->output,
+                  "By default NAME.slice.onnx, or with --at NAME.chain.yaml, in the working directory")
+      ->type_name("FILE");
+  add_cut_flags(verb, options->from, options->to);
+  verb.add_option("--at", options->at, "In place of those two: write every part, and a chain that joins them")
+      ->type_name("NAME")
+      ->group(verb.get_option("--to")->get_group());
+  add_size_flag(verb, options->size);
+  add_description_flags(verb, options->description);
+  add_run_flags(verb, options->run, console);
+  verb.callback([options, &console] {
+    const DeferredInterrupt interrupt(options->run);
+    console.print(slice(*options));
+  });
+}
+
 /// CONVERTED may be left out, which CLI11's positionals cannot say.
 void store_compared(std::vector<std::string> paths, CompareOptions& options) {
+  if (paths.empty()) return;
+  const bool has_data = paths.size() > 1 || std::ranges::any_of(options.description.inputs, [](const auto& input) {
+                          return !input.second.data.empty();
+                        });
   const bool names_model =
       std::regex_match(paths.front(), std::regex(R"(.*\.(onnx|tflite|cfg|json|npz|npy))", std::regex::icase));
-  if (names_model || (!options.as_precision && options.save_inputs.empty() && paths.size() > 1)) {
+  if (names_model || (!options.as_precision && options.save_inputs.empty() && has_data)) {
     options.converted.path = paths.front();
     paths.erase(paths.begin());
   }
@@ -155,8 +184,7 @@ void add_compare(CLI::App& app, Console& console) {
   add_model(verb, "SOURCE", options->source, "A model, or a dump from Polygraphy, trtexec or NumPy");
   verb.add_option("CONVERTED_AND_IMAGES", *paths,
                   "A model, a dump or COCO results, left out with --as or --save-inputs; then the images")
-      ->type_name("PATH")
-      ->required();
+      ->type_name("PATH");
   add_choice<Precision>(verb, "--as", {"int8", "fp16"}, options->as_precision,
                         "Predict what a plain conversion to FP16 would do")
       ->option_text("fp16");
@@ -169,7 +197,7 @@ void add_compare(CLI::App& app, Console& console) {
   verb.add_option("--save-inputs", options->save_inputs,
                   "Write the preprocessed images, by default 8, for Polygraphy and trtexec")
       ->type_name("FOLDER");
-  add_preprocess_flags(verb, options->preprocess);
+  add_preprocess_flags(verb, options->preprocess, options->description);
   add_description_flags(verb, options->description);
   add_run_flags(verb, options->run, console);
   verb.callback([options, paths, &console] {
@@ -183,11 +211,11 @@ void add_eval(CLI::App& app, Console& console) {
   const auto options = std::make_shared<EvalOptions>();
   CLI::App& verb = *app.add_subcommand("eval", "Score detectors against labels, or against the first of them");
   add_models(verb, options->models);
-  add_images(verb, "--images", options->images, "What to score on")->required();
+  add_images(verb, "--images", options->images, "What to score on");
   add_labels_flag(verb, options->labels);
   verb.add_option("--limit", options->limit, "Use only the first images: by id with COCO labels, else by name");
   add_detection_flags(verb, options->detection);
-  add_preprocess_flags(verb, options->preprocess);
+  add_preprocess_flags(verb, options->preprocess, options->description);
   add_description_flags(verb, options->description);
   add_run_flags(verb, options->run, console);
   verb.callback([options, &console] { console.print(eval(*options)); });
@@ -197,14 +225,14 @@ void add_detect(CLI::App& app, Console& console) {
   const auto options = std::make_shared<DetectOptions>();
   CLI::App& verb = *app.add_subcommand("detect", "Find objects in images or a video, and draw or list them");
   add_model(verb, "MODEL", options->model);
-  add_images(verb, "SOURCE", options->images, "What to look at")->required();
+  add_images(verb, "SOURCE", options->images, "What to look at");
   verb.add_option("-o,--output", options->output,
                   "A picture, a folder, a video, JSON lines (.jsonl) or COCO results (.json); by default "
                   "NAME.detected.EXT for one image or video, else the folder detected; with --json, none")
       ->type_name("PATH");
   verb.add_option("--limit", options->limit, "Use only the first images or frames");
   add_detection_flags(verb, options->detection);
-  add_preprocess_flags(verb, options->preprocess);
+  add_preprocess_flags(verb, options->preprocess, options->description);
   add_description_flags(verb, options->description);
   add_run_flags(verb, options->run, console);
   verb.callback([options, &console] {
@@ -236,6 +264,7 @@ void add_verbs(CLI::App& app, Console& console) {
   add_compare(app, console);
   add_export(app, console);
   add_convert(app, console);
+  add_slice(app, console);
 }
 
 }  // namespace detquant::cli

@@ -90,9 +90,19 @@ void bind_option_groups(nb::module_& module) {
       .value("stretch", Fit::stretch);
   nb::enum_<Nms>(module, "Nms").value("none", Nms::none).value("batch", Nms::batch).value("flat", Nms::flat);
   nb::enum_<Language>(module, "Language").value("none", Language::none).value("python", Language::python);
+  nb::class_<InputSource>(module, "Input")
+      .def(
+          "__init__",
+          [](InputSource* self, const std::vector<double>& constant, const nb::iterable& data, const nb::bytes& npy,
+             const std::vector<float>& mean, const std::vector<float>& std, std::optional<float> scale,
+             std::optional<int> zero_point, const std::filesystem::path& made_by) {
+            new (self) InputSource{constant, to_images(data), {npy.c_str(), npy.size()}, mean, std, scale, zero_point, made_by};
+          },
+          nb::arg("constant"), nb::arg("data"), nb::arg("npy"), nb::arg("mean"), nb::arg("std"), nb::arg("scale").none(),
+          nb::arg("zero_point").none(), nb::arg("made_by"));
   nb::class_<DescriptionOptions>(module, "Description")
       .def(nb::init<std::filesystem::path, std::vector<std::string>, std::filesystem::path,
-                    std::map<std::string, std::vector<double>>>(),
+                    std::map<std::string, InputSource>>(),
            nb::arg("file"), nb::arg("names"), nb::arg("names_file"), nb::arg("inputs"));
   nb::enum_<Runtime>(module, "Runtime")
       .value("ort", Runtime::ort)
@@ -120,7 +130,7 @@ void bind_option_groups(nb::module_& module) {
 }
 
 nb::tuple run_quantize(nb::handle model, const std::filesystem::path& weights, const nb::iterable& images,
-                       const std::filesystem::path& output, std::optional<Target> target, Precision precision,
+                       const std::filesystem::path& output, const std::vector<std::string>& from, const std::vector<std::string>& to, std::optional<Target> target, Precision precision,
                        bool per_tensor, bool full_integer, bool keep_decode, std::optional<Io> io, Effort effort,
                        std::size_t limit, const std::vector<std::string>& keep_float, const std::filesystem::path& plan,
                        const std::filesystem::path& save_plan, const std::filesystem::path& report,
@@ -131,8 +141,10 @@ nb::tuple run_quantize(nb::handle model, const std::filesystem::path& weights, c
   return run_verb<quantize>(QuantizeOptions{.model = to_model(model, weights),
                                             .images = to_images(images),
                                             .output = output,
-                                            .target = target,
-                                            .precision = precision,
+.from = from,
+.to = to,
+.target = target,
+.precision = precision,
                                             .per_tensor = per_tensor,
                                             .full_integer = full_integer,
                                             .keep_decode = keep_decode,
@@ -157,12 +169,13 @@ nb::tuple run_quantize(nb::handle model, const std::filesystem::path& weights, c
 }
 
 nb::tuple run_inspect(nb::handle model, const std::filesystem::path& weights, const nb::iterable& images,
-                      const std::filesystem::path& save, Language code, const DescriptionOptions& description,
+                      const std::filesystem::path& save, Language code, bool cuts, const DescriptionOptions& description,
                       const PreprocessOptions& preprocess, const RunOptions& run, nb::handle progress) {
   return run_verb<inspect>(InspectOptions{.model = to_model(model, weights),
                                           .images = to_images(images),
                                           .save = save,
                                           .code = code,
+.cuts = cuts,
                                           .description = description,
                                           .preprocess = preprocess},
                            run, progress);
@@ -229,6 +242,13 @@ nb::tuple run_convert(nb::handle model, const std::filesystem::path& weights, co
       run, progress);
 }
 
+nb::tuple run_slice(nb::handle model, const std::filesystem::path& weights, const std::vector<std::string>& from,
+                    const std::vector<std::string>& to, const std::vector<std::string>& at,
+                    const std::filesystem::path& output, std::optional<Size> size,
+                    const DescriptionOptions& description, const RunOptions& run, nb::handle progress) {
+  return run_verb<slice>(SliceOptions{to_model(model, weights), from, to, at, output, size, description}, run, progress);
+}
+
 nb::tuple run_compare(nb::handle source, const std::filesystem::path& weights, nb::handle converted,
                       const nb::iterable& images, std::optional<Precision> as_precision,
                       const std::filesystem::path& labels, std::optional<std::size_t> limit, float conf,
@@ -251,12 +271,12 @@ nb::tuple run_compare(nb::handle source, const std::filesystem::path& weights, n
 
 void bind_verbs(nb::module_& module) {
   using nb::arg;
-  module.def("quantize", run_quantize, arg("model"), arg("weights"), arg("images"), arg("output"), arg("target").none(),
-             arg("precision"), arg("per_tensor"), arg("full_integer"), arg("keep_decode"), arg("io").none(),
+  module.def("quantize", run_quantize, arg("model"), arg("weights"), arg("images"), arg("output"), arg("from_"), arg("to"), arg("target").none(),
+ arg("precision"), arg("per_tensor"), arg("full_integer"), arg("keep_decode"), arg("io").none(),
              arg("effort"), arg("limit"), arg("keep_float"), arg("plan"), arg("save_plan"), arg("report"), arg("val"),
              arg("labels"), arg("max_drop").none(), arg("conf"), arg("nms").none(), arg("iou"), arg("max_det"),
              arg("without"), arg("description"), arg("preprocess"), arg("run"), arg("progress").none());
-  module.def("inspect", run_inspect, arg("model"), arg("weights"), arg("images"), arg("save"), arg("code"),
+  module.def("inspect", run_inspect, arg("model"), arg("weights"), arg("images"), arg("save"), arg("code"), arg("cuts"),
              arg("description"), arg("preprocess"), arg("run"), arg("progress").none());
   module.def("eval", run_eval, arg("models"), arg("weights"), arg("images"), arg("labels"), arg("limit").none(),
              arg("conf"), arg("iou"), arg("max_det"), arg("description"), arg("preprocess"), arg("run"),
@@ -269,6 +289,8 @@ void bind_verbs(nb::module_& module) {
              arg("description"), arg("preprocess"), arg("run"), arg("progress").none());
   module.def("convert", run_convert, arg("model"), arg("weights"), arg("output"), arg("raw"), arg("size").none(),
              arg("description"), arg("run"), arg("progress").none());
+  module.def("slice", run_slice, arg("model"), arg("weights"), arg("from_"), arg("to"), arg("at"), arg("output"),
+             arg("size").none(), arg("description"), arg("run"), arg("progress").none());
   module.def("compare", run_compare, arg("source"), arg("weights"), arg("converted"), arg("images"),
              arg("as_precision").none(), arg("labels"), arg("limit").none(), arg("conf"), arg("report"),
              arg("save_inputs"), arg("description"), arg("preprocess"), arg("run"), arg("progress").none());

@@ -10,3 +10,4 @@
 #include "detquant/inspect.hpp"
 #include "detquant/quantize.hpp"
 #include "detquant/report.hpp"
+#include "detquant/slice.hpp"

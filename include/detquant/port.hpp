@@ -17,6 +17,7 @@ struct Port {
   std::optional<int> zero_point;
   std::optional<std::string> layout;  ///< "NCHW" or "NHWC", for an image or a feature map.
   std::vector<double> value;          ///< What an input other than the image is fed: one number if all are alike.
+  std::optional<std::string> source;  ///< For an input of a chain's part: the "PART.OUTPUT" that feeds it.
 };
 
 }  // namespace detquant

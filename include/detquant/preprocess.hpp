@@ -42,7 +42,8 @@ struct PreprocessOptions {
 /// The preprocessing in use, and where it came from.
 struct PreprocessChoice {
   Preprocess preprocess;
-  std::string source;       ///< "flags", "description", "metadata", "trial", or "family" where nothing could be tried.
+  /// "flags", "description", "metadata", "trial", "family" where nothing could be tried, or "none" with no images.
+  std::string source;
   bool close_call = false;  ///< The trial could not tell this convention from another.
   std::string evidence;     ///< One phrase for people.
 };

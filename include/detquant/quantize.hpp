@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "detquant/chain.hpp"
 #include "detquant/description.hpp"
 #include "detquant/halves.hpp"
 #include "detquant/head.hpp"
@@ -22,15 +23,17 @@ enum class Effort {
   normal,  ///< Also refits the weights, and spends precision on the layers that need it.
 };
 
-/// The type of a model's image input and of its outputs.
+/// The type of a model's inputs and outputs, and of a chain's joints.
 enum class Io { floats, uint8, int8 };
 
 struct QuantizeOptions {
   ModelSource model;
   std::vector<ImageSource> images;
   /// By default NAME.int8.onnx or NAME.int8.tflite in the working directory. A model in memory with no output is only
-  /// returned.
+  /// returned. A chain gives NAME.int8.yaml with its parts beside it, or one merged model if the output names one.
   std::filesystem::path output;
+  std::vector<std::string> from;  ///< Quantize only the part between these, as `slice` cuts it.
+  std::vector<std::string> to;
   std::optional<Target> target;  ///< By default LiteRT if the output is a .tflite file, else ONNX Runtime.
   Precision precision = Precision::int8;
   bool per_tensor = false;    ///< One weight scale for each layer, not for each filter.
@@ -101,7 +104,7 @@ struct TensorRtBuild {
 
 struct QuantizeResult {
   std::filesystem::path output;
-  std::string model;    ///< The bytes of the quantized model.
+  std::string model;    ///< The bytes of the quantized model, or of the chain file.
   bool passed = false;  ///< False if the model is damaged, could not be checked, or misses the budget.
   std::string verdict;  ///< Why it did not pass.
 
@@ -112,6 +115,7 @@ struct QuantizeResult {
   DecodeForm decode = DecodeForm::floats;
   std::vector<Port> inputs;  ///< Empty, as are the outputs, unless `full_integer` or `io` changed them.
   std::vector<Port> outputs;
+  std::vector<ChainPart> parts;  ///< Of a chain that was written as one.
   std::size_t calibration_images = 0;
   std::size_t check_images = 0;
 

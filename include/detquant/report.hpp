@@ -10,6 +10,7 @@
 #include "detquant/export.hpp"
 #include "detquant/inspect.hpp"
 #include "detquant/quantize.hpp"
+#include "detquant/slice.hpp"
 
 namespace detquant {
 
@@ -22,6 +23,7 @@ std::string to_text(const InspectResult& result);
 std::string to_text(const ExportResult& result);
 std::string to_text(const ConvertResult& result);
 std::string to_text(const CompareResult& result);
+std::string to_text(const SliceResult& result);
 
 /// The object that the command prints with --json.
 std::string to_json(const QuantizeResult& result);
@@ -32,5 +34,6 @@ std::string to_json(const InspectResult& result);
 std::string to_json(const ExportResult& result);
 std::string to_json(const ConvertResult& result);
 std::string to_json(const CompareResult& result);
+std::string to_json(const SliceResult& result);
 
 }  // namespace detquant

@@ -9,7 +9,7 @@
 
 namespace detquant {
 
-/// A model on disk or, when `bytes` is set, in memory. `path` then only names it in messages, and may be empty.
+/// A model or a chain on disk or, when `bytes` is set, a model in memory. `path` then only names it in messages.
 struct ModelSource {
   std::filesystem::path path;
   std::optional<std::string> bytes;

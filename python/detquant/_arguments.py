@@ -22,7 +22,6 @@ Nms: TypeAlias = Literal["none", "batch", "flat"]
 Runtime: TypeAlias = Literal["ort", "openvino", "litert"]
 Target: TypeAlias = Literal["ort", "openvino", "tensorrt", "litert"]
 Names: TypeAlias = Path | Iterable[str]
-Inputs: TypeAlias = Mapping[str, float | Iterable[float]]
 Size: TypeAlias = int | tuple[int, int]
 Progress: TypeAlias = Callable[[str, int, int], object]
 
@@ -96,17 +95,8 @@ def to_preprocess(
     mean: Channels, std: Channels, bgr: bool | None, fit: Fit | None, size: Size | None
 ) -> _core.Preprocess:
     chosen_fit = to_optional_choice("fit", _core.Fit, fit)
-    return _core.Preprocess(_to_floats(mean), _to_floats(std), bgr, chosen_fit, to_size(size))
+    return _core.Preprocess(to_floats(mean), to_floats(std), bgr, chosen_fit, to_size(size))
 
 
-def to_description(describe: Path | None, names: Names, inputs: Inputs | None) -> _core.Description:
-    values = {name: _to_floats(value) for name, value in (inputs or {}).items()}
-    if isinstance(names, str | os.PathLike):
-        return _core.Description(to_path(describe), [], to_path(names), values)
-    if isinstance(names, Mapping):
-        names = [names[index] for index in sorted(names)]
-    return _core.Description(to_path(describe), list(names), "", values)
-
-
-def _to_floats(values: Channels) -> list[float]:
+def to_floats(values: Channels) -> list[float]:
     return [float(value) for value in values] if isinstance(values, Iterable) else [float(values)]

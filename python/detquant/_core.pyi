@@ -52,8 +52,21 @@ class Io(enum.Enum):
 class Run:
     def __init__(self, threads: int, runtime: Runtime | None, provider: str) -> None: ...
 
+class Input:
+    def __init__(
+        self,
+        constant: list[float],
+        data: _Images,
+        npy: bytes,
+        mean: list[float],
+        std: list[float],
+        scale: float | None,
+        zero_point: int | None,
+        made_by: str,
+    ) -> None: ...
+
 class Description:
-    def __init__(self, file: str, names: list[str], names_file: str, inputs: dict[str, list[float]]) -> None: ...
+    def __init__(self, file: str, names: list[str], names_file: str, inputs: dict[str, Input]) -> None: ...
 
 class Size:
     def __init__(self, width: int, height: int) -> None: ...
@@ -68,6 +81,8 @@ def quantize(
     weights: str,
     images: _Images,
     output: str,
+    from_: list[str],
+    to: list[str],
     target: Target | None,
     precision: Precision,
     per_tensor: bool,
@@ -99,6 +114,7 @@ def inspect(
     images: _Images,
     save: str,
     code: Language,
+    cuts: bool,
     description: Description,
     preprocess: Preprocess,
     run: Run,
@@ -163,6 +179,18 @@ def convert(
     weights: str,
     output: str,
     raw: bool,
+    size: Size | None,
+    description: Description,
+    run: Run,
+    progress: _Progress,
+) -> _JsonTextModel: ...
+def slice(
+    model: str | bytes,
+    weights: str,
+    from_: list[str],
+    to: list[str],
+    at: list[str],
+    output: str,
     size: Size | None,
     description: Description,
     run: Run,

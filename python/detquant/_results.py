@@ -53,7 +53,7 @@ class _ResultWithModel(Result):
 
 
 class QuantizeResult(_ResultWithModel):
-    """What `quantize` found, and in `model` the bytes of the quantized ONNX or TFLite file."""
+    """What `quantize` found, and in `model` the bytes of the quantized ONNX or TFLite file, or of the chain file."""
 
 
 class ExportResult(_ResultWithModel):
@@ -62,6 +62,10 @@ class ExportResult(_ResultWithModel):
 
 class ConvertResult(_ResultWithModel):
     """What `convert` found, and in `model` the bytes of the converted file."""
+
+
+class SliceResult(_ResultWithModel):
+    """What `slice` made, and in `model` the bytes of the part, or of the chain file."""
 
 
 def _frozen(value: object) -> object:

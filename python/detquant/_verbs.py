@@ -5,15 +5,18 @@ from typing import Literal
 
 from detquant import _arguments as arguments
 from detquant import _core
-from detquant._arguments import Channels, Fit, Images, Inputs, Model, Names, Nms, Path, Progress, Runtime, Size, Target
-from detquant._results import ConvertResult, ExportResult, QuantizeResult, Result
+from detquant._arguments import Channels, Fit, Images, Model, Names, Nms, Path, Progress, Runtime, Size, Target
+from detquant._inputs import Inputs, to_description
+from detquant._results import ConvertResult, ExportResult, QuantizeResult, Result, SliceResult
 
 
 def quantize(
     model: Model,
-    images: Images,
+    images: Images = (),
     *,
     output: Path | None = None,
+    from_: str | Iterable[str] = (),
+    to: str | Iterable[str] = (),
     target: Target | None = None,
     precision: Literal["int8", "fp16"] = "int8",
     per_tensor: bool = False,
@@ -54,10 +57,13 @@ def quantize(
 
     Args:
         output: By default NAME.int8.onnx in the working directory. A model given as bytes is then only returned.
+            A chain gives NAME.int8.yaml with its parts beside it, or one merged model if this names one.
+        from_: Quantize only the part from these tensors on, as `slice` cuts it.
+        to: Quantize only the part up to these.
         target: The runtime that the model is for. By default "litert" for a .tflite output, else "ort".
         per_tensor: One weight scale for each layer, for accelerators that need it.
         full_integer: No float operator. The model then ends before its decode, unless `keep_decode` is set.
-        io: The type of the image input and of the outputs.
+        io: The type of the inputs, of the outputs and of a chain's joints.
         effort: "quick" sets ranges only; "normal" also refits the weights.
         limit: How many images to draw. A quarter of them is kept for the check.
         keep_float: Patterns with * and ? for the names of convolutions to leave in float.
@@ -76,6 +82,8 @@ def quantize(
         model=arguments.to_model(model),
         images=arguments.to_images(images),
         output=arguments.to_path(output),
+        from_=arguments.to_words(from_),
+        to=arguments.to_words(to),
         target=arguments.to_optional_choice("target", _core.Target, target),
         precision=arguments.to_choice("precision", _core.Precision, precision),
         per_tensor=per_tensor,
@@ -97,7 +105,7 @@ def quantize(
         max_det=max_det,
         without=arguments.to_words(without),
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
-        description=arguments.to_description(describe, names, inputs),
+        description=to_description(describe, names, inputs),
         weights=arguments.to_path(weights),
         run=arguments.to_run(threads, runtime, provider),
         progress=progress,
@@ -111,6 +119,7 @@ def inspect(
     *,
     save: Path | None = None,
     code: Literal["python"] | None = None,
+    cuts: bool = False,
     mean: Channels = (),
     std: Channels = (),
     bgr: bool | None = None,
@@ -131,14 +140,16 @@ def inspect(
         images: They let the preprocessing be tried, and the ranges be measured.
         save: Where to write the description, to edit and pass as `describe`.
         code: Puts in the result's `code` a script that runs the model without detquant.
+        cuts: Puts in the result's `cuts` the narrow places, each with its `tensors` and `share_before`.
     """
     json_text, summary, _ = _core.inspect(
         model=arguments.to_model(model),
         images=arguments.to_images(images),
         save=arguments.to_path(save),
         code=arguments.to_choice("code", _core.Language, code or "none"),
+        cuts=cuts,
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
-        description=arguments.to_description(describe, names, inputs),
+        description=to_description(describe, names, inputs),
         weights=arguments.to_path(weights),
         run=arguments.to_run(threads, runtime, provider),
         progress=progress,
@@ -148,7 +159,7 @@ def inspect(
 
 def eval(
     models: Model | Iterable[Model],
-    images: Images,
+    images: Images = (),
     *,
     labels: Path | None = None,
     limit: int | None = None,
@@ -188,7 +199,7 @@ def eval(
         iou=iou,
         max_det=max_det,
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
-        description=arguments.to_description(describe, names, inputs),
+        description=to_description(describe, names, inputs),
         weights=arguments.to_path(weights),
         run=arguments.to_run(threads, runtime, provider),
         progress=progress,
@@ -198,7 +209,7 @@ def eval(
 
 def detect(
     model: Model,
-    images: Images,
+    images: Images = (),
     *,
     output: Path | None = None,
     keep_results: bool = True,
@@ -241,7 +252,7 @@ def detect(
         iou=iou,
         max_det=max_det,
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
-        description=arguments.to_description(describe, names, inputs),
+        description=to_description(describe, names, inputs),
         weights=arguments.to_path(weights),
         run=arguments.to_run(threads, runtime, provider),
         progress=progress,
@@ -297,7 +308,7 @@ def export(
         iou=iou,
         max_det=max_det,
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
-        description=arguments.to_description(describe, names, inputs),
+        description=to_description(describe, names, inputs),
         weights=arguments.to_path(weights),
         run=arguments.to_run(threads, runtime, provider),
         progress=progress,
@@ -330,7 +341,7 @@ def bench(
         models=arguments.to_models(models),
         size=arguments.to_size(size),
         rounds=rounds,
-        description=arguments.to_description(describe, names, inputs),
+        description=to_description(describe, names, inputs),
         weights=arguments.to_path(weights),
         run=arguments.to_run(threads, runtime, provider),
         progress=progress,
@@ -366,7 +377,7 @@ def convert(
         output=arguments.to_path(output),
         raw=raw,
         size=arguments.to_size(size),
-        description=arguments.to_description(describe, names, inputs),
+        description=to_description(describe, names, inputs),
         weights=arguments.to_path(weights),
         run=arguments.to_run(threads, runtime, provider),
         progress=progress,
@@ -374,10 +385,48 @@ def convert(
     return ConvertResult(json_text, summary, converted)
 
 
+def slice(
+    model: Model,
+    *,
+    from_: str | Iterable[str] = (),
+    to: str | Iterable[str] = (),
+    at: str | Iterable[str] = (),
+    output: Path | None = None,
+    size: Size | None = None,
+    describe: Path | None = None,
+    names: Names = (),
+    inputs: Inputs | None = None,
+    weights: Path | None = None,
+) -> SliceResult:
+    """Cuts a model at named tensors. A node's name stands for its outputs, and "heads" for the last layers' results.
+
+    Args:
+        from_: Where the part starts; by default at the model's inputs.
+        to: Where it ends; by default at the model's outputs.
+        at: In place of those two: write every part, and a chain that joins them.
+        output: By default NAME.slice.onnx, or with `at` NAME.chain.yaml. One part of a model that is given as bytes is
+            then only returned.
+        size: Fixes an input size that is dynamic.
+    """
+    json_text, summary, sliced = _core.slice(
+        model=arguments.to_model(model),
+        from_=arguments.to_words(from_),
+        to=arguments.to_words(to),
+        at=arguments.to_words(at),
+        output=arguments.to_path(output),
+        size=arguments.to_size(size),
+        description=to_description(describe, names, inputs),
+        weights=arguments.to_path(weights),
+        run=arguments.to_run(0, None, None),
+        progress=None,
+    )
+    return SliceResult(json_text, summary, sliced)
+
+
 def compare(
     source: Model,
     converted: Model | None,
-    images: Images,
+    images: Images = (),
     *,
     as_precision: Literal["fp16"] | None = None,
     labels: Path | None = None,
@@ -424,7 +473,7 @@ def compare(
         report=arguments.to_path(report),
         save_inputs=arguments.to_path(save_inputs),
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
-        description=arguments.to_description(describe, names, inputs),
+        description=to_description(describe, names, inputs),
         weights=arguments.to_path(weights),
         run=arguments.to_run(threads, runtime, provider),
         progress=progress,

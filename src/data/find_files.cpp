@@ -105,8 +105,18 @@ Paths files_in_split(const DataYaml& data, Split split) {
   return files;
 }
 
-/// The file's own name is not resolved: links of different names may have different labels.
-fs::path identity_of(const fs::path& file) { return fs::canonical(fs::absolute(file).parent_path()) / file.filename(); }
+std::string with_padded_numbers(const fs::path& file) {
+  constexpr std::size_t width = 20;
+  const std::string name = file.string();
+  std::string padded;
+  for (std::size_t at = 0; at < name.size();) {
+    const std::size_t digits = std::min(name.find_first_not_of("0123456789", at), name.size()) - at;
+    if (digits > 0 && digits < width) padded.append(width - digits, '0');
+    padded += name.substr(at, std::max<std::size_t>(digits, 1));
+    at += std::max<std::size_t>(digits, 1);
+  }
+  return padded;
+}
 
 }  // namespace
 
@@ -121,9 +131,22 @@ Paths find_files(const std::vector<ImageSource>& sources, Split split) {
   Paths distinct;
   std::set<fs::path> seen;
   for (const fs::path& file : files) {
-    if (seen.insert(identity_of(file)).second) distinct.push_back(file);
+    if (seen.insert(identity_of_file(file)).second) distinct.push_back(file);
   }
   return distinct;
+}
+
+Paths files_in_order(const fs::path& source) {
+  const bool is_data_set = is_data_yaml(source);
+  Paths files = is_data_set ? files_in_split(read_data_yaml(source), Split::train) : files_at(source);
+  if (is_data_set || is_glob(source) || is_folder(source)) sort_in_counting_order(files);
+  return files;
+}
+
+void sort_in_counting_order(Paths& files) { std::ranges::stable_sort(files, {}, with_padded_numbers); }
+
+fs::path identity_of_file(const fs::path& file) {
+  return fs::canonical(fs::absolute(file).parent_path()) / file.filename();
 }
 
 }  // namespace detquant

@@ -31,12 +31,15 @@ void warn_of_lost_outputs(const Detector& detector, const Names& reads, Warnings
 
 Dimension fix_inputs(Graph& graph, const ImageInput& input) {
   drop_unread_inputs(graph);
-  const bool has_extras = graph.inputs.size() > 1;
-  std::erase_if(graph.inputs, [&](const Value& value) { return value.name != input.name; });
-  graph.constants.insert(input.extras.begin(), input.extras.end());
+  const bool has_extras = graph.inputs.size() > 1 || !input.takes_pixels();
+  std::erase_if(graph.inputs, [&](const Value& value) { return input.is_constant(value.name); });
+  for (const auto& [name, tensor] : input.extras) {
+    if (input.is_constant(name)) graph.constants.emplace(name, tensor);
+  }
   Dimension batch = graph.inputs.at(0).shape->front();
-  graph.inputs = {declare(input.name, input.format.dtype, input.blank().at(input.name).shape())};
-  if (has_extras) return graph.inputs[0].shape->front();
+  const Tensors blank = input.blank();
+  for (Value& value : graph.inputs) value = declare(value.name, value.dtype, blank.at(value.name).shape());
+  if (has_extras) return {static_cast<std::int64_t>(input.batch)};
   if (batch.size < 0 && batch.symbol.empty()) batch.symbol = "batch";
   return graph.inputs[0].shape->front() = batch;
 }
@@ -85,8 +88,7 @@ Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, 
   const Dimension batch = fix_inputs(graph, detector.input);
   for (std::size_t index = 0; index < outputs.size(); ++index) {
     const NewOutput& output = outputs[index];
-    rename(graph, output.name, builder.fresh(output.name + "_inside"));
-    rename(graph, output.tensor, output.name);
+    take_name(graph, output.tensor, output.name);
     std::vector<Dimension>& shape = *(graph.outputs[index] = declare(output.name, output.dtype, output.shape)).shape;
     shape.insert(shape.begin(), format == Nms::flat ? Dimension{-1, "detections"} : batch);
   }
@@ -99,6 +101,7 @@ Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, 
 }
 
 Preprocess attach_scaling(Graph& graph, const ImageInput& input, const Preprocess& preprocess, Target target) {
+  if (!input.others.empty()) fail("{}: --preprocess is for a model with one image input", graph.label);
   const PixelFormat& format = input.format;
   Preprocess bytes = conventions::arranged(conventions::bytes, preprocess.bgr, preprocess.fit);
   bytes.size = preprocess.size;

@@ -1,5 +1,7 @@
 #include "deploy/cut.hpp"
 
+#include "deploy/attach.hpp"
+#include "detector/metadata.hpp"
 #include "detector/predictor.hpp"
 #include "detector/selection.hpp"
 #include "runtime/trace.hpp"
@@ -21,6 +23,28 @@ Names further_outputs(const Detector& detector) {
 }
 
 }  // namespace
+
+void freeze(Detector& detector) {
+  if (fix_inputs(detector.graph, detector.input).size < 0)
+    detector.graph.inputs[0].shape->front() = {static_cast<std::int64_t>(detector.input.batch)};
+  fold_constants(detector.graph);
+}
+
+void finish_record(Graph& decode) {
+  lower_opset(decode);
+  if (decode.opset != lowest_opset)
+    fail("{}: its decode cannot be recorded, since it needs opset {}, not {}", decode.label, decode.opset,
+         lowest_opset);
+  const Tensors results = run_once(decode, zero_inputs(decode));
+  for (Value& output : decode.outputs)
+    output = declare(output.name, results.at(output.name).dtype(), results.at(output.name).shape());
+}
+
+void describe_part(Graph& part, bool is_last) {
+  if (!is_last) forget_decode(part);
+  if (!takes_image(part)) forget_description(part);
+  store_scales(part);
+}
 
 Reading dense_reading(const Detector& detector) {
   if (!detector.head) return {};
@@ -58,7 +82,7 @@ RecordedDecode cut_off_decode(const Detector& detector, const Reading& reading, 
     graph.inputs[index] = declare(names[index], DType::float32, leaving_shape(end.shape, channels_last));
     if (channels_last && end.shape.size() == 4) {
       builder.add("Transpose", {names[index]}, {{"perm", Ints{0, 3, 1, 2}}}, end.tensor);
-    } else {
+    } else if (names[index] != end.tensor) {
       builder.add("Identity", {names[index]}, {}, end.tensor);
     }
   }

@@ -1,8 +1,9 @@
 #include "deploy/edges.hpp"
 
-#include "deploy/attach.hpp"
-#include "deploy/coded_input.hpp"
+#include "deploy/coded_edges.hpp"
 #include "deploy/cut.hpp"
+#include "detector/anatomy.hpp"
+#include "graph/operators.hpp"
 #include "runtime/trace.hpp"
 
 namespace detquant {
@@ -11,15 +12,33 @@ namespace {
 /// Nothing can make up for clipping an output, so it gets more room than the images ask for.
 constexpr float room_to_spare = 1.15F;
 
-/// So that it can be replayed in any model, and opened by any tool.
-void finish_record(Graph& decode) {
-  lower_opset(decode);
-  if (decode.opset != lowest_opset)
-    fail("{}: its decode cannot be recorded, since it needs opset {}, not {}", decode.label, decode.opset,
-         lowest_opset);
-  const Tensors results = run_once(decode, zero_inputs(decode));
-  for (Value& output : decode.outputs)
-    output = declare(output.name, results.at(output.name).dtype(), results.at(output.name).shape());
+/// It follows a decode's arithmetic, so its values may be of any size.
+bool decodes(const Graph& graph, const Links& links, const Node& node, const NameSet& decoded) {
+  const auto is_constant = [&](const std::string& name) { return graph.constant(name) != nullptr; };
+  const Node* next = links.sole_reader(node.output());
+  return std::ranges::any_of(node.inputs, [&](const std::string& name) { return decoded.contains(name); }) ||
+         node.is_any({"Exp", "Softmax"}) || (node.is("Sigmoid") && (!next || swish_gate(links, *next) != &node)) ||
+         (node.is_any({"Add", "Sub", "Mul"}) && std::ranges::any_of(node.inputs, is_constant));
+}
+
+/// What follows the last layers has integer kernels, and never puts decoded values side by side on one scale.
+bool has_plain_tail(const Detector& detector) {
+  if (detector.head || detector.withheld) return false;
+  const Graph& graph = detector.graph;
+  const Links links(graph);
+  const Anatomy anatomy = find_anatomy(graph);
+  NameSet decoded;
+  for (const Node& node : graph.nodes) {
+    if (anatomy.in_body[links.index(node)]) continue;
+    const bool has_kernel =
+        rearranges_statically(graph, node) ||
+        node.is_any({"Identity", "Concat", "MaxPool", "Resize", "GlobalAveragePool", "Add", "Sub", "Mul", "Relu",
+                     "LeakyRelu", "Clip", "Sigmoid", "HardSigmoid", "Tanh", "Softmax", "Exp"});
+    const bool is_decoded = decodes(graph, links, node, decoded);
+    if (!has_kernel || (node.is("Concat") && is_decoded)) return false;
+    if (is_decoded) decoded.insert(node.outputs.begin(), node.outputs.end());
+  }
+  return true;
 }
 
 /// The tensor is an operator's result that the coder has yet to round.
@@ -31,25 +50,17 @@ void add_output(Graph& graph, const Coder& coder, const End& output, std::string
 
 }  // namespace
 
-Coding pixel_coding(const Preprocess& preprocess, bool symmetric) {
-  float low = 0;
-  float high = 0;
-  for (std::size_t colour = 0; colour < 3; ++colour) {
-    low = std::min(low, -preprocess.mean[colour] / preprocess.std[colour]);
-    high = std::max(high, (255 - preprocess.mean[colour]) / preprocess.std[colour]);
-  }
-  return covering(low, high, symmetric);
-}
-
 Edges::Edges(Detector& detector, const EdgeOptions& options, Warnings& warnings)
     : detector_(detector), options_(options) {
   if (options.target == Target::tensorrt && (options.io == DType::uint8 || options.keep_decode))
     fail("TensorRT has only int8 codes with a zero point of 0, which rules out --io uint8 and --keep-decode");
-  cuts_ = options.full_integer || !keeps_outputs(warnings);
+  const bool has_decode = options.keep_decode || !has_plain_tail(detector);
+  cuts_ = (options.full_integer && has_decode) || !keeps_outputs(has_decode, warnings);
+  if (cuts_ || options.full_integer) freeze(detector);
   if (cuts_) prepare_cut(detector, warnings);
 }
 
-bool Edges::keeps_outputs(Warnings& warnings) {
+bool Edges::keeps_outputs(bool has_decode, Warnings& warnings) {
   const std::string& label = detector_.source.label;
   const std::optional<Head>& head = detector_.head;
   const bool all_floats = std::ranges::all_of(detector_.graph.outputs, [&](const Value& output) {
@@ -65,12 +76,12 @@ bool Edges::keeps_outputs(Warnings& warnings) {
     return false;
   }
   output_names_ = detector_.graph.output_names();
-  if (!head) {
+  if (!head && has_decode) {
     warnings.push_back(fmt::format(
         "{}: each output got one 8-bit scale. If one holds both pixels and scores, that destroys the scores: "
         "--full-integer cuts before the decode instead",
         label));
-  } else if (head->summary.boxes) {
+  } else if (head && head->summary.boxes) {
     warnings.push_back(fmt::format(
         "{}: its coordinates now move in 256 steps. --full-integer cuts before the decode, which keeps them finer",
         label));
@@ -80,9 +91,6 @@ bool Edges::keeps_outputs(Warnings& warnings) {
 
 void Edges::prepare_cut(Detector& detector, Warnings& warnings) {
   Graph& graph = detector.graph;
-  fix_inputs(graph, detector.input);
-  graph.inputs[0].shape->front() = {static_cast<std::int64_t>(detector.input.batch)};
-  fold_constants(graph);
   const Reading reading = dense_reading(detector);
   ends_ = separate_ends(detector, reading.decode);
   if (options_.keep_decode) {
@@ -115,17 +123,29 @@ void Edges::prepare_cut(Detector& detector, Warnings& warnings) {
     warnings.emplace_back("the model's own NMS was cut off with its decode");
 }
 
-std::map<std::string, Coding> Edges::measure(const Graph& graph, const Names& tensors, const ImageSet& images,
-                                             const Preprocess& preprocess, const Workers& workers) const {
-  if (tensors.empty()) return {};
+std::map<std::string, Coding> Edges::codings_of(const Graph& graph, Names tensors, const ImageSet& images,
+                                                const Preprocess& preprocess, const Workers& workers) const {
+  const Links links(graph);
+  const bool symmetric = options_.target == Target::tensorrt;
+  const std::map<std::string, Coding> known = known_codings(detector_.input, preprocess, symmetric);
+  std::map<std::string, Coding> codings;
+  std::erase_if(tensors, [&](const std::string& name) {
+    const std::optional<StatedCoding> stated = stated_coding(graph, links.producer(name));
+    std::optional<Coding> coding = stated ? stated->coding : first_rounding(graph, name);
+    if (!coding && known.contains(name)) coding = known.at(name);
+    if (coding) codings[name] = *coding;
+    return coding.has_value();
+  });
+  if (tensors.empty()) return codings;
+  std::ranges::sort(tensors);
+  tensors.erase(std::ranges::unique(tensors).begin(), tensors.end());
   const ImageInput& input = detector_.input;
   const Session session(slice(graph, graph.inputs, tensors));
   std::vector<std::map<std::string, std::ranges::minmax_result<float>>> spans(input.batches(images));
   workers.for_each("Measuring", spans.size(), [&](std::size_t batch) {
     for (const auto& [name, tensor] : session.run(input.feed(input.load_batch(images, batch), preprocess)))
-      spans[batch][name] = std::ranges::minmax(tensor.values<float>());
+      spans[batch][name] = std::ranges::minmax(tensor.floats());
   });
-  std::map<std::string, Coding> codings;
   for (const std::string& name : tensors) {
     float low = 0;
     float high = 0;
@@ -135,8 +155,7 @@ std::map<std::string, Coding> Edges::measure(const Graph& graph, const Names& te
     }
     // Scores can reach 1, whatever these images show.
     const bool are_shares = low == 0 && high <= 1;
-    codings[name] =
-        covering(low * room_to_spare, are_shares ? 1 : high * room_to_spare, options_.target == Target::tensorrt);
+    codings[name] = covering(low * room_to_spare, are_shares ? 1 : high * room_to_spare, symmetric);
   }
   return codings;
 }
@@ -145,17 +164,19 @@ Graph Edges::apply(Graph graph, const ImageSet& images, const Preprocess& prepro
   const Links links(graph);
   // With `io` alone the decode's floats become codes in one step.
   DType codes = options_.io == DType::float32 ? DType::int8 : options_.io;
-  std::map<std::string, Coding> codings;
-  Names unrounded;
+  Names tensors;
   for (const End& end : ends_) {
-    if (const std::optional<StatedCoding> stated = stated_coding(graph, links.producer(end.tensor))) {
-      codings[end.tensor] = stated->coding;
+    if (const std::optional<StatedCoding> stated = stated_coding(graph, links.producer(end.tensor)))
       codes = stated->dtype;
-    } else {
-      unrounded.push_back(end.tensor);
-    }
+    tensors.push_back(end.tensor);
   }
-  codings.merge(measure(graph, unrounded, images, preprocess, workers));
+  Names inputs;
+  for (const Slot& slot : options_.io == DType::float32 ? std::vector<Slot>{} : detector_.input.slots()) {
+    const bool holds_values =
+        slot.takes_pixels() || slot.format.dtype == DType::float32 || slot.format.dtype == DType::float16;
+    if (holds_values && !links.readers(slot.name).empty()) inputs.push_back(tensors.emplace_back(slot.name));
+  }
+  const std::map<std::string, Coding> codings = codings_of(graph, tensors, images, preprocess, workers);
 
   Builder builder(graph);
   const Coder coder(builder, codes);
@@ -171,13 +192,11 @@ Graph Edges::apply(Graph graph, const ImageSet& images, const Preprocess& prepro
   }
   builder.finish();
   for (std::size_t index = 0; index < output_names_.size(); ++index) {
-    rename(graph, output_names_[index], builder.fresh(output_names_[index] + "_inside"));
-    rename(graph, std::string(graph.outputs[index].name), output_names_[index]);
+    take_name(graph, graph.outputs[index].name, output_names_[index]);
     if (!cuts_) graph.outputs[index].shape = declared[index].shape;
   }
   if (cuts_) record_decode(graph, record_);
-  if (options_.io != DType::float32)
-    code_input(graph, detector_.input, options_.io, pixel_coding(preprocess, options_.target == Target::tensorrt));
+  for (const std::string& input : inputs) code_input(graph, input, options_.io, codings.at(input));
   return graph;
 }
 

@@ -13,9 +13,6 @@ struct EdgeOptions {
   Target target = Target::ort;
 };
 
-/// The coding, as for uint8, that covers all pixels. With one mean and std for all colours, its codes are the pixels.
-Coding pixel_coding(const Preprocess& preprocess, bool symmetric = false);
-
 /// Gives a quantized model inputs and outputs of codes, and takes the floats of its decode out of it.
 class Edges {
  public:
@@ -29,11 +26,13 @@ class Edges {
   /// Where the graph has no scale for an output, the images give it one.
   Graph apply(Graph quantized, const ImageSet& images, const Preprocess& preprocess, const Workers& workers) const;
 
+  /// For each tensor, the coding that the graph gives it, else one that the images call for.
+  std::map<std::string, Coding> codings_of(const Graph& graph, Names tensors, const ImageSet& images,
+                                           const Preprocess& preprocess, const Workers& workers) const;
+
  private:
-  bool keeps_outputs(Warnings& warnings);
+  bool keeps_outputs(bool has_decode, Warnings& warnings);
   void prepare_cut(Detector& detector, Warnings& warnings);
-  std::map<std::string, Coding> measure(const Graph& graph, const Names& tensors, const ImageSet& images,
-                                        const Preprocess& preprocess, const Workers& workers) const;
 
   const Detector& detector_;
   EdgeOptions options_;

@@ -25,8 +25,7 @@ std::string formats_of(const std::vector<Value>& values) {
   return fmt::to_string(fmt::join(formats, ","));
 }
 
-std::string open_shapes(const Graph& graph, const ImageInput& input) {
-  const Tensors inputs = input.blank();
+std::string open_shapes(const Graph& graph, const Tensors& inputs) {
   Names shapes;
   for (const Value& value : graph.inputs) {
     // trtexec splits at the colon, unless the name is in single quotes.
@@ -52,7 +51,7 @@ std::string calibration_cache(const Graph& float_source, const std::map<std::str
   return text;
 }
 
-std::string trtexec_command(const Graph& graph, const ImageInput& input, const std::filesystem::path& model,
+std::string trtexec_command(const Graph& graph, const Tensors& inputs, const std::filesystem::path& model,
                             const std::filesystem::path& cache) {
   std::string command = "trtexec";
   const auto add = [&](const char* flag, const std::string& value) {
@@ -64,7 +63,7 @@ std::string trtexec_command(const Graph& graph, const ImageInput& input, const s
   if (!cache.empty() || std::ranges::any_of(graph.nodes, converts_codes)) command += " --int8";
   command += " --fp16";
   add("calib", cache.string());
-  add("shapes", open_shapes(graph, input));
+  add("shapes", open_shapes(graph, inputs));
   add("inputIOFormats", formats_of(graph.inputs));
   add("outputIOFormats", formats_of(graph.outputs));
   return command;

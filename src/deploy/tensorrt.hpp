@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "detector/image_input.hpp"
+#include "graph/graph.hpp"
 
 namespace detquant {
 
@@ -13,7 +13,7 @@ namespace detquant {
 std::string calibration_cache(const Graph& float_source, const std::map<std::string, float>& ranges);
 
 /// The shell command that builds an engine from the graph, which is saved as `model`. A cache goes with a float graph.
-std::string trtexec_command(const Graph& graph, const ImageInput& input, const std::filesystem::path& model,
+std::string trtexec_command(const Graph& graph, const Tensors& inputs, const std::filesystem::path& model,
                             const std::filesystem::path& cache = {});
 
 }  // namespace detquant

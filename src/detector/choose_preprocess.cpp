@@ -4,6 +4,7 @@
 
 #include "data/preprocess_text.hpp"
 #include "detector/conventions.hpp"
+#include "detector/input_data.hpp"
 #include "detector/metadata.hpp"
 #include "detector/trial.hpp"
 
@@ -82,14 +83,8 @@ PreprocessChoice try_conventions(const Detector& detector, const Preprocess& fav
           fmt::format("tried on {} image{}: {}", trial.images_used(), trial.images_used() == 1 ? "" : "s", verdict)};
 }
 
-}  // namespace
-
-ImageSet images_to_try(const std::vector<ImageSource>& sources, const Workers& workers, Warnings& warnings) {
-  return sources.empty() ? ImageSet{} : draw_images(find_images(sources), most_trial_images, workers, warnings);
-}
-
-PreprocessChoice choose_preprocess(const Detector& detector, const PreprocessOptions& typed, const ImageSet& images,
-                                   const Workers& workers, Warnings& warnings) {
+PreprocessChoice choose_for_images(const Detector& detector, const PreprocessOptions& typed, const ImageSet& images,
+                                   bool can_try, const Workers& workers, Warnings& warnings) {
   const PixelFormat& format = detector.input.format;
   const Size size = detector.input.size;
   // A scale of 1 only turns bytes into floats, and the model scales them after that.
@@ -115,7 +110,7 @@ PreprocessChoice choose_preprocess(const Detector& detector, const PreprocessOpt
   if (stored) return {start, "metadata", false, "from the model's metadata"};
   const bool scaling_open = !takes_bytes;
   const bool order_open = !flags.bgr && format.channels == 3;
-  if (detector.head && !images.empty() && (scaling_open || order_open)) {
+  if (detector.head && can_try && !images.empty() && (scaling_open || order_open)) {
     return try_conventions(detector, start, scaling_open, order_open, images, workers);
   }
   if (!detector.head && !images.empty()) {
@@ -125,6 +120,23 @@ PreprocessChoice choose_preprocess(const Detector& detector, const PreprocessOpt
         describe(start)));
   }
   return {start, "family", false, detector.head ? "usual for this family; not tried" : "a guess; not tried"};
+}
+
+}  // namespace
+
+ImageSet images_to_try(const std::vector<ImageSource>& sources, const Workers& workers, Warnings& warnings) {
+  return sources.empty() ? ImageSet{} : draw_images(find_images(sources), most_trial_images, workers, warnings);
+}
+
+PreprocessChoice choose_preprocess(const Detector& detector, const PreprocessOptions& typed, const ImageSet& images,
+                                   const Workers& workers, Warnings& warnings) {
+  const InputData* data = detector.input.data.get();
+  if (!detector.input.takes_pixels() || (data && !data->uses_images()))
+    return {{.std = {1, 1, 1}, .fit = Fit::stretch, .size = detector.input.size}, "none", false, "fed with arrays"};
+  if (!data) return choose_for_images(detector, typed, images, true, workers, warnings);
+  const Feed& own = *data->feed("");
+  const PreprocessOptions flags = own.images().empty() ? typed : overruled(typed, own.scaling());
+  return choose_for_images(detector, flags, images, data->has_pictures(), workers, warnings);
 }
 
 }  // namespace detquant

@@ -1,9 +1,8 @@
 #include "detector/detector.hpp"
 
-#include <fmt/ranges.h>
-
 #include "core/files.hpp"
 #include "detector/class_names.hpp"
+#include "detector/input_data.hpp"
 #include "detector/metadata.hpp"
 #include "detector/recorded_decode.hpp"
 #include "runtime/session.hpp"
@@ -44,7 +43,8 @@ const Head& Detector::known_head(std::string_view purpose) const {
   return *head;
 }
 
-void Detector::describe_in(Graph& made, const std::optional<Preprocess>& preprocess, bool same_head) const {
+void Detector::describe_in(Graph& made, std::optional<Preprocess> preprocess, bool same_head) const {
+  if (!input.takes_pixels() || (input.data && !input.data->uses_images())) preprocess.reset();
   const Names names = classes().names;
   store_description(made, preprocess);
   const bool named_already = stored_description(made).classes == names;
@@ -75,7 +75,8 @@ Detector make_detector(Graph source, std::optional<Size> size, const Description
   const Tensors values = trace_values(detector.graph, detector.input.blank());
   detector.shapes = shapes_of(detector.graph, values);
   const Description stored = stored_description(detector.source);
-  find_head(detector, stored, values, warnings);
+  // Without a picture, boxes would have no frame.
+  if (detector.input.takes_pixels()) find_head(detector, stored, values, warnings);
   if (!detector.head) return detector;
   name_classes(detector.head->summary, options, detector.described, stored, detector.source.label);
   for (const std::string& assumption : detector.head->assumptions) {
@@ -85,18 +86,6 @@ Detector make_detector(Graph source, std::optional<Size> size, const Description
                     detector.source.label, assumption));
   }
   return detector;
-}
-
-void check_given_inputs(const GivenInputs& given, std::span<const Detector> detectors) {
-  NameSet known;
-  for (const Detector& detector : detectors) {
-    for (const auto& [name, value] : detector.input.extras) known.insert(name);
-  }
-  for (const auto& [name, numbers] : given) {
-    if (known.contains(name)) continue;
-    fail("{}: --input names '{}', but besides the image it takes {}", detectors.front().source.label, name,
-         known.empty() ? "nothing" : fmt::format("{}", fmt::join(known, ", ")));
-  }
 }
 
 }  // namespace detquant

@@ -34,15 +34,12 @@ struct Detector {
   /// Fails if the head is unknown, with `purpose` saying what it was needed for.
   const Head& known_head(std::string_view purpose) const;
   /// Saves in a model made from this one what a later run could not work out.
-  void describe_in(Graph& made, const std::optional<Preprocess>& preprocess, bool same_head) const;
+  void describe_in(Graph& made, std::optional<Preprocess> preprocess, bool same_head) const;
 };
 
 /// Only as far as it takes to run the model: up to `input`.
 Detector open_model(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings);
 
 Detector make_detector(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings);
-
-/// Fails if a name that was given an input's value is that of no extra input of these models.
-void check_given_inputs(const GivenInputs& given, std::span<const Detector> detectors);
 
 }  // namespace detquant

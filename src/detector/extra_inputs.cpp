@@ -2,10 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include "detector/feed.hpp"
 #include "detquant/options.hpp"
-#include "graph/edit.hpp"
 #include "graph/operators.hpp"
-#include "runtime/trace.hpp"
 
 namespace detquant {
 namespace {
@@ -76,36 +75,85 @@ Shape shape_for(const Value& input, const ImageInput& image, std::size_t given) 
   return shape;
 }
 
-/// The numbers repeat to fill it. The runtime casts them, since it knows every type.
+/// The numbers repeat to fill it.
 Tensor filled(const Graph& graph, const Value& input, const Shape& shape, const std::vector<double>& numbers) {
   if (numbers.empty() || element_count(shape) % std::ssize(numbers) != 0)
     fail("{}: its input '{}' has the shape {}, which {} numbers do not fill", graph.label, input.name, shape,
          numbers.size());
   std::vector<double> all(element_count(shape));
   for (std::size_t index = 0; index < all.size(); ++index) all[index] = numbers[index % numbers.size()];
-  Graph cast{.label = graph.label};
-  Builder builder(cast);
-  cast.outputs = {{builder.cast(builder.constant(Tensor(shape, all)), input.dtype)}};
-  builder.finish();
-  return run_once(cast, {}).begin()->second;
+  return cast_to(input.dtype, Tensor(shape, all), graph.label);
+}
+
+/// With the sizes that the model declares, but for the batch.
+Slot declared_slot(const Graph& graph, const Value& input, std::size_t batch) {
+  const Links links(graph);
+  const PixelFormat features{input.dtype, arrives_channels_last(links, input.name), 0,
+                             edge_coding(graph, links, input)};
+  Slot slot{input.name, input.sizes(), 1, pixel_format(graph, input).value_or(features)};
+  if (slot.shape.size() > 1 && slot.shape[0] < 0) slot.shape[0] = static_cast<std::int64_t>(batch);
+  if (!slot.shape.empty() && std::cmp_equal(slot.shape[0], batch)) slot.batch = batch;
+  return slot;
+}
+
+bool has_open_size(const Shape& shape) { return !shape.empty() && std::ranges::min(shape) < 0; }
+
+/// For an input that nothing was said of, and that is plainly no setting.
+std::optional<Slot> slot_without_data(const Graph& graph, const Value& input, const ImageInput& image) {
+  Slot slot = declared_slot(graph, input, image.batch);
+  if (image.takes_pixels() && slot.shape.size() < 3) return std::nullopt;
+  if (image.takes_pixels() && slot.takes_pixels()) {
+    const Shape usual = ImageInput{input.name, slot.format, image.batch, image.size}.slots().front().shape;
+    std::ranges::transform(slot.shape, usual, slot.shape.begin(),
+                           [](std::int64_t size, std::int64_t fallback) { return size < 0 ? fallback : size; });
+  }
+  if (has_open_size(slot.shape) || !input.shape) {
+    fail("{}: its input '{}' has no fixed shape. Give it a sample with --input NAME=SOURCE", graph.label, input.name);
+  }
+  return slot;
 }
 
 }  // namespace
 
-Tensors fill_extra_inputs(const Graph& graph, const ImageInput& image, const GivenInputs& given) {
-  Tensors values;
+std::optional<Slot> slot_for_data(const Graph& graph, const Value& input, std::size_t batch,
+                                  const InputSource& source) {
+  if (source.data.empty() && source.npy.empty()) return std::nullopt;
+  if (!input.shape) fail("{}: it does not say how many dimensions its input '{}' has", graph.label, input.name);
+  Slot slot = declared_slot(graph, input, batch);
+  if (!has_open_size(slot.shape)) return slot;
+  Shape sample;
+  if (const std::optional<ArraySamples> arrays = arrays_in(source.npy, source.data, slot.sample())) {
+    sample = arrays->at(0).shape();
+  } else if (slot.takes_pixels()) {
+    const Image first = load_image(images_in_order(source.data).front());
+    sample = ImageInput{input.name, slot.format, 1, {first.width, first.height}}.slots().front().shape;
+  } else {
+    fail("{}: its input '{}' is no image: give it .npy or .npz arrays", graph.label, input.name);
+  }
+  for (std::size_t axis = 0; axis < sample.size(); ++axis) {
+    if (slot.shape[axis] < 0) slot.shape[axis] = sample[axis];
+  }
+  return slot;
+}
+
+void fill_extra_inputs(const Graph& graph, ImageInput& image, const GivenInputs& given) {
   for (const Value& input : graph.inputs) {
     if (input.name == image.name) continue;
-    const auto found = given.find(input.name);
-    const Shape shape = shape_for(input, image, found == given.end() ? 1 : found->second.size());
-    const auto numbers = found == given.end() ? called_for(graph, input, shape, image.size) : found->second;
-    if (!numbers) {
+    const InputSource nothing;
+    const InputSource& source = given.contains(input.name) ? given.at(input.name) : nothing;
+    std::optional<Slot> slot = slot_for_data(graph, input, image.batch, source);
+    const Shape shape = shape_for(input, image, std::max<std::size_t>(1, source.constant.size()));
+    std::optional<std::vector<double>> numbers;
+    if (!source.constant.empty()) numbers = source.constant;
+    if (!slot && !numbers && image.takes_pixels()) numbers = called_for(graph, input, shape, image.size);
+    if (!slot && !numbers) slot = slot_without_data(graph, input, image);
+    if (!slot && !numbers) {
       fail("{}: we cannot tell what its input '{}' ({} {}) is for. Set it with --input NAME=VALUE", graph.label,
            input.name, name_of(input.dtype), shape);
     }
-    values[input.name] = filled(graph, input, shape, *numbers);
+    image.extras[input.name] = slot ? Tensor(input.dtype, slot->shape) : filled(graph, input, shape, *numbers);
+    if (slot) image.others.push_back(*slot);
   }
-  return values;
 }
 
 }  // namespace detquant

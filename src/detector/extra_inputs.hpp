@@ -4,7 +4,11 @@
 
 namespace detquant {
 
-/// A value for each input but the image: the one given, else the one that its use calls for. Fails if there is neither.
-Tensors fill_extra_inputs(const Graph& graph, const ImageInput& image, const GivenInputs& given);
+/// Settles each input but the image. It is a constant if it is given one or its use calls for one, and a slot if it is
+/// given data or looks like an image or features. Fails if it is neither.
+void fill_extra_inputs(const Graph& graph, ImageInput& image, const GivenInputs& given);
+
+/// With the first sample's sizes where the model leaves them open. Absent if the source has no samples.
+std::optional<Slot> slot_for_data(const Graph& graph, const Value& input, std::size_t batch, const InputSource& source);
 
 }  // namespace detquant

@@ -39,6 +39,8 @@ void store_description(Graph& graph, const std::optional<Preprocess>& preprocess
   graph.set_metadata(own_key, description_json(preprocess, head, classes));
 }
 
+void forget_description(Graph& graph) { erase_metadata(graph, own_key); }
+
 void store_scales(Graph& graph) {
   const Links links(graph);
   nlohmann::ordered_json scales{{"version", 1}};

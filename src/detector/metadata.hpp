@@ -13,6 +13,8 @@ namespace detquant {
 void store_description(Graph& graph, const std::optional<Preprocess>& preprocess, const HeadDescription& head = {},
                        const Names& classes = {});
 
+void forget_description(Graph& graph);
+
 /// Lists the scales and zero points of the inputs and outputs that hold codes, for readers that cannot see the nodes.
 void store_scales(Graph& graph);
 

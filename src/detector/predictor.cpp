@@ -15,9 +15,10 @@ bool has_all(const Graph& graph, const Names& tensors) {
 Session session_showing(const Names& tensors, const Detector& detector, const Graph& graph, Engine engine) {
   const Links links(graph);
   const bool shows = std::ranges::all_of(tensors, [&](const std::string& name) { return links.is_output(name); });
-  if (!shows || &graph != &detector.source) engine.file.reset();
+  if (!shows || &graph != &detector.source) engine = engine.for_other_graph();
   Graph shown = shows ? graph : slice(with_tensors(graph, tensors), graph.inputs, tensors);
-  if (engine.runtime == Runtime::litert && !engine.file) shown = suited_to_tflite(shown, detector.input.blank());
+  if (engine.runtime == Runtime::litert && !engine.file && !engine.stages)
+    shown = suited_to_tflite(shown, detector.input.blank());
   return Session(for_accuracy(std::move(shown), engine), {.engine = engine});
 }
 
@@ -66,7 +67,7 @@ Predictor::Predictor(const Detector& detector, const Graph& graph, const Engine&
       model_(session_showing(decode_.reads(), detector, graph, engine)),
       decoding_(decode_.graph) {}
 
-std::vector<Detections> Predictor::detect(std::span<const Image> images, const Preprocess& preprocess,
+std::vector<Detections> Predictor::detect(std::span<const NumberedImage> images, const Preprocess& preprocess,
                                           const DetectionOptions& options) const {
   std::vector<Detections> detections;
   for (const Candidates& found : candidates(images, preprocess)) {
@@ -76,7 +77,8 @@ std::vector<Detections> Predictor::detect(std::span<const Image> images, const P
   return detections;
 }
 
-std::vector<Candidates> Predictor::candidates(std::span<const Image> images, const Preprocess& preprocess) const {
+std::vector<Candidates> Predictor::candidates(std::span<const NumberedImage> images,
+                                              const Preprocess& preprocess) const {
   Tensors outputs = model_.run(input_.feed(images, preprocess));
   // Inside an FP16 model, the normalised graph's floats are halves.
   for (const Value& read : decode_.graph.inputs) {

@@ -36,11 +36,11 @@ class Predictor {
   Predictor(const Detector& detector, const Graph& graph, const Engine& engine = {});
 
   /// For up to one batch of images.
-  std::vector<Detections> detect(std::span<const Image> images, const Preprocess& preprocess,
+  std::vector<Detections> detect(std::span<const NumberedImage> images, const Preprocess& preprocess,
                                  const DetectionOptions& options) const;
 
   /// The two halves of that.
-  std::vector<Candidates> candidates(std::span<const Image> images, const Preprocess& preprocess) const;
+  std::vector<Candidates> candidates(std::span<const NumberedImage> images, const Preprocess& preprocess) const;
   Detections select(const Candidates& found, Size image, const Preprocess& preprocess,
                     const DetectionOptions& options) const;
 

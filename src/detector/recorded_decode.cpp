@@ -123,11 +123,7 @@ void forget_decode(Graph& model) { erase_metadata(model, decode_key); }
 
 Tensors zero_inputs(const Graph& decode) {
   Tensors zeros;
-  for (const Value& input : decode.inputs) {
-    Shape shape;
-    for (const Dimension& dimension : input.shape.value()) shape.push_back(dimension.size);
-    zeros[input.name] = Tensor(DType::float32, shape);
-  }
+  for (const Value& input : decode.inputs) zeros[input.name] = Tensor(DType::float32, input.sizes());
   return zeros;
 }
 

@@ -20,12 +20,12 @@ Image on_canvas(const Image& small, Size size) {
 
 }  // namespace
 
-double recurrence(const Predictor& predictor, const Image& image, const Preprocess& preprocess) {
+double recurrence(const Predictor& predictor, const NumberedImage& image, const Preprocess& preprocess) {
   const Detections first = predictor.detect({&image, 1}, preprocess, likely_objects).front();
   if (first.empty()) return 0;
   const Size small{std::max(1, static_cast<int>(image.width * shrink)),
                    std::max(1, static_cast<int>(image.height * shrink))};
-  const Image copy = on_canvas(mirrored(resize(image, small)), {image.width, image.height});
+  const NumberedImage copy{on_canvas(mirrored(resize(image, small)), {image.width, image.height}), image.number};
   const Detections second = predictor.detect({&copy, 1}, preprocess, likely_objects).front();
 
   const double across = static_cast<double>(small.width) / image.width;

@@ -16,7 +16,7 @@ constexpr double hopeless_share = 0.4;
 }  // namespace
 
 Trial::Trial(const Detector& detector, const ImageSet& images, const Workers& workers)
-    : predictor_(detector, detector.graph), images_(images), workers_(workers) {}
+    : input_(detector.input), predictor_(detector, detector.graph), images_(images), workers_(workers) {}
 
 std::vector<double>& Trial::results(const Preprocess& candidate) {
   for (auto& [known, values] : results_) {
@@ -32,7 +32,7 @@ void Trial::extend(const std::vector<Preprocess>& candidates, std::size_t count)
   }
   std::vector<double> values(jobs.size());
   workers_.for_each("Trying", jobs.size(), [&](std::size_t job) {
-    values[job] = recurrence(predictor_, load_image(images_[jobs[job].second]), jobs[job].first);
+    values[job] = recurrence(predictor_, input_.load(images_[jobs[job].second]), jobs[job].first);
   });
   for (std::size_t job = 0; job < jobs.size(); ++job) {
     results(jobs[job].first).push_back(values[job]);

@@ -28,6 +28,7 @@ class Trial {
   double total(const Preprocess& candidate, std::size_t count);
   bool clearly_beats(const Preprocess& one, const Preprocess& other, std::size_t count);
 
+  const ImageInput& input_;
   Predictor predictor_;
   const ImageSet& images_;
   const Workers& workers_;

@@ -53,7 +53,7 @@ struct MaskTrial {
     std::ranges::transform(choices, tables.begin(), [&](const Masks& masks) { return head.with(masks).table(); });
     std::vector found(choices.size(), std::vector<Detections>(images.size()));
     workers.for_each("Trying masks", detector.input.batches(images), [&](std::size_t batch) {
-      const std::vector<Image> pictures = detector.input.load_batch(images, batch);
+      const std::vector<NumberedImage> pictures = detector.input.load_batch(images, batch);
       for (std::size_t index = 0; const Candidates& all : predictor.candidates(pictures, preprocess)) {
         const Size size{pictures[index].width, pictures[index].height};
         for (std::size_t choice = 0; choice < choices.size(); ++choice) {

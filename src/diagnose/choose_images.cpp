@@ -3,6 +3,7 @@
 #include "core/files.hpp"
 #include "data/coco_file.hpp"
 #include "data/readable.hpp"
+#include "detector/input_data.hpp"
 #include "diagnose/comparison.hpp"
 
 namespace detquant {
@@ -54,12 +55,14 @@ LabelledImages in_order_of(const ImageSet& images, const LabelledImages& labelle
 
 }  // namespace
 
-void choose_images(Comparison& comparison, const CompareOptions& options, const Workers& workers, Warnings& warnings) {
+void choose_images(Comparison& comparison, const CompareOptions& options, const std::vector<ImageSource>& sources,
+                   const Workers& workers, Warnings& warnings) {
   const Detector& model = comparison.model();
   const std::optional<CocoResults>& results = comparison.converted.results;
   const bool only_saves = comparison.converted.label.empty();
-  const std::filesystem::path labels = only_saves ? "" : labels_for(options.images, options.labels);
-  ImageSet images = find_images(options.images, {.split = Split::val, .frames = usual_compared});
+  const std::filesystem::path labels = only_saves ? "" : labels_for(sources, options.labels);
+  if (!labels.empty() || results) require_pictures(model, "compare boxes with a file's");
+  ImageSet images = find_images(sources, {.split = Split::val, .frames = usual_compared});
   std::size_t count = options.limit.value_or(only_saves                   ? usual_saved
                                              : labels.empty() && !results ? usual_compared
                                                                           : images.size());

@@ -29,7 +29,8 @@ struct Comparison {
 // The steps of a comparison, a file each.
 
 /// Picks the images that both sides can be seen on.
-void choose_images(Comparison& comparison, const CompareOptions& options, const Workers& workers, Warnings& warnings);
+void choose_images(Comparison& comparison, const CompareOptions& options, const std::vector<ImageSource>& sources,
+                   const Workers& workers, Warnings& warnings);
 
 void observe_sides(Comparison& comparison, const Workers& workers, Warnings& warnings);
 

@@ -105,8 +105,16 @@ double largest_difference(const RealOutputs& right, const RealOutputs& given) {
 
 Tensors Runnable::made_up_inputs(std::uint64_t seed) const {
   if (input) {
-    const Image image = patchwork(input->size, seed);
-    return input->feed({&image, 1}, preprocess);
+    const NumberedImage image{patchwork(input->size, seed)};
+    Tensors inputs = input->feed({&image, 1}, preprocess);
+    for (const Slot& slot : input->data ? std::vector<Slot>{} : input->others) {
+      Preprocess own = preprocess;
+      if (slot.takes_pixels()) own.size = slot.size();
+      inputs[slot.name] = slot.takes_pixels() && slot.batch == 1
+                              ? prepare_image(image, own, slot.format)
+                              : made_up_features(graph, declare(slot.name, slot.format.dtype, slot.shape), seed);
+    }
+    return inputs;
   }
   Tensors inputs;
   for (const Value& value : graph.inputs) inputs[value.name] = made_up_features(graph, value, seed);

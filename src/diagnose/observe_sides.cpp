@@ -24,7 +24,7 @@ std::vector<Detections> by_head_of(const Side& model, const Side& side, const Im
   const ImageInput& input = model.detector->input;
   std::vector<Detections> found(images.size());
   workers.for_each("Detecting", input.batches(images), [&](std::size_t batch) {
-    const std::vector<Image> loaded = input.load_batch(images, batch);
+    const std::vector<NumberedImage> loaded = input.load_batch(images, batch);
     const Outcome outcome = readout.read(reader.read(batch, loaded));
     for (std::size_t index = 0; index < loaded.size(); ++index) {
       found[batch * input.batch + index] =
@@ -121,7 +121,7 @@ void observe_tensors(Comparison& comparison, const Workers& workers) {
   comparison.drop_in = true;
   comparison.distances.resize(images.size());
   workers.for_each("Running", model.input.batches(images), [&](std::size_t batch) {
-    const std::vector<Image> loaded = model.input.load_batch(images, batch);
+    const std::vector<NumberedImage> loaded = model.input.load_batch(images, batch);
     const double change =
         change_between(readout.read(source.read(batch, loaded)), readout.read(converted.read(batch, loaded))).value();
     std::fill_n(&comparison.distances[batch * model.input.batch], loaded.size(), change);

@@ -42,10 +42,25 @@ std::vector<Port> describe_ports(const Graph& graph, const std::vector<Value>& v
     if (const auto coding = edge_coding(graph, links, value))
       std::tie(port.scale, port.zero_point) = std::pair(coding->scale, coding->zero);
     if (port.shape.size() == 4) port.layout = output_layout(links, value.name);
-    if (input && input->name == value.name) port.layout = input->format.channels_last ? "NHWC" : "NCHW";
-    if (input && input->extras.contains(value.name)) port.value = numbers_in(input->extras.at(value.name));
+    if (arrives_channels_last(links, value.name) && !links.producer(value.name)) port.layout = "NHWC";
+    for (const Slot& slot : input ? input->slots() : std::vector<Slot>{}) {
+      if (slot.name == value.name && slot.takes_pixels()) port.layout = slot.format.channels_last ? "NHWC" : "NCHW";
+    }
+    if (input && input->is_constant(value.name)) port.value = numbers_in(input->extras.at(value.name));
   }
   return ports;
+}
+
+std::vector<ChainPart> describe_parts(const Chain& chain) {
+  std::vector<ChainPart> parts;
+  for (const auto& [name, file, graph, bytes, sources] : chain.parts) {
+    parts.push_back(
+        {name, file, describe_ports(graph, graph.inputs, nullptr), describe_ports(graph, graph.outputs, nullptr)});
+    for (Port& input : parts.back().inputs) {
+      if (sources.contains(input.name)) input.source = sources.at(input.name).text();
+    }
+  }
+  return parts;
 }
 
 }  // namespace detquant

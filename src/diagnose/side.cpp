@@ -87,6 +87,7 @@ Preprocess inherited_preprocess(const Detector& converted, const Side& source, c
     return size_of(format.dtype) == 1 && format.coding.value_or(Coding{}) == Coding{};
   };
   Warnings ignored;
+  if (!converted.input.takes_pixels()) return source.preprocess;
   if (says_otherwise)
     return choose_preprocess(converted, {.fit = source.preprocess.fit}, {}, workers, ignored).preprocess;
   if (takes_bytes(converted.input.format) != takes_bytes(source.detector->input.format)) {
@@ -137,7 +138,7 @@ OutputReader::OutputReader(const Side& side, const Detector& model, const Names&
                      SessionOptions{.engine = side.detector->engine});
 }
 
-Tensors OutputReader::read(std::size_t batch, std::span<const Image> images) const {
+Tensors OutputReader::read(std::size_t batch, std::span<const NumberedImage> images) const {
   const Tensors outputs = session_ ? session_->run(side_.detector->input.feed(images, side_.preprocess))
                                    : Tensors(side_.dump->runs[batch].begin(), side_.dump->runs[batch].end());
   Tensors renamed;

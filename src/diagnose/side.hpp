@@ -35,7 +35,7 @@ class OutputReader {
   /// Fails if the side lacks one of the tensors.
   OutputReader(const Side& side, const Detector& model, const Names& tensors);
 
-  Tensors read(std::size_t batch, std::span<const Image> images) const;
+  Tensors read(std::size_t batch, std::span<const NumberedImage> images) const;
 
  private:
   const Side& side_;

@@ -20,7 +20,7 @@ struct Deviation {
 
 /// One batch of images.
 struct StudiedRun {
-  std::vector<Image> images;
+  std::vector<NumberedImage> images;
   Tensors source_inputs;
   Tensors converted_inputs;  ///< For a dump, its tensors.
   Outcome reference;

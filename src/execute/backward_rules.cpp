@@ -28,8 +28,10 @@ class Rule {
     if (node_.is("Concat")) return concat();
     if (node_.is_any({"Add", "Sub", "Mul", "Div", "Sum"})) return summed_to_input(arithmetic(), after_);
     if (node_.is("MatMul")) return matmul();
+    const bool convolves = node_.is("Conv") && after_.size() == 4;
+    if (convolves && side_ == 1) return conv_filters();
     if (side_ != 0) return std::nullopt;
-    if (is_plain_conv(graph_, node_)) return conv();
+    if (convolves) return conv();
     if (node_.is("ConvTranspose")) return transposed_conv();
     if (node_.is("Gemm") && node_.integer("transA", 0) == 0)
       return builder_.add("Gemm", {gradient_, node_.inputs[1]}, {{"transB", 1 - node_.integer("transB", 0)}});
@@ -193,7 +195,7 @@ class Rule {
     }
     Attributes attributes{{"group", geometry.groups},
                           {"dilations", Ints(geometry.dilation.begin(), geometry.dilation.end())}};
-    if (strided || overhangs) {
+    if (strided || overhangs || !is_plain_conv(graph_, node_)) {
       attributes.insert({{"strides", Ints(geometry.stride.begin(), geometry.stride.end())},
                          {"pads", pads},
                          {"output_padding", unread}});
@@ -204,6 +206,31 @@ class Rule {
       pads[side] = (geometry.kernel[side % 2] - 1) * geometry.dilation[side % 2] - pads[side];
     attributes["pads"] = pads;
     return builder_.add("Conv", {gradient_, builder_.constant(turned_filters(geometry))}, attributes);
+  }
+
+  /// For filters that vary, as in a tracker's correlation: the input convolved with the gradient, with the batch and
+  /// each group's channels changing places.
+  std::string conv_filters() {
+    const ConvGeometry geometry = conv_geometry(node_, shapes_);
+    const Shape& input = shapes_.at(node_.inputs[0]).shape;
+    const std::string grouped =
+        builder_.reshape(node_.inputs[0], {input[0], geometry.groups, geometry.group_channels, input[2], input[3]});
+    const std::string maps =
+        builder_.reshape(builder_.transpose(grouped, {2, 1, 0, 3, 4}),
+                         {geometry.group_channels, geometry.groups * input[0], input[2], input[3]});
+    Ints pads(4);
+    for (std::size_t axis = 0; axis < 2; ++axis) {
+      const std::int64_t reach =
+          (after_[2 + axis] - 1) * geometry.stride[axis] + (geometry.kernel[axis] - 1) * geometry.dilation[axis] + 1;
+      pads[axis] = geometry.pad_before[axis];
+      pads[2 + axis] = std::max<std::int64_t>(0, reach - input[2 + axis] - pads[axis]);
+    }
+    const std::string sums = builder_.add("Conv", {maps, builder_.transpose(gradient_, {1, 0, 2, 3})},
+                                          {{"group", geometry.groups},
+                                           {"pads", pads},
+                                           {"strides", Ints(geometry.dilation.begin(), geometry.dilation.end())},
+                                           {"dilations", Ints(geometry.stride.begin(), geometry.stride.end())}});
+    return builder_.transpose(builder_.slice(builder_.slice(sums, 2, 0, before_[2]), 3, 0, before_[3]), {1, 0, 2, 3});
   }
 
   Tensor turned_filters(const ConvGeometry& geometry) const {

@@ -15,6 +15,9 @@ Graph read_onnx(const std::string& bytes, const std::string& label, const std::o
 /// With the lowest IR version that its opset allows.
 std::string write_onnx(const Graph& graph);
 
+/// The inputs and all that nodes make, with as much of their types and shapes as follows from the graph.
+std::vector<Value> inferred_values(const Graph& graph);
+
 /// The tensors whose shapes follow from the graph alone, whatever the input.
 Shapes infer_static_shapes(const Graph& graph);
 

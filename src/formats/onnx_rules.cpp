@@ -11,7 +11,14 @@
 namespace detquant {
 namespace {
 
-/// The inputs, and all that nodes make.
+/// The last parameter stands for any that follow it.
+bool allows_half(const std::vector<onnx::OpSchema::FormalParameter>& parameters, std::size_t index) {
+  return !parameters.empty() && std::ranges::any_of(parameters[std::min(index, parameters.size() - 1)].GetTypes(),
+                                                    [](const std::string* type) { return *type == "tensor(float16)"; });
+}
+
+}  // namespace
+
 std::vector<Value> inferred_values(const Graph& graph) {
   onnx::ModelProto model = to_proto(graph);
   // Exporters often declare wrong output shapes.
@@ -28,14 +35,6 @@ std::vector<Value> inferred_values(const Graph& graph) {
   }
   return values;
 }
-
-/// The last parameter stands for any that follow it.
-bool allows_half(const std::vector<onnx::OpSchema::FormalParameter>& parameters, std::size_t index) {
-  return !parameters.empty() && std::ranges::any_of(parameters[std::min(index, parameters.size() - 1)].GetTypes(),
-                                                    [](const std::string* type) { return *type == "tensor(float16)"; });
-}
-
-}  // namespace
 
 Shapes infer_static_shapes(const Graph& graph) {
   Shapes shapes;

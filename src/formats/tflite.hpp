@@ -5,6 +5,7 @@
 
 #include "core/fail.hpp"
 #include "graph/graph.hpp"
+#include "graph/links.hpp"
 
 namespace detquant {
 
@@ -19,7 +20,7 @@ constexpr std::int64_t tflite_opset = 13;
 /// Scales that the format cannot keep are reported in `warnings`.
 std::string write_tflite(const Graph& graph, const Tensors& values, Warnings& warnings);
 
-/// Whether `write_tflite` moves the channels of such an input last.
-bool is_channels_first_image(const Shape& shape);
+/// Whether `write_tflite` moves the channels of this input last.
+bool is_channels_first_image(const Links& links, const std::string& input, const Shape& shape);
 
 }  // namespace detquant

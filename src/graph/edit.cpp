@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <utility>
 
 #include "core/fail.hpp"
 
@@ -92,6 +93,24 @@ void rename(Graph& graph, const std::string& from, const std::string& to) {
     for (Value& value : *values) value.name = value.name == from ? to : value.name;
   }
   if (auto constant = graph.constants.extract(from)) graph.constants.emplace(to, constant.mapped());
+}
+
+void rename_all(Graph& graph, const std::function<std::string(const std::string&)>& new_name) {
+  for (Node& node : graph.nodes) {
+    for (Names* names : {&node.inputs, &node.outputs}) {
+      for (std::string& name : *names) name = name.empty() ? name : new_name(name);
+    }
+  }
+  for (auto* values : {&graph.inputs, &graph.outputs}) {
+    for (Value& value : *values) value.name = new_name(value.name);
+  }
+  for (const auto& [name, tensor] : std::exchange(graph.constants, {})) graph.constants.emplace(new_name(name), tensor);
+}
+
+void take_name(Graph& graph, const std::string& from, const std::string& to) {
+  if (from == to) return;
+  const std::string inside = Builder(graph).fresh(to + "_inside");
+  rename_all(graph, [&, old = from](const std::string& name) { return name == old ? to : name == to ? inside : name; });
 }
 
 void drop_unread_inputs(Graph& graph) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,12 @@ Graph slice(const Graph& graph, const std::vector<Value>& inputs, const Names& o
 
 /// Gives a tensor another name wherever it is made, read or declared.
 void rename(Graph& graph, const std::string& from, const std::string& to);
+
+/// The same for any number of tensors at once.
+void rename_all(Graph& graph, const std::function<std::string(const std::string&)>& new_name);
+
+/// As `rename`, but a tensor that has the name already gets another.
+void take_name(Graph& graph, const std::string& from, const std::string& to);
 
 /// Removes the inputs that nothing reads.
 void drop_unread_inputs(Graph& graph);

@@ -28,6 +28,12 @@ bool Value::is_static() const {
   return shape && std::ranges::all_of(*shape, [](const Dimension& dimension) { return dimension.size >= 0; });
 }
 
+Shape Value::sizes() const {
+  Shape all;
+  for (const Dimension& dimension : shape.value_or(std::vector<Dimension>{})) all.push_back(dimension.size);
+  return all;
+}
+
 Value declare(std::string name, DType dtype, const Shape& shape) {
   std::vector<Dimension> dimensions;
   for (const std::int64_t size : shape) dimensions.push_back({size});

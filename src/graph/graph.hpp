@@ -65,6 +65,8 @@ struct Value {
   std::optional<std::vector<Dimension>> shape;
 
   bool is_static() const;
+  /// Negative where it is dynamic, and empty if the rank is not known.
+  Shape sizes() const;
 };
 
 Value declare(std::string name, DType dtype, const Shape& shape);

@@ -48,6 +48,14 @@ std::optional<Coding> edge_coding(const Graph& graph, const Links& links, const 
   return node ? coding_of(graph, *node) : std::nullopt;
 }
 
+bool arrives_channels_last(const Links& links, const std::string& input) {
+  const auto& readers = links.readers(input);
+  return !readers.empty() && std::ranges::all_of(readers, [&](const Node* reader) {
+    return restates(*reader) ? arrives_channels_last(links, reader->output())
+                             : reader->is("Transpose") && reader->attribute("perm", Ints{}) == Ints{0, 3, 1, 2};
+  });
+}
+
 std::optional<Ints> picked_channels(const Graph& graph, const Shapes& shapes, const Node& node,
                                     const std::string& output) {
   if (!node.is_any({"Gather", "Slice", "Split"})) return std::nullopt;

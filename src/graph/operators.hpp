@@ -19,6 +19,10 @@ bool rearranges_statically(const Graph& graph, const Node& node);
 /// It keeps each element's value and place, and at most changes how it is stored.
 bool restates(const Node& node);
 
+/// The Identity nodes that stand between the parts of a chain have names that start so. Rewrites keep them.
+constexpr std::string_view joint_mark = "detquant.joint.";
+inline bool is_joint(const Node& node) { return node.is("Identity") && node.name.starts_with(joint_mark); }
+
 /// It quantizes or dequantizes, in ONNX's domain or in ONNX Runtime's.
 bool converts_codes(const Node& node);
 
@@ -30,6 +34,9 @@ std::optional<Coding> coding_of(const Graph& graph, const Node& node);
 
 /// The same for an 8-bit input or output of the graph, from the node that reads or makes it.
 std::optional<Coding> edge_coding(const Graph& graph, const Links& links, const Value& edge);
+
+/// The graph moves this input's last axis to the channels' place before it does anything else with it.
+bool arrives_channels_last(const Links& links, const std::string& input);
 
 /// For a Gather, Slice or Split along the channels of a feature map: the input's channel behind each of `output`'s.
 std::optional<Ints> picked_channels(const Graph& graph, const Shapes& shapes, const Node& node,

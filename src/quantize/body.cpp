@@ -26,7 +26,7 @@ class BodyFinder {
       wire.read_elsewhere = links_.is_output(wire.name) || std::ranges::any_of(links_.readers(wire.name), is_foreign);
       wire.transposed = follows_transpose(wire.name);
       wire.origin = origin_of(wire.name);
-      wire.is_image = shows_input(wire.name);
+      wire.input = input_shown(wire.name);
       wire.ends_body = std::ranges::find(anatomy_.head_inputs, wire.name) != anatomy_.head_inputs.end();
     }
   }
@@ -50,9 +50,10 @@ class BodyFinder {
     return ids_.contains(node->inputs[0]) ? ids_.at(node->inputs[0]) : origin_of(node->inputs[0]);
   }
 
-  bool shows_input(const std::string& tensor) const {
+  std::string input_shown(const std::string& tensor) const {
     const Node* node = links_.producer(tensor);
-    return node ? (rearranges(*node) || restates(*node)) && shows_input(node->inputs[0]) : !graph_.constant(tensor);
+    if (!node) return graph_.constant(tensor) ? "" : tensor;
+    return rearranges(*node) || restates(*node) ? input_shown(node->inputs[0]) : "";
   }
 
   /// The kind of step that a node is, and its inputs that carry data.
@@ -77,7 +78,7 @@ class BodyFinder {
     }
     const bool nearest = node.is("Resize") && node.text("mode", "nearest") == "nearest" &&
                          node.text("coordinate_transformation_mode", "") != "tf_crop_and_resize";
-    if ((nearest || node.is("MaxPool")) && shape(first[0])[1] == shape(node.output())[1])
+    if ((nearest || node.is("MaxPool") || is_joint(node)) && shape(first[0])[1] == shape(node.output())[1])
       return {{Kind::pixels, first}};
     return std::nullopt;
   }
@@ -152,7 +153,8 @@ const Step* Body::activation_after(WireId wire) const {
 }
 
 bool keeps_scale(const Node& node) {
-  return (picks_values(node) && !node.is("Concat")) || node.is_any({"AveragePool", "Resize", "Pad", "ReduceMax"});
+  return (picks_values(node) && !node.is("Concat")) ||
+         node.is_any({"Identity", "AveragePool", "Resize", "Pad", "ReduceMax"});
 }
 
 Body find_body(const Graph& graph, Shapes shapes) {

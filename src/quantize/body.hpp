@@ -22,7 +22,7 @@ struct Wire {
   std::optional<WireId> origin;  ///< Another wire that it comes from through nodes that are no steps and keep a scale.
   bool read_elsewhere = false;   ///< By a node that is no step, or by the user.
   bool transposed = false;       ///< It follows a Transpose, so the runtime may hold it with channels last.
-  bool is_image = false;         ///< It holds the values of an input, however they are arranged.
+  std::string input;             ///< The input whose values it holds, however they are arranged, if any.
   bool ends_body = false;        ///< It feeds the decode and no learned layer.
 
   std::size_t channels() const { return shape[1]; }
@@ -43,7 +43,7 @@ struct Step {
     scale,     ///< The first input times the second, as in squeeze-and-excite.
     average,   ///< Global average pooling.
     channels,  ///< Joins or picks channels.
-    pixels,    ///< Picks pixels: MaxPool, or Resize to the nearest.
+    pixels,    ///< Picks pixels: MaxPool, Resize to the nearest, or a chain's joint.
   };
   Kind kind = Kind::conv;
   const Node* node = nullptr;

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "graph/operators.hpp"
 #include "metrics/agreement.hpp"
 #include "transform/halves.hpp"
 
@@ -27,6 +28,37 @@ std::vector<ExtraColumns> beyond_detections(const Detector& detector) {
   }
   return parts;
 }
+
+std::vector<ExtraColumns> all_outputs(const Detector& detector) {
+  std::vector<ExtraColumns> outputs;
+  for (const std::string& name : detector.source.output_names()) outputs.push_back({name});
+  return outputs;
+}
+
+/// Runs a graph, and gives the values that its outputs' codes stand for.
+class ValueReader {
+ public:
+  ValueReader(const Graph& graph, const Engine& engine) : session_(for_accuracy(graph, engine), {.engine = engine}) {
+    const Links links(graph);
+    for (const Value& output : graph.outputs) {
+      if (const std::optional<Coding> coding = edge_coding(graph, links, output)) codings_[output.name] = *coding;
+    }
+  }
+
+  Tensors run(const Tensors& inputs) const {
+    Tensors outputs = session_.run(inputs);
+    for (const auto& [name, coding] : codings_) {
+      std::vector<float> values = outputs.at(name).floats();
+      for (float& value : values) value = (value - coding.zero) * coding.scale;
+      outputs[name] = Tensor(outputs[name].shape(), values);
+    }
+    return outputs;
+  }
+
+ private:
+  Session session_;
+  std::map<std::string, Coding> codings_;
+};
 
 std::vector<float> values_in(const Tensor& tensor, const ExtraColumns& part) {
   std::vector<float> all = tensor.floats();
@@ -71,19 +103,20 @@ std::set<int> Check::classes_seen() const {
 
 Checked Check::run(const Graph& graph) const {
   if (!has_detections_) {
-    std::vector<ExtraColumns> outputs;
-    for (const std::string& name : detector_.source.output_names()) outputs.push_back({name});
-    return by_tensors(graph, outputs);
+    return by_tensors(detector_.input, graph, engine_, all_outputs(detector_));
   }
   Checked checked = by_detections({detector_, graph, engine_});
   const std::vector<ExtraColumns> others = beyond_detections(detector_);
-  if (checked.damage.empty() && !others.empty()) checked.damage = by_tensors(graph, others).damage;
+  if (checked.damage.empty() && !others.empty())
+    checked.damage = by_tensors(detector_.input, graph, engine_, others).damage;
   return checked;
 }
 
 Checked Check::run(const Detector& made, const Checked& before) const {
-  if (!has_detections_) return before;
-  Checked checked = by_detections({made, made.source, engine_});
+  const bool has_same_outputs = made.source.output_names() == detector_.source.output_names();
+  if (!has_detections_)
+    return has_same_outputs ? by_tensors(made.input, made.source, made.engine, all_outputs(detector_)) : before;
+  Checked checked = by_detections(Predictor(made));
   if (checked.damage.empty()) checked.damage = before.damage;
   return checked;
 }
@@ -104,19 +137,20 @@ Checked Check::by_detections(const Predictor& predictor) const {
 }
 
 /// 100 less the error of the worst output, in percent of how much that output varies.
-Checked Check::by_tensors(const Graph& graph, const std::vector<ExtraColumns>& parts) const {
+Checked Check::by_tensors(const ImageInput& its_input, const Graph& graph, const Engine& engine,
+                          const std::vector<ExtraColumns>& parts) const {
   struct Sums {
     double error = 0;
     double spread = 0;
   };
-  const Session source(for_accuracy(detector_.source));
-  const Session quantized(for_accuracy(graph, engine_), {.engine = engine_});
+  const ValueReader source(detector_.source, {});
+  const ValueReader quantized(graph, engine);
   const ImageInput& input = detector_.input;
   std::vector<std::map<std::string, Sums>> batches(input.batches(images_));
   workers_.for_each("Checking", batches.size(), [&](std::size_t batch) {
-    const Tensors inputs = input.feed(input.load_batch(images_, batch), preprocess_);
-    const Tensors results = quantized.run(inputs);
-    const Tensors references = source.run(inputs);
+    const std::vector<NumberedImage> images = input.load_batch(images_, batch);
+    const Tensors results = quantized.run(its_input.feed(images, preprocess_));
+    const Tensors references = source.run(input.feed(images, preprocess_));
     for (const ExtraColumns& part : parts) {
       const std::string& name = part.tensor;
       if (!references.contains(name)) continue;

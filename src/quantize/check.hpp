@@ -22,8 +22,7 @@ class Check {
         const Workers& workers);
 
   Checked run(const Graph& graph) const;
-  /// For a model whose outputs are no longer the source's. Only its detections can be compared, so all else stays as
-  /// it was found `before`.
+  /// For a finished model, on its own engine. What it no longer shows stays as it was found `before`.
   Checked run(const Detector& made, const Checked& before) const;
   /// The float model detects nothing in the images, so that only the output tensors can be compared.
   bool is_blind() const { return detector_.head && !has_detections_; }
@@ -34,7 +33,8 @@ class Check {
  private:
   std::vector<Detections> detect(const Predictor& predictor) const;
   Checked by_detections(const Predictor& predictor) const;
-  Checked by_tensors(const Graph& graph, const std::vector<ExtraColumns>& parts) const;
+  Checked by_tensors(const ImageInput& its_input, const Graph& graph, const Engine& engine,
+                     const std::vector<ExtraColumns>& parts) const;
 
   const Detector& detector_;
   ImageSet images_;

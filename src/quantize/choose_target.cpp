@@ -1,8 +1,8 @@
 #include "quantize/choose_target.hpp"
 
+#include "chain/source.hpp"
 #include "core/fail.hpp"
-#include "deploy/edges.hpp"
-#include "formats/model_file.hpp"
+#include "deploy/coded_edges.hpp"
 
 namespace detquant {
 namespace {
@@ -25,7 +25,9 @@ Target target_of(const QuantizeOptions& options) {
 void check_target_options(const QuantizeOptions& options) {
   const TargetRules rules = table_for(options);
   const bool for_litert = target_of(options) == Target::litert;
-  if (!options.output.empty() && for_litert && !names_tflite(options.output))
+  if (names_chain(options.output) && (!is_chain(options.model) || !options.from.empty() || !options.to.empty()))
+    fail("{}: only a whole chain is written as a chain; `detquant slice --at` makes one", options.output.string());
+  if (!options.output.empty() && for_litert && !names_tflite(options.output) && !names_chain(options.output))
     fail("{}: --target litert writes TFLite, so the name must end in .tflite", options.output.string());
   if (!for_litert && names_tflite(options.output))
     fail("{}: a model for {} is ONNX; a TFLite file needs --target litert", options.output.string(), rules.name);
@@ -45,12 +47,12 @@ DType io_type(const QuantizeOptions& options) {
   return io == Io::floats ? DType::float32 : io == Io::int8 ? DType::int8 : DType::uint8;
 }
 
-TargetRules rules_for(const QuantizeOptions& options, const Preprocess& preprocess) {
+TargetRules rules_for(const QuantizeOptions& options, const ImageInput& input, const Preprocess& preprocess) {
   TargetRules rules = table_for(options);
   rules.per_tensor = options.per_tensor;
   rules.full_integer = options.full_integer;
   rules.coded_outputs = io_type(options) != DType::float32;
-  if (rules.style != Style::raw_codes) rules.image = pixel_coding(preprocess, rules.symmetric);
+  if (rules.style != Style::raw_codes) rules.inputs = known_codings(input, preprocess, rules.symmetric);
   if (engine_for(options).runtime != rules.runtime) {
     rules.integer_layers = nullptr;
     // As int8, LiteRT's weights would saturate on the runtime that checks them. The TFLite writer signs them itself.

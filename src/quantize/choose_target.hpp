@@ -1,5 +1,6 @@
 #pragma once
 
+#include "detector/image_input.hpp"
 #include "detquant/quantize.hpp"
 #include "runtime/engine.hpp"
 #include "targets/target.hpp"
@@ -14,7 +15,7 @@ void check_target_options(const QuantizeOptions& options);
 /// The type of the image input and the outputs.
 DType io_type(const QuantizeOptions& options);
 
-TargetRules rules_for(const QuantizeOptions& options, const Preprocess& preprocess);
+TargetRules rules_for(const QuantizeOptions& options, const ImageInput& input, const Preprocess& preprocess);
 
 /// What checks and times the result.
 Engine engine_for(const QuantizeOptions& options);

@@ -77,8 +77,9 @@ Constraints gather_constraints(const Body& body, const Graph& before_rewrites, c
     if (target.full_integer && layer.precision == LayerPrecision::float32)
       fail("{}: it keeps '{}' in float, which --full-integer rules out", plan.string(), layer.layer);
   }
-  for (WireId wire = 0; target.image && wire < body.wires.size(); ++wire) {
-    if (body.wires[wire].is_image) constraints.ranges[wire] = range_of(*target.image);
+  for (WireId wire = 0; wire < body.wires.size(); ++wire) {
+    if (const auto known = target.inputs.find(body.wires[wire].input); known != target.inputs.end())
+      constraints.ranges[wire] = range_of(known->second);
   }
   return constraints;
 }

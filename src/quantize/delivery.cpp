@@ -2,6 +2,7 @@
 
 #include "deploy/attach.hpp"
 #include "deploy/tensorrt.hpp"
+#include "detector/input_data.hpp"
 #include "diagnose/rules.hpp"
 #include "formats/model_file.hpp"
 #include "formats/onnx.hpp"
@@ -10,8 +11,15 @@
 
 namespace detquant {
 
-Delivery::Delivery(const QuantizeOptions& options, Detector& detector, Warnings& warnings)
-    : options_(options), detector_(detector) {
+std::size_t Delivered::size() const {
+  if (!chain) return bytes.size();
+  std::size_t total = 0;
+  for (const Part& part : chain->parts) total += part.bytes->size();
+  return total;
+}
+
+Delivery::Delivery(const QuantizeOptions& options, Detector& detector, const ChainDelivery* chain, Warnings& warnings)
+    : options_(options), detector_(detector), chain_(chain) {
   if (options.nms)
     check_attachable(detector, *options.nms, {options.conf, options.iou, options.max_det}, target_of(options));
   const EdgeOptions edges{options.full_integer, options.keep_decode, io_type(options), target_of(options)};
@@ -20,11 +28,12 @@ Delivery::Delivery(const QuantizeOptions& options, Detector& detector, Warnings&
 
 DecodeForm Delivery::decode() const {
   if (options_.keep_decode) return DecodeForm::integer;
-  return edges_ && edges_->cuts() ? DecodeForm::cut : DecodeForm::floats;
+  if (edges_ && edges_->cuts()) return DecodeForm::cut;
+  return options_.full_integer ? DecodeForm::integer : DecodeForm::floats;
 }
 
-Graph Delivery::finish(Graph graph, const ImageSet& images, const Preprocess& preprocess, const Workers& workers,
-                       Warnings& warnings) const {
+Graph Delivery::with_edges(Graph graph, const ImageSet& images, const Preprocess& preprocess, const Workers& workers,
+                           Warnings& warnings) const {
   if (edges_) {
     graph = edges_->apply(std::move(graph), images, preprocess, workers);
   } else if (options_.nms) {
@@ -38,15 +47,32 @@ Graph Delivery::finish(Graph graph, const ImageSet& images, const Preprocess& pr
   return graph;
 }
 
-std::string Delivery::bytes(const Graph& finished, const std::optional<Detector>& reopened, Warnings& warnings) const {
-  if (target_of(options_) != Target::litert) return write_onnx(finished);
-  return convert_to_tflite(finished, (reopened ? *reopened : detector_).input.blank(), warnings);
+Detector Delivery::reopen(const Graph& graph, const Engine& engine) const {
+  Warnings repeated;
+  Detector made = make_detector(graph, detector_.input.size, {.inputs = options_.description.inputs}, repeated);
+  made.engine = engine;
+  share_inputs(made, detector_.input.data);
+  return made;
 }
 
-std::optional<Detector> Delivery::reopen(const Graph& finished) const {
-  if (!edges_) return std::nullopt;
-  Warnings repeated;
-  return make_detector(finished, detector_.input.size, {}, repeated);
+Delivered Delivery::finish(Graph graph, const ImageSet& images, const Preprocess& preprocess, const Workers& workers,
+                           Warnings& warnings) const {
+  Delivered made{with_edges(std::move(graph), images, preprocess, workers, warnings)};
+  const Engine engine = engine_for(options_);
+  if (chain_) {
+    std::map<std::string, Coding> codings;
+    if (edges_ && io_type(options_) != DType::float32)
+      codings = edges_->codings_of(made.graph, ChainDelivery::joint_tensors(made.graph), images, preprocess, workers);
+    const Chain& chain = made.chain.emplace(chain_->split(made.graph, detector_, preprocess, codings, warnings));
+    made.bytes = chain_yaml(chain);
+    made.detector = reopen(merge(chain, Joints::plain, warnings).graph, running_parts(engine, chain));
+    return made;
+  }
+  if (edges_) made.detector = reopen(made.graph, engine);
+  const Tensors blank = (made.detector ? *made.detector : detector_).input.blank();
+  made.bytes =
+      target_of(options_) == Target::litert ? convert_to_tflite(made.graph, blank, warnings) : write_onnx(made.graph);
+  return made;
 }
 
 std::filesystem::path cache_path(const QuantizeOptions& options, const std::filesystem::path& output) {
@@ -55,12 +81,22 @@ std::filesystem::path cache_path(const QuantizeOptions& options, const std::file
   return std::filesystem::path(output).replace_extension(".cache");
 }
 
-TensorRtBuild plan_engine(const QuantizeOptions& options, const Detector& detector, const Graph& finished,
-                          const std::filesystem::path& output, const std::filesystem::path& cache) {
-  TensorRtBuild build{broken_tensorrt_rules(finished), trtexec_command(finished, detector.input, output), cache};
+TensorRtBuild Delivery::plan_engine(const Delivered& delivered, const std::filesystem::path& output,
+                                    const std::filesystem::path& cache) const {
+  TensorRtBuild build{.cache = cache};
+  if (delivered.chain) {
+    for (const Part& part : delivered.chain->parts) {
+      std::ranges::copy(broken_tensorrt_rules(part.graph), std::back_inserter(build.broken_rules));
+      build.command += (build.command.empty() ? "" : " && ") +
+                       trtexec_command(part.graph, chain_->blank(part, detector_), part.file);
+    }
+    return build;
+  }
+  build.broken_rules = broken_tensorrt_rules(delivered.graph);
+  build.command = trtexec_command(delivered.graph, detector_.input.blank(), output);
   if (cache.empty()) return build;
-  build.cache_model = options.model.path;
-  build.cache_command = trtexec_command(detector.source, detector.input, build.cache_model, cache);
+  build.cache_model = options_.model.path;
+  build.cache_command = trtexec_command(detector_.source, detector_.input.blank(), build.cache_model, cache);
   return build;
 }
 

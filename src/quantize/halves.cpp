@@ -1,6 +1,7 @@
 #include "quantize/halves.hpp"
 
 #include "detector/anatomy.hpp"
+#include "graph/operators.hpp"
 #include "quantize/half_choice.hpp"
 #include "runtime/session.hpp"
 #include "transform/halves.hpp"
@@ -52,6 +53,9 @@ Candidate to_half_precision(const Detector& detector, const Samples& samples, co
   const auto kept = choose_float_nodes(detector.graph, detector.shapes, samples, keep_float, workers);
   NameSet names;
   for (const auto& [node, reason] : kept) names.insert(node->name);
+  for (const Node& node : detector.graph.nodes) {
+    if (is_joint(node)) names.insert(node.name);
+  }
   Candidate candidate{.graph = as_halves(detector.graph, detector.shapes, names)};
   // The check runs a float32 likeness, so it would not notice if the graph itself did not run.
   Session(candidate.graph).run(detector.input.blank());

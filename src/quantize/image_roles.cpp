@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "detector/input_data.hpp"
+
 namespace detquant {
 namespace {
 
@@ -20,6 +22,7 @@ std::filesystem::path identity_of(const ImageRef& image) {
 void assign_labelled(const QuantizeOptions& options, const Detector& detector, const Workers& workers, ImageSet& pool,
                      ImageRoles& roles, Warnings& warnings) {
   detector.known_head("measure its mAP");
+  require_pictures(detector, "measure its mAP");
   const LabelledImages all =
       read_labels(labels_for(options.val, options.labels), find_images(options.val, {.split = Split::val}),
                   detector.classes(), std::nullopt, workers, warnings);
@@ -43,10 +46,10 @@ void assign_labelled(const QuantizeOptions& options, const Detector& detector, c
 
 }  // namespace
 
-ImageRoles assign_images(const QuantizeOptions& options, const Detector& detector, const Workers& workers,
-                         Warnings& warnings) {
+ImageRoles assign_images(const QuantizeOptions& options, const std::vector<ImageSource>& images,
+                         const Detector& detector, const Workers& workers, Warnings& warnings) {
   ImageRoles roles;
-  ImageSet pool = find_images(options.images, {.frames = options.limit});
+  ImageSet pool = find_images(images, {.frames = options.limit});
   if (!options.val.empty()) assign_labelled(options, detector, workers, pool, roles, warnings);
   const ImageSet drawn = draw_images(pool, options.limit, workers, warnings);
   const std::size_t checked = (drawn.size() + check_one_in - 1) / check_one_in;
@@ -66,10 +69,11 @@ ImageRoles assign_images(const QuantizeOptions& options, const Detector& detecto
 Samples calibration_samples(const ImageSet& images, const ImageInput& input, const Preprocess& preprocess,
                             Effort effort) {
   const std::size_t batches = input.batches(images);
-  const bool mirror = effort == Effort::normal && images.size() <= most_mirrored;
+  const bool mirror = effort == Effort::normal && images.size() <= most_mirrored && !input.data;
   return {mirror ? 2 * batches : batches, [=](std::size_t sample) {
-            std::vector<Image> batch = input.load_batch(images, sample % batches);
-            if (sample >= batches) std::ranges::transform(batch, batch.begin(), mirrored);
+            std::vector<NumberedImage> batch = input.load_batch(images, sample % batches);
+            for (NumberedImage& image : sample >= batches ? std::span(batch) : std::span<NumberedImage>())
+              image = {mirrored(image)};
             return input.feed(batch, preprocess);
           }};
 }

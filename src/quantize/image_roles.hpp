@@ -15,8 +15,8 @@ struct ImageRoles {
   LabelledImages report;  ///< Gives the mAP lost.
 };
 
-ImageRoles assign_images(const QuantizeOptions& options, const Detector& detector, const Workers& workers,
-                         Warnings& warnings);
+ImageRoles assign_images(const QuantizeOptions& options, const std::vector<ImageSource>& images,
+                         const Detector& detector, const Workers& workers, Warnings& warnings);
 
 /// The images as the model's inputs. If there are few, their mirror images follow.
 Samples calibration_samples(const ImageSet& images, const ImageInput& input, const Preprocess& preprocess,

@@ -17,8 +17,8 @@ std::vector<Detections> LossMeter::detect(const Predictor& predictor) const {
   return predictor.detect_all(data_.images, preprocess_, {}, workers_, "Scoring");
 }
 
-Interval LossMeter::loss(const Detector& reader, const Graph& graph) const {
-  return map_difference(data_.truths, detect({reader, graph, engine_}), reference_, workers_);
+Interval LossMeter::loss(const Predictor& quantized) const {
+  return map_difference(data_.truths, detect(quantized), reference_, workers_);
 }
 
 }  // namespace detquant

@@ -11,9 +11,8 @@ class LossMeter {
   LossMeter(const Detector& detector, const LabelledImages& data, const Preprocess& preprocess, Engine engine,
             const Workers& workers);
 
-  Interval loss(const Graph& graph) const { return loss(detector_, graph); }
-  /// For a model whose outputs `reader` knows how to decode.
-  Interval loss(const Detector& reader, const Graph& graph) const;
+  Interval loss(const Graph& graph) const { return loss({detector_, graph, engine_}); }
+  Interval loss(const Predictor& quantized) const;
 
  private:
   std::vector<Detections> detect(const Predictor& predictor) const;

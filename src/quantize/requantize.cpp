@@ -45,8 +45,8 @@ Codings settle_codings(const Body& body, const Wiring& wiring, const LearnedScal
     } else if (!codings[wire] && body.wires[wire].ends_body) {
       codings[wire] = encode_output(body, wire, model, target).coding();
     } else if (!codings[wire]) {
-      codings[wire] =
-          body.wires[wire].is_image && target.image ? *target.image : best_coding(model[wire], target.symmetric);
+      const auto known = target.inputs.find(body.wires[wire].input);
+      codings[wire] = known != target.inputs.end() ? known->second : best_coding(model[wire], target.symmetric);
     } else if (target.symmetric && codings[wire]->zero != middle_code) {
       codings[wire] = covering(range_of(*codings[wire]), true);
     }

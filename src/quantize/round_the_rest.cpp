@@ -1,6 +1,7 @@
 #include "quantize/round_the_rest.hpp"
 
 #include "core/fail.hpp"
+#include "detector/anatomy.hpp"
 #include "quantize/qdq_writer.hpp"
 #include "runtime/session.hpp"
 #include "transform/qdq_forms.hpp"
@@ -19,11 +20,26 @@ Range range_around(std::span<const float> values, Range range = {0, 1e-12}) {
   return range;
 }
 
-TensorRanges measure_ranges(const Body& body, const Samples& samples, const Workers& workers) {
-  Names tensors;
-  for (const Node* node : body.others) {
-    if (!picks_values(*node) || node->is("Concat")) tensors.push_back(node->output());
+std::vector<const Node*> nodes_to_round(const Body& body, const TargetRules& target) {
+  std::vector<const Node*> nodes = body.others;
+  const Anatomy anatomy = find_anatomy(body.graph);
+  for (std::size_t index = 0; target.rounds_tail && index < body.graph.nodes.size(); ++index) {
+    if (!anatomy.in_body[index]) nodes.push_back(&body.graph.nodes[index]);
   }
+  return nodes;
+}
+
+TensorRanges measure_ranges(const Body& body, const TargetRules& target, const Samples& samples,
+                            const Workers& workers) {
+  NameSet wanted;
+  for (const Node* node : nodes_to_round(body, target)) {
+    if (!picks_values(*node) || node->is("Concat")) wanted.insert(node->output());
+    if (node->is("Conv")) wanted.insert(node->inputs[1]);
+  }
+  for (const Value& input : body.graph.inputs) {
+    if (!target.inputs.contains(input.name)) wanted.insert(input.name);
+  }
+  Names tensors(wanted.begin(), wanted.end());
   std::erase_if(tensors, [&](const std::string& name) { return body.shapes.at(name).dtype != DType::float32; });
   if (tensors.empty()) return {};
   const Session session(slice(body.graph, body.graph.inputs, tensors));
@@ -42,9 +58,9 @@ TensorRanges measure_ranges(const Body& body, const Samples& samples, const Work
 }
 
 bool has_integer_kernel(const Node& node) {
-  return keeps_scale(node) ||
-         node.is_any({"Add", "Sub", "Mul", "MatMul", "Gemm", "ConvTranspose", "Concat", "Sigmoid", "Softmax", "Tanh",
-                      "Relu", "LeakyRelu", "PRelu", "Clip", "ReduceMean", "ReduceSum", "GlobalAveragePool"});
+  return keeps_scale(node) || node.is_any({"Add", "Sub", "Mul", "MatMul", "Gemm", "Conv", "ConvTranspose", "Concat",
+                                           "Sigmoid", "Softmax", "Tanh", "Exp", "Relu", "LeakyRelu", "PRelu", "Clip",
+                                           "ReduceMean", "ReduceSum", "GlobalAveragePool"});
 }
 
 class RestRounder {
@@ -59,12 +75,17 @@ class RestRounder {
   }
 
   void round_all() {
-    const Value& image = graph_.inputs.front();
-    const Coding pixels = target_.image.value_or(Coding{});
-    if (image.dtype == DType::float32) rounded_[image.name] = {give(image.name, image.name, pixels), pixels};
-    for (const Node* node : body_.others) {
-      if (node->is("Cast") && node->inputs[0] == image.name && image.dtype == DType::uint8) {
-        rounded_[node->output()] = {writer_.dequantize(image.name, {}, node->output()), {}};
+    NameSet bytes;
+    for (const Value& input : graph_.inputs) {
+      if (input.dtype == DType::uint8) bytes.insert(input.name);
+      if (input.dtype != DType::float32) continue;
+      const Coding coding =
+          target_.inputs.contains(input.name) ? target_.inputs.at(input.name) : coding_for(input.name);
+      rounded_[input.name] = {give(input.name, input.name, coding), coding};
+    }
+    for (const Node* node : nodes_to_round(body_, target_)) {
+      if (node->is("Cast") && bytes.contains(node->inputs[0])) {
+        rounded_[node->output()] = {writer_.dequantize(node->inputs[0], {}, node->output()), {}};
       } else if (!node->is("Shape") &&
                  std::ranges::any_of(node->inputs, [&](const std::string& name) { return rounded_.contains(name); })) {
         spell_and_round(*node);
@@ -119,17 +140,28 @@ class RestRounder {
     if (keeps_scale(node)) return rounded_.at(node.inputs[0]).coding;
     if (node.is_any({"Sigmoid", "Softmax"})) return probability_coding;
     if (node.is("Tanh")) return {1.F / middle_code, middle_code};
-    const Node* last = &node;
-    for (const Node* next = links_.sole_reader(node.output()); next && keeps_scale(*next);
-         next = links_.sole_reader(next->output()))
-      last = next;
-    const auto wanted = wanted_.find(last->output());
+    return coding_for(node.output());
+  }
+
+  /// The one that a step wants of it, if only nodes that keep a scale lie between.
+  Coding coding_for(const std::string& tensor) const {
+    std::string last = tensor;
+    for (const Node* next = links_.sole_reader(last); next && keeps_scale(*next); next = links_.sole_reader(last))
+      last = next->output();
+    const auto wanted = wanted_.find(last);
     return wanted != wanted_.end() ? coding_of(graph_, *wanted->second).value_or(Coding{})
-                                   : covering(ranges_.at(node.output()), false);
+                                   : covering(ranges_.at(tensor), false);
+  }
+
+  /// A convolution's kernel takes no zero point for its filters.
+  Rounded as_filters(const std::string& tensor) {
+    const Range range = ranges_.at(tensor);
+    const Coding coding = covering({0, std::max(range.high, -range.low)}, true);
+    return {writer_.round(rounded_.at(tensor).view, coding), coding};
   }
 
   void round_node(Node node, Coding coding) {
-    const bool is_layer = node.is_any({"MatMul", "Gemm", "ConvTranspose"});
+    const bool is_layer = node.is_any({"MatMul", "Gemm", "Conv", "ConvTranspose"});
     const std::size_t operands = keeps_scale(node) || node.is("Clip") ? 1 : node.inputs.size();
     double product = 1;  // Of the operands' scales so far, which is the scale of a bias.
     for (std::size_t index = 0; index < operands; ++index) {
@@ -140,6 +172,7 @@ class RestRounder {
       Rounded operand = !constant                ? rounded_.at(input)
                         : is_layer && index == 2 ? coded_bias(*constant, product)
                                                  : coded_constant(*constant, is_layer);
+      if (node.is("Conv") && index == 1 && !constant) operand = as_filters(input);
       if (node.is("Concat") && operand.coding != coding) operand.view = writer_.round(operand.view, coding);
       product *= operand.coding.scale;
       input = operand.view;
@@ -184,7 +217,7 @@ class RestRounder {
 
 void round_the_rest(Graph& graph, const Body& body, const Samples& samples, const TargetRules& target,
                     const Workers& workers) {
-  RestRounder(graph, body, measure_ranges(body, samples, workers), target).round_all();
+  RestRounder(graph, body, measure_ranges(body, target, samples, workers), target).round_all();
 }
 
 }  // namespace detquant

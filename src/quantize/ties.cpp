@@ -1,6 +1,7 @@
 #include "quantize/ties.hpp"
 
 #include "core/disjoint_sets.hpp"
+#include "graph/operators.hpp"
 
 namespace detquant {
 namespace {
@@ -11,7 +12,7 @@ bool needs_true_values(const Body& body, const Wiring& wiring, const TargetRules
   // With channels last, quantizing with a scale for each is a hundred times slower.
   if (target.style == Style::raw_codes) return entered && wire.transposed;
   // Factors come on and off by a Mul in float.
-  return (entered && wire.is_image) || (target.full_integer && (entered || wiring.exits[id]));
+  return (entered && !wire.input.empty()) || (target.full_integer && (entered || wiring.exits[id]));
 }
 
 class Tier {
@@ -38,6 +39,7 @@ class Tier {
       for (const WireId input : step.inputs) share_base(input);
       carry(step.inputs[0], output);
     }
+    if (is_joint(*step.node)) pinned_wires_.push_back(output);  // Another model reads these codes.
     if (step.kind == Step::Kind::add) carry(step.inputs[1], output);
     if (step.kind == Step::Kind::scale) pinned_wires_.push_back(step.inputs[1]);
     if ((step.kind == Step::Kind::swish && !gated) || (step.clip && step.clip->is("Clip")))

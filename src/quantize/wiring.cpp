@@ -2,16 +2,19 @@
 
 #include <algorithm>
 
+#include "graph/operators.hpp"
+
 namespace detquant {
 namespace {
 
-/// For each wire: its codes would reach an integer convolution.
-std::vector<bool> wanted_as_codes(const Body& body, const Precisions& precisions) {
+/// For each wire: its codes would reach an integer convolution or joint.
+std::vector<bool> wanted_as_codes(const Body& body, const Precisions& precisions, const TargetRules& target) {
   std::vector<bool> wanted(body.wires.size());
   for (StepId id = body.steps.size(); id-- > 0;) {
     const Step& step = body.steps[id];
-    const bool wants = step.kind == Step::Kind::conv
-                           ? precisions[id] != LayerPrecision::float32
+    const bool wants = step.kind == Step::Kind::conv ? precisions[id] != LayerPrecision::float32
+                       : is_joint(*step.node)
+                           ? target.coded_outputs
                            : std::ranges::any_of(step.outputs, [&](WireId wire) -> bool { return wanted[wire]; });
     for (const WireId input : step.inputs) wanted[input] = wanted[input] || wants;
   }
@@ -60,7 +63,7 @@ bool is_gated(const Body& body, const Precisions& precisions, const TargetRules&
 
 Wiring wire_up(const Body& body, const Precisions& precisions, const TargetRules& target) {
   using Form = Wiring::Form;
-  const std::vector<bool> wanted = wanted_as_codes(body, precisions);
+  const std::vector<bool> wanted = wanted_as_codes(body, precisions, target);
   const std::vector<bool> no_steps(body.steps.size());
   const std::vector<bool> no_wires(body.wires.size());
   Wiring wiring{no_steps, no_steps, std::vector(body.wires.size(), Form::floats), no_wires, no_wires};
@@ -73,8 +76,9 @@ Wiring wire_up(const Body& body, const Precisions& precisions, const TargetRules
                         std::ranges::any_of(step.outputs, [&](WireId wire) { return wanted[wire]; });
     const bool fed =
         step.kind == Step::Kind::scale ? is_native(step.inputs[0]) : std::ranges::any_of(step.inputs, is_native);
-    const bool integer = step.kind == Step::Kind::conv ? precisions[id] != LayerPrecision::float32
-                                                       : target.full_integer || (useful && fed);
+    const bool integer = step.kind == Step::Kind::conv
+                             ? precisions[id] != LayerPrecision::float32
+                             : target.full_integer || (is_joint(*step.node) ? target.coded_outputs : useful && fed);
     wiring.integer[id] = integer;
     for (const WireId input : step.inputs) {
       if (!integer && is_native(input)) wiring.exits[input] = true;

@@ -124,7 +124,21 @@ Json json_of(const Port& port) {
           {"scale", json_of(port.scale)},
           {"zero_point", json_of(port.zero_point)},
           {"layout", json_of(port.layout)},
-          {"value", port.value.empty() ? Json() : Json(port.value)}};
+          {"value", port.value.empty() ? Json() : Json(port.value)},
+          {"source", json_of(port.source)}};
+}
+
+template <>
+Json json_of(const ChainPart& part) {
+  return {{"name", part.name},
+          {"file", json_of(part.file)},
+          {"inputs", list_of(part.inputs)},
+          {"outputs", list_of(part.outputs)}};
+}
+
+template <>
+Json json_of(const Cut& cut) {
+  return {{"tensors", cut.tensors}, {"elements", cut.elements}, {"share_before", cut.share_before}};
 }
 
 std::string written(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n"; }
@@ -165,6 +179,8 @@ std::string to_json(const InspectResult& result) {
                   {"tail_nodes", result.tail_nodes},
                   {"layers", result.layers},
                   {"integer_layers", json_of(result.integer_layers)},
+                  {"parts", list_of(result.parts)},
+                  {"cuts", result.cuts ? list_of(*result.cuts) : Json()},
                   {"saved", json_of(result.saved)},
                   {"code", json_of(result.code)},
                   {"warnings", result.warnings}});

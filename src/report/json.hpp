@@ -40,6 +40,8 @@ template <>
 Json json_of(const DetectionChanges& changes);
 template <>
 Json json_of(const Port& port);
+template <>
+Json json_of(const ChainPart& part);
 
 /// ASCII only, so that no name can carry a control character to a terminal.
 std::string written(const Json& json);

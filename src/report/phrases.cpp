@@ -31,11 +31,21 @@ std::string describe_port(const Port& port) {
   if (port.layout) text += " " + *port.layout;
   if (port.scale) text += fmt::format(", scale {:g}", *port.scale);
   if (port.zero_point) text += fmt::format(", zero point {}", *port.zero_point);
+  if (port.source) text += ", from " + *port.source;
   if (!port.value.empty()) text += fmt::format(", set to {}", fmt::join(port.value, ", "));
   return text;
 }
 
+void add_parts(Page& page, const std::vector<ChainPart>& parts) {
+  for (const ChainPart& part : parts) {
+    page.line("Part", fmt::format("{}: {}", part.name, part.file.string()));
+    for (const Port& port : part.inputs) page.line("", "  in   " + describe_port(port));
+    for (const Port& port : part.outputs) page.line("", "  out  " + describe_port(port));
+  }
+}
+
 std::string describe_choice(const PreprocessChoice& choice) {
+  if (choice.source == "none") return choice.evidence;
   std::string origin = choice.evidence.empty() ? "from the " + choice.source : choice.evidence;
   if (choice.close_call && origin.find("close call") == std::string::npos) origin += "; a close call";
   return fmt::format("{} ({})", describe(choice.preprocess), origin);

@@ -3,9 +3,11 @@
 #include <optional>
 #include <string>
 
+#include "detquant/chain.hpp"
 #include "detquant/head.hpp"
 #include "detquant/port.hpp"
 #include "detquant/preprocess.hpp"
+#include "report/page.hpp"
 
 namespace detquant {
 
@@ -17,6 +19,8 @@ std::string describe_names(const HeadSummary& head);
 
 /// "images: uint8 [1, 3, 640, 640] NCHW, scale 0.0039, zero point 0"
 std::string describe_port(const Port& port);
+
+void add_parts(Page& page, const std::vector<ChainPart>& parts);
 
 /// The preprocessing, with where it came from in brackets.
 std::string describe_choice(const PreprocessChoice& choice);

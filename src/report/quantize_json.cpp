@@ -41,6 +41,7 @@ std::string to_json(const QuantizeResult& result) {
                   {"decode", decodes.at(static_cast<std::size_t>(result.decode))},
                   {"inputs", list_of(result.inputs)},
                   {"outputs", list_of(result.outputs)},
+                  {"parts", list_of(result.parts)},
                   {"calibration_images", result.calibration_images},
                   {"check_images", result.check_images},
                   {"runtime", result.runtime},

@@ -15,6 +15,10 @@ namespace {
 constexpr double least_speedup = 1.05;
 constexpr std::size_t most_layers_shown = 5;
 
+std::string count_samples(const QuantizeResult& result, std::size_t count) {
+  return counted(count, result.preprocess.source == "none" ? "sample" : "image");
+}
+
 std::string describe_speed(const QuantizeResult& result) {
   const std::string size = result.size_ratio >= 1.05 ? fmt::format("{:.1f}x smaller", result.size_ratio) : "no smaller";
   if (result.speedup <= 0) return size;
@@ -24,7 +28,7 @@ std::string describe_speed(const QuantizeResult& result) {
 
 void add_check(Page& page, const QuantizeResult& result) {
   page.line("Checked",
-            fmt::format("on {} with {}: agreement {:.1f}{}", result.runtime, counted(result.check_images, "image"),
+            fmt::format("on {} with {}: agreement {:.1f}{}", result.runtime, count_samples(result, result.check_images),
                         result.agreement, result.head ? "" : ", judged by the output tensors"));
   if (result.head) {
     page.line("",
@@ -54,15 +58,18 @@ void add_decode(Page& page, const QuantizeResult& result) {
                     *result.agreement_if_cut,
                     result.loss_if_cut ? fmt::format(" and a loss of {:.2f}", *result.loss_if_cut) : ""));
   } else if (result.tail_nodes > 0) {
-    page.line("Decode", counted(result.tail_nodes, "node stays float", "nodes stay float"));
+    const bool floats = result.decode == DecodeForm::floats;
+    page.line("Decode", counted(result.tail_nodes, "node stays", "nodes stay") + (floats ? " float" : ", as integers"));
   }
+  add_parts(page, result.parts);
+  if (!result.parts.empty()) return;
   for (const Port& port : result.inputs) page.line("Input", describe_port(port));
   for (const Port& port : result.outputs) page.line("Output", describe_port(port));
 }
 
 void add_fit(Page& page, const QuantizeResult& result) {
   add_decode(page, result);
-  const std::string images = counted(result.calibration_images, "image");
+  const std::string images = count_samples(result, result.calibration_images);
   if (result.kept_scales) page.line("Kept", "its own scales and weights; those that it lacked come from " + images);
   if (!result.kept_scales) page.line("Fitted", "on " + images);
 }

@@ -132,6 +132,7 @@ class LiteRtBackend : public Backend {
  public:
   LiteRtBackend(Graph graph, const SessionOptions& options)
       : graph_(std::move(graph)),
+        links_(graph_),
         threads_(options.threads),
         is_converted_(!options.engine.file),
         file_(options.engine.file) {
@@ -143,7 +144,7 @@ class LiteRtBackend : public Backend {
     std::vector<Tensor> inputs;
     for (const Value& input : graph_.inputs) {
       const Tensor& value = named[input.name] = input_value(values, input.name, graph_.label);
-      inputs.push_back(is_converted_ && is_channels_first_image(value.shape())
+      inputs.push_back(is_converted_ && is_channels_first_image(links_, input.name, value.shape())
                            ? tflite::permuted(value, tflite::channels_last)
                            : value);
     }
@@ -162,6 +163,7 @@ class LiteRtBackend : public Backend {
 
  private:
   Graph graph_;
+  Links links_;
   int threads_;
   bool is_converted_;
   mutable std::shared_ptr<const std::string> file_;  ///< Guarded by the pool, which makes one instance at a time.

@@ -6,13 +6,17 @@
 #include "runtime/onnxruntime.hpp"
 #include "runtime/onnxruntime_providers.hpp"
 #include "runtime/openvino_api.hpp"
+#include "runtime/stages.hpp"
 
 namespace detquant {
 
-Session::Session(const Graph& graph, const SessionOptions& options)
-    : backend_(options.engine.runtime == Runtime::openvino ? load_into_openvino(graph, options)
-               : options.engine.runtime == Runtime::litert ? load_into_litert(graph, options)
-                                                           : load_into_onnxruntime(graph, options)) {}
+Session::Session(const Graph& graph, const SessionOptions& options) : backend_(load_stages(graph, options)) {
+  if (backend_) return;
+  const Runtime runtime = options.engine.runtime;
+  backend_ = runtime == Runtime::openvino ? load_into_openvino(graph, options)
+             : runtime == Runtime::litert ? load_into_litert(graph, options)
+                                          : load_into_onnxruntime(graph, options);
+}
 
 Tensors Session::run(const Tensors& values) const { return backend_->run(values); }
 

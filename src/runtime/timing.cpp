@@ -31,8 +31,9 @@ NodeTimes time_onnxruntime_nodes(const TimedModel& model, int threads) {
   Graph numbered = model.graph;
   for (std::size_t index = 0; index < numbered.nodes.size(); ++index)
     numbered.nodes[index].name = std::to_string(index);
-  const Session session(numbered,
-                        {.engine = model.engine, .threads = threads, .profile_prefix = scratch.path() / "profile"});
+  const Session session(
+      numbered,
+      {.engine = model.engine.for_other_graph(), .threads = threads, .profile_prefix = scratch.path() / "profile"});
   for (int round = 0; round < profiled_rounds; ++round) session.run(model.inputs);
 
   std::map<std::pair<std::string, std::string>, std::vector<double>> rounds;

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 #include <functional>
-#include <optional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -49,13 +49,14 @@ struct TargetRules {
   std::vector<Rewrite> float_rewrites;  ///< Before the fit, so that it fits what will really run.
   std::vector<Rewrite> final_rewrites;  ///< On the quantized graph. They must not change what the fit saw.
   Style style = Style::raw_codes;
-  bool symmetric = false;        ///< Zero lies in the middle of every activation's codes.
-  bool fuses_residuals = false;  ///< A convolution adds a residual before its result is rounded.
-  bool free_gates = false;       ///< A scale for each channel through an activation takes no time.
-  bool coded_outputs = false;    ///< The last layers give codes even in the fused style.
-  bool per_tensor = false;       ///< A layer's weights have one scale.
-  bool full_integer = false;     ///< No float operator comes before the decode.
-  std::optional<Coding> image;   ///< The image's codes, if an integer layer reads it.
+  bool symmetric = false;                ///< Zero lies in the middle of every activation's codes.
+  bool fuses_residuals = false;          ///< A convolution adds a residual before its result is rounded.
+  bool free_gates = false;               ///< A scale for each channel through an activation takes no time.
+  bool coded_outputs = false;            ///< The last layers give codes even in the fused style, and so do joints.
+  bool per_tensor = false;               ///< A layer's weights have one scale.
+  bool full_integer = false;             ///< No float operator comes before the decode.
+  bool rounds_tail = false;              ///< Nor does one come after the last layers.
+  std::map<std::string, Coding> inputs;  ///< The codes of those that have fixed ones, if an integer layer reads them.
   /// A convolution with fewer input channels runs faster in float.
   std::int64_t fewest_input_channels = 0;
   PairRule pairs;        ///< For a convolution that gives codes.

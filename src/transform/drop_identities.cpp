@@ -2,6 +2,7 @@
 // So do Dropout, which does nothing at inference, a Concat of one, and a Cast to the type that x has.
 #include "formats/onnx.hpp"
 #include "graph/edit.hpp"
+#include "graph/operators.hpp"
 #include "transform/normalise.hpp"
 
 namespace detquant {
@@ -14,6 +15,7 @@ void drop_identities(Graph& graph) {
       const auto source = shapes.find(node.inputs[0]);
       return source != shapes.end() && source->second.dtype == static_cast<DType>(node.integer("to", 0));
     }
+    if (is_joint(node)) return false;
     return node.is_any({"Identity", "Dropout"}) || (node.is("Concat") && node.inputs.size() == 1);
   };
   std::map<std::string, std::string> originals;

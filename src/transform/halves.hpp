@@ -21,6 +21,8 @@ Graph as_halves(Graph graph, const Shapes& shapes, const NameSet& kept);
 /// What a converter that measures nothing writes.
 inline Graph as_naive_halves(Graph graph, const Shapes& shapes) { return as_halves(std::move(graph), shapes, {}); }
 
+bool has_halves(const Graph& graph);
+
 /// A float32 graph with the same names, inputs and outputs, in which each tensor that was FP16 is rounded to it and
 /// overflows as it does. A graph with no FP16 is unchanged.
 Graph with_real_rounding(Graph graph);

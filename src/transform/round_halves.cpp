@@ -13,13 +13,13 @@ bool casts_to_half(const Node& node) {
   return node.is("Cast") && static_cast<DType>(node.integer("to", 0)) == DType::float16;
 }
 
+}  // namespace
+
 bool has_halves(const Graph& graph) {
   return std::ranges::count(graph.inputs, DType::float16, &Value::dtype) > 0 ||
          std::ranges::any_of(graph.nodes, casts_to_half) ||
          std::ranges::any_of(graph.constants, [](const auto& entry) { return entry.second.dtype() == DType::float16; });
 }
-
-}  // namespace
 
 Graph with_real_rounding(Graph graph) {
   if (!has_halves(graph)) return graph;

@@ -2,8 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include "chain/source.hpp"
+#include "detector/input_data.hpp"
 #include "detector/load.hpp"
-#include "formats/model_file.hpp"
 #include "runtime/session.hpp"
 #include "runtime/timing.hpp"
 #include "transform/write_model.hpp"
@@ -18,10 +19,10 @@ BenchResult bench(const BenchOptions& options) {
   std::vector<Detector> opened;
   Names runtimes;
   for (const ModelSource& source : options.models) {
-    Detector& model = opened.emplace_back(
-        open_model(read_model(source, {.size = options.size}), options.size, options.description, result.warnings));
+    Detector& model = opened.emplace_back(open_model(read_source(source, {.size = options.size}, result.warnings),
+                                                     options.size, options.description, result.warnings));
     model.engine = engine_for(source, options.run, result.warnings);
-    if (model.engine.runtime == Runtime::litert && !model.engine.file)
+    if (model.engine.runtime == Runtime::litert && !model.engine.file && !model.engine.stages)
       model.source = suited_to_tflite(model.source, model.input.blank());
     if (std::ranges::count(runtimes, runtime_name(model.engine)) == 0) runtimes.push_back(runtime_name(model.engine));
   }

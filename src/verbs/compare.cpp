@@ -1,11 +1,12 @@
 #include "verbs/compare.hpp"
 
+#include "chain/source.hpp"
 #include "core/files.hpp"
 #include "detector/choose_preprocess.hpp"
+#include "detector/input_data.hpp"
 #include "detquant/report.hpp"
 #include "diagnose/comparison.hpp"
 #include "diagnose/saved_inputs.hpp"
-#include "formats/model_file.hpp"
 #include "report/html.hpp"
 #include "verbs/checks.hpp"
 
@@ -15,8 +16,8 @@ namespace {
 constexpr std::size_t images_shown = 4;
 
 std::vector<std::filesystem::path> inputs_of(const CompareOptions& options) {
-  return model_files(options.source, model_files(options.converted, {options.labels, options.description.file,
-                                                                     options.description.names_file}));
+  return source_files(options.source, source_files(options.converted, {options.labels, options.description.file,
+                                                                       options.description.names_file}));
 }
 
 bool has_converted(const CompareOptions& options) { return options.converted.bytes || !options.converted.path.empty(); }
@@ -36,11 +37,11 @@ void check_comparison(const CompareOptions& options) {
   check_output(options.report, inputs_of(options));
 }
 
-void settle_preprocess(Comparison& comparison, const CompareOptions& options, const Workers& workers,
-                       CompareResult& result) {
+void settle_preprocess(Comparison& comparison, const CompareOptions& options, const std::vector<ImageSource>& sources,
+                       const Workers& workers, CompareResult& result) {
   // From all the images, so that saving inputs and reading their dump choose alike whatever the limit.
   Warnings said_already;
-  const ImageSet trial = images_to_try(options.images, workers, said_already);
+  const ImageSet trial = images_to_try(sources, workers, said_already);
   result.preprocess = choose_preprocess(comparison.model(), options.preprocess, trial, workers, result.warnings);
   comparison.source.preprocess = comparison.converted.preprocess = result.preprocess->preprocess;
   if (comparison.source.detector && comparison.converted.detector)
@@ -68,6 +69,8 @@ void give_verdict(const std::string& damage, CompareResult& result) {
 
 std::vector<ShownImage> images_to_show(const Comparison& comparison) {
   std::vector<ShownImage> shown;
+  const InputData* data = comparison.source_found.empty() ? nullptr : comparison.model().input.data.get();
+  if (data && !data->has_pictures()) return shown;
   for (const std::size_t index :
        comparison.source_found.empty() ? std::vector<std::size_t>{} : comparison.worst_images()) {
     if (shown.size() == images_shown) break;
@@ -79,13 +82,25 @@ std::vector<ShownImage> images_to_show(const Comparison& comparison) {
   return shown;
 }
 
-void compare_with_model(Comparison& comparison, const CompareOptions& options, CompareResult& result) {
+/// What `quantize` checked on, for a model whose samples are more than pictures.
+struct ChosenSamples {
+  std::shared_ptr<const InputData> data;
+  ImageSet images;
+};
+
+void compare_with_model(Comparison& comparison, const CompareOptions& options, const ChosenSamples& chosen,
+                        CompareResult& result) {
   const Workers workers(options.run);
-  const Detector& model = comparison.model();
-  check_given_inputs(options.description.inputs, {&model, 1});
+  Detector& model = comparison.source.detector ? *comparison.source.detector : *comparison.converted.detector;
+  if (chosen.data) share_inputs(model, chosen.data);
+  const auto& sources =
+      chosen.data ? chosen.data->images()
+                  : supply_inputs({&model, 1}, options.description.inputs, options.images, options.preprocess);
+  if (comparison.converted.detector) share_inputs(*comparison.converted.detector, model.input.data, !sources.empty());
   if (model.head) result.head = model.head->summary;
-  choose_images(comparison, options, workers, result.warnings);
-  settle_preprocess(comparison, options, workers, result);
+  comparison.data.images = chosen.images;
+  if (!chosen.data) choose_images(comparison, options, sources, workers, result.warnings);
+  settle_preprocess(comparison, options, sources, workers, result);
   result.images = comparison.data.images.size();
   result.passed = result.converted.empty();
   if (!result.converted.empty()) {
@@ -99,7 +114,8 @@ void compare_with_model(Comparison& comparison, const CompareOptions& options, C
                                       inputs_of(options));
 }
 
-CompareResult compare_under(const std::string& preface, const CompareOptions& options) {
+CompareResult compare_under(const std::string& preface, const CompareOptions& options,
+                            const ChosenSamples& chosen = {}) {
   check_comparison(options);
   CompareResult result{.conf = options.conf, .report = options.report};
   Comparison comparison{.source = open_source(options, result.warnings), .conf = options.conf};
@@ -108,7 +124,7 @@ CompareResult compare_under(const std::string& preface, const CompareOptions& op
   if (options.as_precision || has_converted(options)) comparison.converted = open_converted(options, comparison.source);
   std::tie(result.source, result.converted) = std::tie(comparison.source.label, comparison.converted.label);
   if (comparison.source.detector || comparison.converted.detector) {
-    compare_with_model(comparison, options, result);
+    compare_with_model(comparison, options, chosen, result);
   } else {
     if (comparison.converted.results || !options.save_inputs.empty())
       fail("{}: for this, the source must be a model, not a dump", result.source);
@@ -131,10 +147,11 @@ CompareResult compare(const CompareOptions& options) {
   return compare_under("", shared);
 }
 
-void write_quantize_report(const QuantizeOptions& options, const QuantizeResult& result, const ImageSet& images) {
+void write_quantize_report(const QuantizeOptions& options, const QuantizeResult& result, const ImageSet& images,
+                           const std::shared_ptr<const InputData>& data) {
   const Preprocess& used = result.preprocess.preprocess;
   CompareOptions page{.source = options.model,
-                      .converted = {result.output, result.model},
+                      .converted = {result.output, result.parts.empty() ? std::optional(result.model) : std::nullopt},
                       .limit = images.size(),
                       .conf = options.conf,
                       .report = options.report,
@@ -146,11 +163,11 @@ void write_quantize_report(const QuantizeOptions& options, const QuantizeResult&
                                      used.size},
                       .run = options.run};
   if (options.target == Target::openvino && !page.run.runtime) page.run.runtime = Runtime::openvino;
-  for (const ImageRef& image : images) {
+  for (const ImageRef& image : data ? ImageSet{} : images) {
     const auto* file = std::get_if<std::filesystem::path>(&image);
     page.images.push_back(file ? ImageSource(*file) : load_image(image));
   }
-  compare_under(to_text(result), page);
+  compare_under(to_text(result), page, {data, data ? images : ImageSet{}});
 }
 
 }  // namespace detquant

@@ -1,13 +1,14 @@
 #include "detquant/convert.hpp"
 
+#include "chain/source.hpp"
 #include "core/files.hpp"
 #include "detector/choose_preprocess.hpp"
+#include "detector/input_data.hpp"
 #include "detector/load.hpp"
 #include "detector/metadata.hpp"
 #include "diagnose/conversion.hpp"
 #include "diagnose/ports.hpp"
 #include "diagnose/ranges.hpp"
-#include "formats/model_file.hpp"
 #include "formats/onnx.hpp"
 #include "transform/write_model.hpp"
 #include "verbs/checks.hpp"
@@ -16,7 +17,8 @@ namespace detquant {
 namespace {
 
 bool wants_tflite(const ConvertOptions& options) {
-  if (options.output.empty()) return !names_darknet(options.model.path) && !tflite_bytes(options.model);
+  if (options.output.empty())
+    return !names_darknet(options.model.path) && !is_chain(options.model) && !tflite_bytes(options.model);
   if (!names_tflite(options.output) && extension_of(options.output) != ".onnx")
     fail("{}: the output's name must end in .onnx or .tflite", options.output.string());
   return names_tflite(options.output);
@@ -36,13 +38,7 @@ std::optional<Withheld> study(Runnable& source, Graph& graph, const ConvertOptio
   // A stored guess would spare later runs the trial that could correct it.
   if (is_described(options.description))
     detector.describe_in(graph, choice.source == "family" ? std::nullopt : std::optional(choice.preprocess), true);
-  if (options.size) {
-    auto& shape = std::ranges::find(graph.inputs, detector.input.name, &Value::name)->shape;
-    const std::size_t rows = detector.input.format.channels_last ? 1 : 2;
-    if (shape)
-      std::tie((*shape)[rows], (*shape)[rows + 1]) =
-          std::pair(Dimension{options.size->height}, Dimension{options.size->width});
-  }
+  if (options.size) declare_size(graph, detector.input);
   return detector.withheld;
 }
 
@@ -57,8 +53,8 @@ ConvertResult convert(const ConvertOptions& options) {
     fail("convert checks TFLite files on LiteRT by itself; its --runtime says what runs ONNX");
   const Workers workers(options.run);
   ConvertResult result{.output = options.output};
-  const Graph original = read_model(options.model, {options.raw, options.size});
-  check_output(options.output, model_files(options.model, {options.description.file, options.description.names_file}));
+  const Graph original = read_source(options.model, {options.raw, options.size}, result.warnings);
+  check_output(options.output, source_files(options.model, {options.description.file, options.description.names_file}));
   const bool to_tflite = wants_tflite(options);
 
   workers.report("Converting", 0, 2);

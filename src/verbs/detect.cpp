@@ -3,14 +3,15 @@
 #include <algorithm>
 #include <chrono>
 
+#include "chain/source.hpp"
 #include "core/pipeline.hpp"
 #include "data/decode.hpp"
 #include "data/readable.hpp"
 #include "detector/choose_preprocess.hpp"
+#include "detector/input_data.hpp"
 #include "detector/load.hpp"
 #include "detector/predictor.hpp"
 #include "diagnose/ranges.hpp"
-#include "formats/model_file.hpp"
 #include "report/detection_writer.hpp"
 #include "verbs/checks.hpp"
 
@@ -29,7 +30,7 @@ std::unique_ptr<DetectionWriter> writer_for(const DetectOptions& options, const 
                                             const DetectResult& result) {
   if (result.output.empty()) return nullptr;
   WriterRequest request{result.output, pictures, pictures.files(), result.head.classes};
-  if (!options.model.path.empty()) request.inputs = model_files(options.model, request.inputs);
+  if (!options.model.path.empty()) request.inputs = source_files(options.model, request.inputs);
   return open_writer(request);
 }
 
@@ -90,8 +91,12 @@ void detect_stream(const Detector& detector, const DetectionOptions& options, Pi
   const auto take = [&] { return pictures.take(detector.input.batch, result.warnings); };
   const auto work = [&](std::vector<Picture>& taken) {
     Batch batch = decode(taken);
-    std::vector<Image> images;
-    for (const Picture& picture : batch.pictures) images.push_back(*picture.pixels);
+    std::vector<NumberedImage> images;
+    for (const Picture& picture : batch.pictures) {
+      const InputData* data = detector.input.data.get();
+      images.push_back(
+          {*picture.pixels, data && !picture.file.empty() ? data->number_of(picture.file) : picture.position});
+    }
     if (images.empty()) return batch;
     const std::vector<Detections> found = predictor.detect(images, result.preprocess.preprocess, options);
     for (std::size_t index = 0; index < found.size(); ++index) {
@@ -124,13 +129,14 @@ DetectResult detect(const DetectOptions& options) {
   check_detection_options(options.detection);
   const Workers workers(options.run);
   DetectResult result{.output = options.output};
-  const Detector detector =
+  Detector detector =
       load_detector(options.model, options.preprocess.size, options.description, options.run, result.warnings);
-  check_given_inputs(options.description.inputs, {&detector, 1});
+  const auto& sources = supply_inputs({&detector, 1}, options.description.inputs, options.images, options.preprocess);
+  require_pictures(detector, "find its boxes");
   warn_of_shared_scale(detector.source, result.warnings);
   result.head = detector.known_head("find its boxes").summary;
   result.classes = uncounted({result.head.classes, result.head.names});
-  PictureStream pictures(options.images, options.limit);
+  PictureStream pictures(sources, options.limit);
   if (options.keep_results) result.results.emplace();
   if (!options.keep_results && result.output.empty()) result.output = default_output(pictures);
   const std::unique_ptr<DetectionWriter> writer = writer_for(options, pictures, result);

@@ -1,6 +1,7 @@
 #include "detquant/eval.hpp"
 
 #include "detector/choose_preprocess.hpp"
+#include "detector/input_data.hpp"
 #include "detector/load.hpp"
 #include "detector/predictor.hpp"
 #include "diagnose/better_mask.hpp"
@@ -23,11 +24,12 @@ void check(const EvalOptions& options) {
   check_detection_options(options.detection);
 }
 
-LabelledImages gather_images(const EvalOptions& options, const ModelClasses& classes, const Workers& workers,
-                             Warnings& warnings) {
-  ImageSet images = find_images(options.images, {.split = Split::val, .frames = options.limit.value_or(usual_frames)});
+LabelledImages gather_images(const EvalOptions& options, const std::vector<ImageSource>& sources, const Detector& first,
+                             const Workers& workers, Warnings& warnings) {
+  ImageSet images = find_images(sources, {.split = Split::val, .frames = options.limit.value_or(usual_frames)});
   const std::filesystem::path labels = labels_for(options.images, options.labels);
-  if (!labels.empty()) return read_labels(labels, images, classes, options.limit, workers, warnings);
+  if (!labels.empty()) require_pictures(first, "score it against labels");
+  if (!labels.empty()) return read_labels(labels, images, first.classes(), options.limit, workers, warnings);
   images.resize(std::min(images.size(), options.limit.value_or(images.size())));
   return {readable_images(images, workers, warnings)};
 }
@@ -61,8 +63,8 @@ EvalResult eval(const EvalOptions& options) {
            detectors.front().classes().count);
     }
   }
-  check_given_inputs(options.description.inputs, detectors);
-  const LabelledImages data = gather_images(options, detectors.front().classes(), workers, result.warnings);
+  const auto& sources = supply_inputs(detectors, options.description.inputs, options.images, options.preprocess);
+  const LabelledImages data = gather_images(options, sources, detectors.front(), workers, result.warnings);
   const ImageSet trial_set = draw_images(data.images, most_trial_images, workers, result.warnings);
   result.images = data.images.size();
 

@@ -1,14 +1,15 @@
 #include "detquant/export.hpp"
 
+#include "chain/source.hpp"
 #include "core/files.hpp"
 #include "deploy/attach.hpp"
 #include "deploy/tensorrt.hpp"
 #include "detector/choose_preprocess.hpp"
+#include "detector/input_data.hpp"
 #include "detector/load.hpp"
 #include "diagnose/ports.hpp"
 #include "diagnose/ranges.hpp"
 #include "diagnose/rules.hpp"
-#include "formats/model_file.hpp"
 #include "formats/onnx.hpp"
 #include "transform/write_model.hpp"
 #include "verbs/checks.hpp"
@@ -30,13 +31,13 @@ ExportResult export_model(const ExportOptions& options) {
   const Target target = export_target(options);
   const Workers workers(options.run);
   ExportResult result{.output = options.output};
-  const Detector detector =
+  Detector detector =
       load_detector(options.model, options.preprocess.size, options.description, options.run, result.warnings);
-  check_given_inputs(options.description.inputs, {&detector, 1});
-  check_output(options.output, model_files(options.model, {options.description.file, options.description.names_file}));
+  const auto& sources = supply_inputs({&detector, 1}, options.description.inputs, options.images, options.preprocess);
+  check_output(options.output, source_files(options.model, {options.description.file, options.description.names_file}));
   check_attachable(detector, options.nms, options.detection, target);
   result.head = detector.head->summary;
-  const ImageSet images = images_to_try(options.images, workers, result.warnings);
+  const ImageSet images = images_to_try(sources, workers, result.warnings);
   result.preprocess = choose_preprocess(detector, options.preprocess, images, workers, result.warnings);
   const bool is_guess = result.preprocess.source == "family";
 
@@ -62,7 +63,7 @@ ExportResult export_model(const ExportOptions& options) {
   }
   if (target == Target::tensorrt) {
     warn_of_tensorrt_rules(graph, result.warnings);
-    result.command = trtexec_command(graph, input, result.output);
+    result.command = trtexec_command(graph, input.blank(), result.output);
   }
   result.inputs = describe_ports(graph, graph.inputs, &input);
   result.outputs = describe_ports(graph, graph.outputs, nullptr);

@@ -1,15 +1,18 @@
 #include "detquant/inspect.hpp"
 
+#include "chain/cuts.hpp"
+#include "chain/source.hpp"
 #include "core/files.hpp"
 #include "deploy/python_script.hpp"
 #include "detector/anatomy.hpp"
 #include "detector/choose_preprocess.hpp"
+#include "detector/input_data.hpp"
 #include "detector/load.hpp"
 #include "diagnose/layers.hpp"
 #include "diagnose/ports.hpp"
 #include "diagnose/ranges.hpp"
 #include "diagnose/rules.hpp"
-#include "formats/model_file.hpp"
+#include "runtime/trace.hpp"
 #include "verbs/checks.hpp"
 
 namespace detquant {
@@ -18,21 +21,25 @@ namespace {
 /// Anything asked for beyond a look at the file needs a model that runs.
 bool only_looks(const InspectOptions& options) {
   const DescriptionOptions& said = options.description;
-  return options.save.empty() && options.code == Language::none && said.file.empty() && said.names.empty() &&
-         said.names_file.empty() && said.inputs.empty();
+  return options.save.empty() && !options.cuts && options.code == Language::none && said.file.empty() &&
+         said.names.empty() && said.names_file.empty() && said.inputs.empty();
 }
 
 }  // namespace
 
 InspectResult inspect(const InspectOptions& options) {
   const Workers workers(options.run);
-  const Graph graph = read_model(options.model, {.size = options.preprocess.size});
-  check_output(options.save, model_files(options.model, {options.description.names_file}));
-  InspectResult result{.model = graph.label,
-                       .inputs = describe_ports(graph, graph.inputs, nullptr),
-                       .outputs = describe_ports(graph, graph.outputs, nullptr),
-                       .tail_nodes = find_anatomy(graph).tail_nodes,
-                       .layers = count_layers(graph)};
+  Warnings of_reading;
+  const Graph graph = read_source(options.model, {.size = options.preprocess.size}, of_reading);
+  check_output(options.save, source_files(options.model, {options.description.names_file}));
+  InspectResult result{
+      .model = graph.label,
+      .inputs = describe_ports(graph, graph.inputs, nullptr),
+      .outputs = describe_ports(graph, graph.outputs, nullptr),
+      .tail_nodes = find_anatomy(graph).tail_nodes,
+      .layers = count_layers(graph),
+      .parts = is_chain(options.model) ? describe_parts(read_chain(options.model.path)) : std::vector<ChainPart>{},
+      .warnings = of_reading};
   warn_of_shared_scale(graph, result.warnings);
   if (seems_meant_for_tensorrt(graph)) warn_of_tensorrt_rules(graph, result.warnings);
   const Engine engine = engine_for(options.model, options.run, result.warnings);
@@ -46,8 +53,13 @@ InspectResult inspect(const InspectOptions& options) {
     return result;
   }
   detector->engine = engine;
-  check_given_inputs(options.description.inputs, {&*detector, 1});
-  const ImageSet images = images_to_try(options.images, workers, result.warnings);
+  if (options.cuts) {
+    const auto trace = [&] { return trace_shapes(detector->source, detector->input.blank()); };
+    const Cuttable model(detector->source, trace);
+    result.cuts = narrow_places(model, trace_shapes(model.graph(), detector->input.blank()));
+  }
+  const auto& sources = supply_inputs({&*detector, 1}, options.description.inputs, options.images, options.preprocess);
+  const ImageSet images = images_to_try(sources, workers, result.warnings);
   result.inputs = describe_ports(graph, graph.inputs, &detector->input);
   result.integer_layers = count_integer_layers(detector->source);
   if (detector->head) result.head = detector->head->summary;

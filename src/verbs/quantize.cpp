@@ -1,13 +1,13 @@
 #include "detquant/quantize.hpp"
 
+#include "chain/source.hpp"
 #include "core/files.hpp"
 #include "deploy/tensorrt.hpp"
 #include "detector/anatomy.hpp"
 #include "detector/choose_preprocess.hpp"
-#include "detector/load.hpp"
+#include "detector/input_data.hpp"
 #include "diagnose/ports.hpp"
 #include "diagnose/ranges.hpp"
-#include "formats/model_file.hpp"
 #include "formats/onnx.hpp"
 #include "quantize/choose_target.hpp"
 #include "quantize/delivery.hpp"
@@ -17,6 +17,7 @@
 #include "runtime/timing.hpp"
 #include "verbs/checks.hpp"
 #include "verbs/compare.hpp"
+#include "verbs/slice.hpp"
 
 namespace detquant {
 namespace {
@@ -37,16 +38,18 @@ void check_options(const QuantizeOptions& options) {
   if (options.max_drop && options.effort == Effort::quick) fail("--max-drop searches, which --effort quick does not");
 }
 
-fs::path output_path(const QuantizeOptions& options) {
+/// `stem` is the name of what is quantized.
+fs::path output_path(const QuantizeOptions& options, fs::path stem, bool as_chain) {
   if (!options.output.empty() || options.model.bytes) return options.output;
-  if (options.precision == Precision::fp16) return options.model.path.stem() += ".fp16.onnx";
-  return options.model.path.stem() += target_of(options) == Target::litert ? ".int8.tflite" : ".int8.onnx";
+  stem += options.precision == Precision::fp16 ? ".fp16" : ".int8";
+  return stem += as_chain ? ".yaml" : target_of(options) == Target::litert ? ".tflite" : ".onnx";
 }
 
 void check_outputs(const QuantizeOptions& options, const std::vector<fs::path>& outputs) {
+  const std::vector<fs::path> inputs = source_files(
+      options.model, {options.plan, options.labels, options.description.file, options.description.names_file});
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
-    check_output(*output, model_files(options.model, {options.plan, options.labels, options.description.file,
-                                                      options.description.names_file}));
+    check_output(*output, inputs);
     if (std::any_of(outputs.begin(), output, [&](const fs::path& earlier) { return is_same_file(earlier, *output); }))
       fail("{}: the model and the plan need a file each, and so do the report and the cache", output->string());
   }
@@ -73,7 +76,8 @@ Attempt fit_and_check(const QuantizeOptions& options, const Detector& detector, 
   };
   if (options.precision == Precision::fp16)
     return checked(to_half_precision(detector, samples, options.keep_float, workers, result.halves.emplace()));
-  const TargetRules target = rules_for(options, preprocess);
+  TargetRules target = rules_for(options, detector.input, preprocess);
+  target.rounds_tail = result.decode == DecodeForm::integer && !options.keep_decode;
   result.integer_confirmed = target.integer_layers != nullptr;
   result.kept_scales = !detector.learned.weights.empty() && !detector.learned.activations.empty();
   if (result.kept_scales) return checked(requantize(detector, samples, target, options, workers));
@@ -95,13 +99,14 @@ void measure(const QuantizeOptions& options, const Detector& detector, const Gra
   const Graph& graph = made ? made->source : fitted;
   if (!images.report.images.empty()) {
     const LossMeter meter(detector, images.report, result.preprocess.preprocess, engine, workers);
-    result.loss = measure_loss(meter.loss(reader, graph), images, options.max_drop);
+    result.loss = measure_loss(made ? meter.loss(Predictor(*made)) : meter.loss(fitted), images, options.max_drop);
     if (options.keep_decode) result.loss_if_cut = meter.loss(fitted).value;
   }
   // A CPU says nothing of the speed of FP16, or of a GPU's.
   if (result.halves || (result.target == Target::tensorrt && engine.provider.empty())) return;
   const std::vector<double> times = time_in_turns(
-      {{source, detector.input.blank(), engine}, {graph, reader.input.blank(), engine}}, 1, timing_rounds, workers);
+      {{source, detector.input.blank(), engine}, {graph, reader.input.blank(), made ? made->engine : engine}}, 1,
+      timing_rounds, workers);
   result.speedup = times[0] / times[1];
 }
 
@@ -118,54 +123,76 @@ void summarise(const Attempt& attempt, const ImageRoles& images, QuantizeResult&
   std::ranges::copy(candidate.warnings, std::back_inserter(result.warnings));
 }
 
-}  // namespace
+void describe(const Delivered& delivered, QuantizeResult& result) {
+  result.model = delivered.bytes;
+  if (delivered.chain) result.parts = describe_parts(*delivered.chain);
+  if (!delivered.detector) return;
+  const Graph& graph = delivered.detector->source;
+  result.inputs = describe_ports(graph, graph.inputs, &delivered.detector->input);
+  result.outputs = describe_ports(graph, graph.outputs, nullptr);
+}
 
-QuantizeResult quantize(const QuantizeOptions& options) {
-  check_options(options);
+QuantizeResult quantize_whole(const QuantizeOptions& options, Warnings warnings) {
   const Workers workers(options.run);
-  QuantizeResult result{.output = output_path(options),
+  QuantizeResult result{.output = output_path(options, options.model.path.stem(), is_chain(options.model)),
                         .target = target_of(options),
                         .runtime = checking_runtime(options),
-                        .conf = options.conf};
+                        .conf = options.conf,
+                        .warnings = std::move(warnings)};
+  std::optional<ChainDelivery> chain;
+  if (names_chain(result.output)) chain.emplace(options, result.output, result.warnings);
+  const std::optional<Size> size = options.preprocess.size;
   Detector detector =
-      load_detector(options.model, options.preprocess.size, options.description, options.run, result.warnings);
-  check_given_inputs(options.description.inputs, {&detector, 1});
+      make_detector(chain ? chain->graph() : read_source(options.model, {.size = size}, result.warnings), size,
+                    options.description, result.warnings);
+  const auto& sources = supply_inputs({&detector, 1}, options.description.inputs, options.images, options.preprocess);
   const fs::path cache = detector.learned.weights.empty() ? cache_path(options, result.output) : fs::path();
-  check_outputs(options, {result.output, options.save_plan, options.report, cache});
+  std::vector<fs::path> outputs = chain ? chain->part_files() : std::vector<fs::path>{};
+  outputs.insert(outputs.begin(), {result.output, options.save_plan, options.report, cache});
+  check_outputs(options, outputs);
   const Graph source = std::exchange(detector.source, reference_for(detector, result.warnings));
-  const Delivery delivery(options, detector, result.warnings);
-  const ImageRoles images = assign_images(options, detector, workers, result.warnings);
+  const Delivery delivery(options, detector, chain ? &*chain : nullptr, result.warnings);
+  result.decode = delivery.decode();
+  const ImageRoles images = assign_images(options, sources, detector, workers, result.warnings);
   result.preprocess = choose_preprocess(detector, options.preprocess, images.calibration, workers, result.warnings);
   const Preprocess& preprocess = result.preprocess.preprocess;
 
   const Check check(detector, images.check, preprocess, options.conf, engine_for(options), workers);
   Attempt attempt = fit_and_check(options, detector, images, check, workers, result);
   const Candidate& candidate = attempt.candidate;
-  const Graph finished = delivery.finish(candidate.graph, images.calibration, preprocess, workers, result.warnings);
-  const std::optional<Detector> made = delivery.reopen(finished);
-  result.model = delivery.bytes(finished, made, result.warnings);
-  if (made) {
-    result.inputs = describe_ports(finished, finished.inputs, &made->input);
-    result.outputs = describe_ports(finished, finished.outputs, nullptr);
-    if (options.keep_decode) result.agreement_if_cut = attempt.checked.agreement;
-    attempt.checked = check.run(*made, attempt.checked);
-  }
-  measure(options, detector, source, candidate.graph, made, images, workers, result);
+  const Delivered made = delivery.finish(candidate.graph, images.calibration, preprocess, workers, result.warnings);
+  describe(made, result);
+  if (options.keep_decode) result.agreement_if_cut = attempt.checked.agreement;
+  if (made.detector) attempt.checked = check.run(*made.detector, attempt.checked);
+  measure(options, detector, source, candidate.graph, made.detector, images, workers, result);
   summarise(attempt, images, result);
   if (detector.head) result.head = detector.head->summary;
   result.tail_nodes = find_anatomy(source).tail_nodes.size();
-  result.decode = delivery.decode();
-  result.size_ratio = static_cast<double>(write_onnx(source).size()) / result.model.size();
-  if (result.target == Target::tensorrt)
-    result.tensorrt = plan_engine(options, detector, finished, result.output, cache);
+  result.size_ratio = static_cast<double>(write_onnx(source).size()) / made.size();
+  if (result.target == Target::tensorrt) result.tensorrt = delivery.plan_engine(made, result.output, cache);
   result.verdict = verdict_on(attempt, check, options, result);
   result.passed = result.verdict.empty();
 
   if (!options.save_plan.empty()) write_file(options.save_plan, to_yaml(candidate.plan));
   if (!cache.empty()) write_file(cache, calibration_cache(source, candidate.clipping));
-  if (!result.output.empty()) write_file(result.output, result.model);
-  if (!options.report.empty()) write_quantize_report(options, result, images.check);
+  if (made.chain) write_chain(*made.chain, result.output, {});
+  if (!made.chain && !result.output.empty()) write_file(result.output, result.model);
+  if (!options.report.empty()) write_quantize_report(options, result, images.check, detector.input.data);
   return result;
+}
+
+}  // namespace
+
+QuantizeResult quantize(const QuantizeOptions& options) {
+  check_options(options);
+  if (options.from.empty() && options.to.empty()) return quantize_whole(options, {});
+  const fs::path output = output_path(options, options.model.path.stem() += ".slice", false);
+  check_outputs(options, {output, options.save_plan, options.report});
+  const ScratchFolder features;
+  Warnings warnings;
+  QuantizeOptions of_part = options_for_part(options, features.path(), warnings);
+  of_part.output = output;
+  return quantize_whole(of_part, warnings);
 }
 
 }  // namespace detquant

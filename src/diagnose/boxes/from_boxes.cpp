@@ -35,7 +35,7 @@ class Lookout {
   std::vector<Sighting> look(const Preprocess& preprocess, std::size_t most) const {
     std::vector<Sighting> sightings(std::min(most, chosen_.size()));
     workers_.for_each("Trying mistakes", sightings.size(), [&](std::size_t index) {
-      const Image image = load_image(images_[chosen_[index]]);
+      const NumberedImage image = detector_.input.load(images_[chosen_[index]]);
       sightings[index] = {{image.width, image.height},
                           reported_[chosen_[index]],
                           readout_.read(session_.run(detector_.input.feed({&image, 1}, preprocess)))};

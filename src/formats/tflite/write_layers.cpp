@@ -82,17 +82,34 @@ std::vector<int> layer_operands(Writer& writer, const Node& node, const Held& in
   return {input.array, weights.array, out.constant(Tensor::list(bias)).array};
 }
 
-const Tensor& picture_weights(const Writer& writer, const Node& node) {
-  const Tensor& weights = writer.fixed(node, 1);
-  if (weights.shape().size() != 4) writer.refuse(node, "it does not have two dimensions");
-  return weights;
+const Shape& picture_weights(const Writer& writer, const Node& node) {
+  const Shape& sizes = writer.shape(node.inputs[1]);
+  if (sizes.size() != 4) writer.refuse(node, "it does not have two dimensions");
+  return sizes;
+}
+
+/// For filters that another branch computes, as in a tracker's correlation. As codes, their zero point must be 0.
+std::vector<int> varying_operands(Writer& writer, const Node& node, const Held& input, const Order& order) {
+  Assembler& out = writer.out;
+  const Held filters = out.arranged(writer.operand(node, 1), order);
+  const std::vector<float> bias =
+      node.has_input(2) ? writer.fixed(node, 2).floats() : std::vector<float>(writer.shape(node.inputs[1])[0]);
+  if (!writer.result.coding) return {input.array, filters.array, out.constant(Tensor::list(bias)).array};
+  const float scale =
+      out.type(input).coding.value_or(Coding{}).scale * out.type(filters).coding.value_or(Coding{}).scale;
+  std::vector<std::int32_t> codes;
+  for (const float value : bias)
+    codes.push_back(
+        static_cast<std::int32_t>(std::lrint(std::clamp(value / scale, -largest_bias_code, largest_bias_code))));
+  return {input.array, filters.array, out.constant(Tensor::list(codes), {{scale}, Ints(1)}).array};
 }
 
 Held convolve(Writer& writer, const Node& node) {
   Assembler& out = writer.out;
-  const Tensor& weights = picture_weights(writer, node);
-  const Shape& sizes = weights.shape();
+  const Shape& sizes = picture_weights(writer, node);
   const Shape& shape = writer.shape(node.output());
+  const bool varies = !writer.is_fixed(node.inputs[1]);
+  if (varies && out.type(writer.held(node.inputs[1])).coding.value_or(Coding{}).zero != 0) writer.result = {};
   const Held input = writer.operand(node, 0);
   const Shape before = out.shape(input);
   // A convolution of single pixels does not care which way they lie.
@@ -101,17 +118,18 @@ Held convolve(Writer& writer, const Node& node) {
   auto [padded, options] = place_window(writer, node, out.arranged(input, order), {sizes[2], sizes[3]});
   const std::int64_t groups = node.integer("group", 1);
   const bool depthwise = groups > 1 && sizes[1] == 1;
-  const Filters filters =
-      depthwise ? Filters{permuted(weights, {1, 2, 3, 0}), 0, 3} : Filters{permuted(weights, channels_last)};
+  const Order stored = depthwise ? Order{1, 2, 3, 0} : channels_last;
+  const std::vector<int> operands =
+      varies ? varying_operands(writer, node, padded, stored)
+             : layer_operands(writer, node, padded, {permuted(writer.fixed(node, 1), stored), 0, depthwise ? 3 : 0});
   options["multiplier"] = static_cast<double>(sizes[0]) / static_cast<double>(groups);
-  return out.add(depthwise ? "DEPTHWISE_CONV_2D" : "CONV_2D", layer_operands(writer, node, padded, filters),
-                 writer.result, shape, order, options);
+  return out.add(depthwise ? "DEPTHWISE_CONV_2D" : "CONV_2D", operands, writer.result, shape, order, options);
 }
 
 /// Writes all that the kernel reaches, and then takes the padding off.
 Held convolve_transposed(Writer& writer, const Node& node) {
   Assembler& out = writer.out;
-  const Tensor& weights = picture_weights(writer, node);
+  const Shape& sizes = picture_weights(writer, node);
   if (node.integer("group", 1) != 1 || node.attribute("dilations", Ints{1, 1}) != Ints{1, 1})
     writer.refuse(node, "it has groups or dilation");
   if (node.attributes.contains("output_shape") || node.text("auto_pad", "NOTSET").starts_with("SAME"))
@@ -122,10 +140,10 @@ Held convolve_transposed(Writer& writer, const Node& node) {
   Shape whole = shape;
   for (const std::size_t axis : {2, 3}) {
     whole[axis] = std::max(shape[axis] + pads[axis - 2],
-                           (writer.shape(node.inputs[0])[axis] - 1) * strides[axis - 2] + weights.shape()[axis]);
+                           (writer.shape(node.inputs[0])[axis] - 1) * strides[axis - 2] + sizes[axis]);
   }
   const std::vector<int> operands = layer_operands(writer, node, out.arranged(writer.operand(node, 0), channels_last),
-                                                   {permuted(weights, {1, 2, 3, 0}), 1, 0});
+                                                   {permuted(writer.fixed(node, 1), {1, 2, 3, 0}), 1, 0});
   const Held all =
       out.add("TRANSPOSE_CONV", {out.integers(permuted(whole, channels_last)), operands[1], operands[0], operands[2]},
               writer.result, whole, channels_last,

@@ -79,8 +79,9 @@ void Writer::write() {
 void Writer::write_input(const Value& input) {
   const Shape& sizes = shape(input.name);
   const std::optional<Coding> coding = edge_coding(graph, links, input);
-  const Held edge = out.variable({edge_type(input.dtype), coding}, sizes,
-                                 is_channels_first_image(sizes) ? channels_last : plain_order(sizes.size()));
+  const Held edge =
+      out.variable({edge_type(input.dtype), coding}, sizes,
+                   is_channels_first_image(links, input.name, sizes) ? channels_last : plain_order(sizes.size()));
   out.name = out.model.arrays[edge.array].name = input.name;
   out.model.inputs.push_back(edge.array);
   Type inside{native(input.dtype), coding};
@@ -177,6 +178,8 @@ std::string write_tflite(const Graph& graph, const Tensors& values, Warnings& wa
   return serialise(writer.out.model);
 }
 
-bool is_channels_first_image(const Shape& shape) { return shape.size() == 4 && (shape[1] == 3 || shape[1] == 1); }
+bool is_channels_first_image(const Links& links, const std::string& input, const Shape& shape) {
+  return shape.size() == 4 && (shape[1] == 3 || shape[1] == 1) && !arrives_channels_last(links, input);
+}
 
 }  // namespace detquant

@@ -88,7 +88,7 @@ class EdgesTest : public testing::Test {
   std::vector<float> decoded(const Graph& graph, std::size_t output) {
     const Detector detector = detector_of(graph);
     const DecodeGraph decode(detector, detector.known_head("test it").candidates.decode);
-    const Image image = picture();
+    const NumberedImage image{picture()};
     const Tensors results = run_once(decode.graph, run_once(graph, detector.input.feed({&image, 1}, preprocess)));
     return results.at(decode.graph.outputs[output].name).floats();
   }

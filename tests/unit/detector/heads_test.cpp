@@ -69,7 +69,7 @@ class Heads : public testing::TestWithParam<std::int64_t> {
     ASSERT_TRUE(detector.head);
     EXPECT_EQ(detector.head->summary.family, family);
     EXPECT_EQ(detector.head->summary.classes, GetParam());
-    const Image image{64, 32, std::vector<std::uint8_t>(64 * 32 * 3)};
+    const NumberedImage image{{64, 32, std::vector<std::uint8_t>(64 * 32 * 3)}};
     const Detection found =
         Predictor(detector, detector.source).detect({&image, 1}, detector.head->convention, {}).front().at(0);
     EXPECT_THAT((std::vector{found.box.left, found.box.top, found.box.right, found.box.bottom}),

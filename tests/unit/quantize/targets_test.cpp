@@ -69,7 +69,7 @@ TEST_F(Targets, LiteRtJoinsTensorsOfOneScale) {
 TEST_F(Targets, FullIntegerPutsAttentionAndAllElseBetweenDqAndQ) {
   target = accelerator_target();
   target.full_integer = true;
-  target.image = Coding{1.F / 127, 128};
+  target.inputs["x"] = Coding{1.F / 127, 128};
   const std::string rows = tiny.build.reshape(mixed_body(), {1, 16, 529});
   const std::string products = tiny.build.add("MatMul", {rows, tiny.build.transpose(rows, {0, 2, 1})});
   const std::string shares = tiny.build.add("Softmax", {tiny.build.add("Div", {products, tiny.build.scalar(500)})});

@@ -1,0 +1,47 @@
+#include <yaml-cpp/yaml.h>
+
+#include "chain/chain.hpp"
+#include "core/draft.hpp"
+
+namespace detquant {
+
+std::filesystem::path part_file(const std::filesystem::path& path, const std::string& part, bool is_tflite) {
+  return std::filesystem::path(path).replace_extension(part + (is_tflite ? ".tflite" : ".onnx"));
+}
+
+std::string chain_yaml(const Chain& chain) {
+  YAML::Emitter out;
+  out << YAML::BeginMap << "version" << 1 << "parts" << YAML::BeginMap;
+  for (const Part& part : chain.parts) {
+    out << part.name << YAML::BeginMap << "model" << part.file.filename().string();
+    if (!part.sources.empty()) out << "inputs" << YAML::BeginMap;
+    for (const Value& input : part.graph.inputs) {
+      if (part.sources.contains(input.name)) out << input.name << part.sources.at(input.name).text();
+    }
+    if (!part.sources.empty()) out << YAML::EndMap;
+    out << YAML::EndMap;
+  }
+  out << YAML::EndMap;
+  if (chain.outputs != chain.loose_outputs()) {
+    out << "outputs" << YAML::BeginSeq;
+    for (const PartPort& output : chain.outputs) out << output.text();
+    out << YAML::EndSeq;
+  }
+  out << YAML::EndMap;
+  return std::string(out.c_str()) + "\n";
+}
+
+void write_chain(const Chain& chain, const std::filesystem::path& path,
+                 const std::vector<std::filesystem::path>& inputs) {
+  Draft draft(path.parent_path(), inputs);
+  const auto write = [&](const std::filesystem::path& file, const std::string& bytes) {
+    DraftFile open(draft, file.filename());
+    open.write(bytes);
+    open.close();
+  };
+  for (const Part& part : chain.parts) write(part.file, *part.bytes);
+  write(path, chain_yaml(chain));
+  draft.commit();
+}
+
+}  // namespace detquant
