@@ -6,6 +6,7 @@ project(detquant VERSION 0.1.0 LANGUAGES CXX)
 
 option(DETQUANT_PYTHON "Build the Python package" OFF)
 option(DETQUANT_WERROR "Treat compiler warnings as errors" OFF)
+option(DETQUANT_FUZZ "Build the fuzzer, which needs clang" OFF)
 option(DETQUANT_UNITY "Compile each folder as one unit, which is several times faster" ON)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -58,17 +59,8 @@ if(DETQUANT_PYTHON)
   target_link_libraries(_core PRIVATE detquant settings)
 endif()
 
-file(GLOB_RECURSE unit_sources CONFIGURE_DEPENDS tests/unit/*.cpp)
-if(unit_sources)
-  find_package(GTest CONFIG REQUIRED)
-  add_executable(unit_tests ${unit_sources})
-  compile_by_folder(unit_tests)
-  target_include_directories(unit_tests PRIVATE tests/unit)
-  target_compile_options(unit_tests PRIVATE -O0)  # Optimising them takes far longer than running them.
-  target_link_libraries(unit_tests PRIVATE detquant internals GTest::gmock GTest::gtest_main)
-  if(SKBUILD)  # Installing with pip should not wait for them.
-    set_target_properties(unit_tests PROPERTIES EXCLUDE_FROM_ALL ON)
-  endif()
+if(EXISTS ${PROJECT_SOURCE_DIR}/tests)
+  include(tests/tests.cmake)
 endif()
 
 file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.cpp)

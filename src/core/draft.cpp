@@ -1,6 +1,9 @@
 #include "core/draft.hpp"
 
+#include <sys/stat.h>
+
 #include <cerrno>
+#include <optional>
 #include <system_error>
 #include <utility>
 
@@ -11,9 +14,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path identity_of(const fs::path& path) {
-  std::error_code unreadable;
-  return fs::weakly_canonical(fs::absolute(path), unreadable);
+/// The same under every name of a file: links, other mounts, and either case where the file system ignores it.
+std::optional<std::pair<std::uintmax_t, std::uintmax_t>> identity_of(const fs::path& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  return std::pair(status.st_dev, status.st_ino);
 }
 
 /// The folder, or the nearest above it that exists. A rename works only within one file system.
@@ -31,7 +36,7 @@ fs::path nearest_folder(const fs::path& folder) {
 Draft::Draft(fs::path folder, const std::vector<fs::path>& inputs)
     : folder_(std::move(folder)), hidden_(nearest_folder(folder_)) {
   for (const fs::path& input : inputs) {
-    if (!input.empty()) inputs_.insert(identity_of(input));
+    if (const auto identity = identity_of(input)) inputs_.insert(*identity);
   }
 }
 
@@ -40,8 +45,8 @@ fs::path Draft::add(const fs::path& name) {
   const fs::path draft = hidden_.path() / name;
   std::error_code error;
   nearest_folder(target.parent_path());
-  if (fs::exists(target, error)) {
-    if (inputs_.contains(identity_of(target))) {
+  if (const auto identity = identity_of(target)) {
+    if (inputs_.contains(*identity)) {
       fail("{}: it is an input of this run; choose another name for the output", target.string());
     }
     if (!fs::is_regular_file(target, error)) fail("{}: cannot write it: it is not an ordinary file", target.string());
@@ -58,6 +63,7 @@ void Draft::commit() const {
     const fs::path target = folder_ / draft.path().lexically_relative(hidden_.path());
     std::error_code error;
     if (target.has_parent_path()) fs::create_directories(target.parent_path(), error);
+    copy_permissions(target, draft);
     if (!error) fs::rename(draft, target, error);
     if (error) fail("{}: cannot write it: {}", target.string(), error.message());
   }

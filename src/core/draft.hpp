@@ -1,9 +1,11 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <set>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "core/files.hpp"
@@ -25,7 +27,7 @@ class Draft {
 
  private:
   std::filesystem::path folder_;
-  std::set<std::filesystem::path> inputs_;
+  std::set<std::pair<std::uintmax_t, std::uintmax_t>> inputs_;  ///< By device and inode.
   ScratchFolder hidden_;
 };
 

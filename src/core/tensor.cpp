@@ -3,14 +3,26 @@
 #include <fmt/ranges.h>
 #include <hwy/base.h>
 
+#include <cmath>
 #include <cstring>
 #include <functional>
+#include <limits>
 #include <numeric>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 
 namespace detquant {
 namespace {
+
+/// A plain cast is undefined for NaN, and for a number that the integer cannot hold.
+template <typename To, typename From>
+To number_as(From value) {
+  if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
+    if (!(std::abs(value) < 0x1p63)) return value > 0 ? std::numeric_limits<To>::max() : std::numeric_limits<To>::min();
+  }
+  return static_cast<To>(value);
+}
 
 template <typename From, typename To>
 std::vector<To> convert_from(const Tensor& tensor) {
@@ -18,9 +30,9 @@ std::vector<To> convert_from(const Tensor& tensor) {
   std::vector<To> result(tensor.size());
   std::transform(source, source + result.size(), result.begin(), [](From value) {
     if constexpr (std::is_same_v<From, hwy::float16_t>) {
-      return static_cast<To>(hwy::F32FromF16(value));
+      return number_as<To>(hwy::F32FromF16(value));
     } else {
-      return static_cast<To>(value);
+      return number_as<To>(value);
     }
   });
   return result;
@@ -76,6 +88,9 @@ std::int64_t element_count(const Shape& shape) {
 }
 
 Tensor::Tensor(DType dtype, Shape shape) : dtype_(dtype), shape_(std::move(shape)) {
+  limits::check_tensor("the model", dtype_, shape_);
+  if (std::ranges::any_of(shape_, [](std::int64_t size) { return size < 0; }))
+    fail("a tensor cannot have the shape {}", shape_);
   // Never empty: the runtime wants an address even for no elements.
   const auto storage = std::make_shared<std::vector<std::byte>>(std::max<std::size_t>(1, size() * size_of(dtype_)));
   data_ = {storage, storage->data()};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/spaces.hpp"
 #include "data/text.hpp"
 
 namespace detquant {
@@ -80,9 +81,8 @@ int category_id_of(int class_index, int class_count) {
 }
 
 std::string spelling_of(std::string name) {
-  for (const std::string_view gap : {" ", "_", "\u00A0"}) {
-    while (name.find(gap) != std::string::npos) name.erase(name.find(gap), gap.size());
-  }
+  name = without_no_break_spaces(name);
+  std::erase_if(name, [](char letter) { return letter == ' ' || letter == '_'; });
   return lower_case(std::move(name));
 }
 

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
+#include "core/json_extent.hpp"
+#include "core/limits.hpp"
 #include "data/text.hpp"
 
 namespace detquant {
@@ -87,6 +90,8 @@ Truth read_object(const Json& entry, int category) {
     fail("\"bbox\" must be four numbers: left, top, width and height");
   }
   const auto [left, top, width, height] = bbox.get<std::array<double, 4>>();
+  if (std::ranges::max({std::abs(left), std::abs(top), width, height}) > limits::coordinate)
+    fail("\"bbox\" must hold numbers under {:g}", limits::coordinate);
   if (width < 0 || height < 0) fail("\"bbox\" has a negative size, {}x{}", width, height);
   return {.box = {left, top, left + width, top + height},
           .label = category,
@@ -119,6 +124,7 @@ CocoFile read_tables(const Json& file, std::size_t& strays) {
 
 CocoFile read_coco_file(const std::filesystem::path& path, Warnings& warnings) {
   const std::string text = read_text(path);
+  limits::check_nesting(path.string(), extent_of_json(text).depth);
   std::size_t strays = 0;
   CocoFile coco;
   try {

@@ -6,6 +6,8 @@
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
+#include "core/json_extent.hpp"
+#include "core/limits.hpp"
 #include "data/text.hpp"
 
 namespace detquant {
@@ -41,7 +43,9 @@ Detection read_result(const nlohmann::json& entry) {
 
 CocoResults read_coco_results(const std::filesystem::path& path) {
   CocoResults results{path.string()};
-  const nlohmann::json file = nlohmann::json::parse(read_text(path), nullptr, false);
+  const std::string text = read_text(path);
+  limits::check_nesting(results.label, extent_of_json(text).depth);
+  const nlohmann::json file = nlohmann::json::parse(text, nullptr, false);
   if (file.is_discarded()) fail("{}: it is not valid JSON, or it is cut short", results.label);
   const nlohmann::json& list = file.contains("annotations") ? file["annotations"] : file;
   if (!list.is_array())

@@ -1,12 +1,11 @@
 #include "data/data_yaml.hpp"
 
-#include <yaml-cpp/yaml.h>
-
 #include <algorithm>
 #include <map>
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
+#include "core/yaml.hpp"
 #include "data/folder.hpp"
 #include "data/text.hpp"
 
@@ -93,11 +92,14 @@ bool is_data_yaml(const fs::path& path) { return extension_of(path) == ".yaml" |
 DataYaml read_data_yaml(const fs::path& path) {
   DataYaml data{.file = path};
   try {
-    read_keys(YAML::Load(read_text(path)), data);
+    const YAML::Node top = parse_yaml(read_settings(path), path.string());
+    try {
+      read_keys(top, data);
+    } catch (const Error& error) {
+      fail("{}: {}", path.string(), error.what());
+    }
   } catch (const YAML::Exception& error) {
     fail("{}: line {}: it is not valid YAML: {}", path.string(), error.mark.line + 1, error.msg);
-  } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
   }
   return data;
 }

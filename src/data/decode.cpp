@@ -4,12 +4,12 @@
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
+#include "core/limits.hpp"
 
 namespace detquant {
 namespace {
 
 constexpr std::size_t longest_signature = 18;
-constexpr std::int64_t most_megapixels = 250;
 
 using Decoder = Image (*)(std::string_view, const std::string&);
 
@@ -36,8 +36,8 @@ Image decode_image(const std::filesystem::path& path) {
 }
 
 Image blank_image(std::int64_t width, std::int64_t height, const std::string& name) {
-  if (width * height > most_megapixels * 1'000'000) {
-    fail("{}: {}x{} pixels is over the limit of {} megapixels", name, width, height, most_megapixels);
+  if (width * height > limits::image_megapixels * 1'000'000) {
+    fail("{}: {}x{} pixels is over the limit of {} megapixels", name, width, height, limits::image_megapixels);
   }
   return {static_cast<int>(width), static_cast<int>(height), std::vector<std::uint8_t>(width * height * 3)};
 }

@@ -1,9 +1,11 @@
 #include "data/voc_file.hpp"
 
+#include <cmath>
 #include <pugixml.hpp>
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
+#include "core/limits.hpp"
 #include "data/text.hpp"
 
 namespace detquant {
@@ -23,6 +25,7 @@ double corner_of(const pugi::xml_node& box, std::string_view tag) {
   if (text.empty()) fail("it has no <{}> in a <bndbox>", tag);
   const std::optional<double> number = parse_number(text);
   if (!number) fail("<{}> must be a number, not {:?}", tag, text.substr(0, 40));
+  if (std::abs(*number) > limits::coordinate) fail("<{}> must be under {:g}", tag, limits::coordinate);
   return *number;
 }
 

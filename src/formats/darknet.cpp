@@ -1,6 +1,7 @@
 #include "formats/darknet.hpp"
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "formats/darknet_metadata.hpp"
 #include "formats/darknet_weights.hpp"
 
@@ -12,6 +13,7 @@ constexpr int longest_darknet_side = 1 << 13;
 struct Network {
   std::vector<YoloLayer> yolos;
   std::vector<LayerOutput> heads;  ///< What each of them reads.
+  std::int64_t boxes = 0;
 };
 
 LayerOutput image_of(const CfgSection& net, std::optional<Size> size) {
@@ -31,6 +33,17 @@ void check_raw_head(const CfgSection& section, const YoloLayer& layer, const std
   }
 }
 
+/// Before any is made. Each layer that a section names may take a node of its own.
+void check_node_count(const std::vector<CfgSection>& sections) {
+  constexpr std::size_t nodes_of_decode = 14;
+  std::size_t count = 0;
+  for (const CfgSection& section : sections) {
+    count += section.name == "yolo" ? nodes_of_decode : 1;
+    count += std::ranges::count(section.word("layers", "") + section.word("from", ""), ',');
+  }
+  limits::check_nodes(sections.front().file, count);
+}
+
 Network add_network(const std::vector<CfgSection>& sections, const LayerOutput& image, bool raw,
                     DarknetWeights& weights, Builder& build) {
   Network network;
@@ -44,12 +57,16 @@ Network add_network(const std::vector<CfgSection>& sections, const LayerOutput& 
       if (raw) check_raw_head(section, layer, network.yolos);
       network.yolos.push_back(layer);
       network.heads.push_back(map);
+      network.boxes += std::ssize(layer.mask) * map.size.width * map.size.height;
+      if (network.boxes > limits::darknet_boxes)
+        section.refuse({}, fmt::format("the network is over the limit of {} boxes", limits::darknet_boxes));
     } else {
       map = add_darknet_layer(section, {build, outputs.size()}, map, outputs, weights);
     }
     if (map.channels > CfgSection::largest || std::max(map.size.width, map.size.height) > longest_darknet_side)
       section.refuse({},
                      fmt::format("{} channels of {}x{} are too many", map.channels, map.size.width, map.size.height));
+    limits::check_tensor(fmt::format("{}, line {}", section.file, section.line), DType::float32, shape_of(map));
     outputs.push_back(map);
   }
   if (network.yolos.empty()) fail("{}: it has no [yolo] layer, so it is not a detector", sections.front().file);
@@ -58,14 +75,10 @@ Network add_network(const std::vector<CfgSection>& sections, const LayerOutput& 
 
 Value add_decodes(const Network& network, Builder& build) {
   Names levels;
-  std::int64_t rows = 0;
-  for (std::size_t level = 0; level < network.yolos.size(); ++level) {
-    const LayerOutput& head = network.heads[level];
-    levels.push_back(add_yolo_decode(network.yolos[level], head, build));
-    rows += std::ssize(network.yolos[level].mask) * head.size.width * head.size.height;
-  }
+  for (std::size_t level = 0; level < network.yolos.size(); ++level)
+    levels.push_back(add_yolo_decode(network.yolos[level], network.heads[level], build));
   const std::string output = build.add("Concat", levels, {{"axis", std::int64_t{1}}}, "output");
-  return declare(output, DType::float32, {1, rows, 5 + network.yolos.front().classes});
+  return declare(output, DType::float32, {1, network.boxes, 5 + network.yolos.front().classes});
 }
 
 }  // namespace
@@ -76,6 +89,7 @@ std::filesystem::path darknet_weights(const ModelSource& source) {
 
 Graph read_darknet(const ModelSource& source, const DarknetOptions& options) {
   const std::vector<CfgSection> sections = read_cfg(source.path);
+  check_node_count(sections);
   const CfgSection& net = sections.front();
   const std::filesystem::path weights_file = darknet_weights(source);
   if (std::error_code ignored; source.weights.empty() && !std::filesystem::exists(weights_file, ignored))
@@ -83,6 +97,7 @@ Graph read_darknet(const ModelSource& source, const DarknetOptions& options) {
   DarknetWeights weights(weights_file);
 
   const LayerOutput image = image_of(net, options.size);
+  limits::check_tensor(net.file, DType::float32, shape_of(image));
   Graph graph{.inputs = {declare(image.tensor, DType::float32, shape_of(image))}, .label = net.file};
   Builder build(graph);
   const Network network = add_network(sections, image, options.raw, weights, build);
@@ -94,6 +109,7 @@ Graph read_darknet(const ModelSource& source, const DarknetOptions& options) {
     graph.outputs = {add_decodes(network, build)};
   }
   build.finish();
+  limits::check_nodes(net.file, graph.nodes.size());
   describe_darknet(graph, image.size, net.flag("letter_box"), network.yolos, options.raw);
   return graph;
 }

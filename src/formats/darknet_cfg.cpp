@@ -7,16 +7,17 @@
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
+#include "core/spaces.hpp"
 
 namespace detquant {
 namespace {
 
 constexpr std::size_t longest_quote = 40;
 
-/// Darknet ignores spaces anywhere. Web pages add the no-break ones.
+/// Darknet ignores spaces anywhere.
 std::string bare_line(std::string line) {
   line.resize(std::min(line.size(), line.find_first_of("#;")));
-  for (std::size_t at = 0; (at = line.find("\xC2\xA0", at)) != std::string::npos;) line.erase(at, 2);
+  line = without_no_break_spaces(line);
   std::erase_if(line, [](unsigned char letter) { return std::isspace(letter); });
   std::ranges::transform(line, line.begin(), [](unsigned char letter) { return std::tolower(letter); });
   return line;
@@ -70,7 +71,7 @@ void CfgSection::refuse(const std::string& key, const std::string& cause) const 
 
 std::vector<CfgSection> read_cfg(const std::filesystem::path& path) {
   const std::string file = path.string();
-  const std::string text = read_text(path);
+  const std::string text = read_settings(path);
   if (text.find('\0') != std::string::npos) fail("{}: this is not UTF-8 text, as a Darknet cfg file is", file);
   std::vector<CfgSection> sections;
   std::istringstream lines(text);

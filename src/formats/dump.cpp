@@ -8,6 +8,8 @@
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
+#include "core/json_extent.hpp"
+#include "core/limits.hpp"
 
 namespace detquant {
 namespace {
@@ -16,15 +18,6 @@ using DumpJson = nlohmann::ordered_json;
 
 /// Far enough into a file to meet its first keys.
 constexpr std::size_t opening_bytes = 4096;
-/// Polygraphy nests about ten deep.
-constexpr int deepest_dump = 32;
-
-DumpJson parse_dump(const std::string& text) {
-  return DumpJson::parse(text, [](int depth, DumpJson::parse_event_t /*event*/, DumpJson& /*value*/) {
-    if (depth > deepest_dump) fail("it is nested too deeply");
-    return true;
-  });
-}
 
 Tensor polygraphy_array(const DumpJson& entry, const std::string& name) {
   if (entry.contains("values")) return polygraphy_array(entry.at("values"), name);
@@ -35,14 +28,15 @@ Tensor polygraphy_array(const DumpJson& entry, const std::string& name) {
   return file.starts_with("PK") ? read_npz(file, name).at(0).second : read_npy(file, "'" + name + "'");
 }
 
-std::vector<NamedTensors> polygraphy_runs(const DumpJson& file, bool first_runner) {
+std::vector<NamedTensors> polygraphy_runs(const DumpJson& file, bool first_runner, std::size_t file_size) {
   if (file.is_array()) fail("these are Polygraphy's inputs; pass what its --save-outputs wrote");
   const DumpJson& runners = file.at("lst");
+  limits::CopyBudget budget("one runner", file_size);
   std::vector<NamedTensors> runs;
   for (const DumpJson& iteration : runners.at(first_runner ? 0 : runners.size() - 1).at(1)) {
     NamedTensors& run = runs.emplace_back();
     for (const auto& [name, entry] : iteration.at("outputs").items())
-      run.emplace_back(name, polygraphy_array(entry, name));
+      budget.spend(run.emplace_back(name, polygraphy_array(entry, name)).second.bytes().size());
   }
   return runs;
 }
@@ -91,14 +85,18 @@ std::optional<std::vector<NamedTensors>> json_runs(const std::filesystem::path& 
   const auto opens_with = [&](std::string_view key) {
     return std::string_view(text).substr(0, opening_bytes).find(key) != std::string_view::npos;
   };
+  const bool is_polygraphy = opens_with("\"lst\"") || opens_with("\"array\"");
+  if (!is_polygraphy && !opens_with("\"dimensions\"")) return std::nullopt;
+  const JsonExtent extent = extent_of_json(text);
+  limits::check_nesting(path.string(), extent.depth);
+  // An object that keeps its order searches all of its keys for each new one.
+  if (extent.keys > limits::nodes) fail("{}: it is over the limit of {} tensors a run", path.string(), limits::nodes);
   try {
-    if (opens_with("\"lst\"") || opens_with("\"array\"")) return polygraphy_runs(parse_dump(text), first_runner);
-    if (opens_with("\"dimensions\""))
-      return std::vector<NamedTensors>{trtexec_run(parse_dump(with_quoted_words(text)))};
+    if (is_polygraphy) return polygraphy_runs(DumpJson::parse(text), first_runner, text.size());
+    return std::vector<NamedTensors>{trtexec_run(DumpJson::parse(with_quoted_words(text)))};
   } catch (const std::exception& error) {
     fail("{}: cannot read it as a dump: {}", path.string(), error.what());
   }
-  return std::nullopt;
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "formats/numpy.hpp"
 
 namespace detquant {
@@ -20,7 +21,7 @@ constexpr std::pair<std::string_view, DType> npy_types[] = {
 Shape npy_shape(const std::string& text, std::size_t most_elements, const std::string& label) {
   Shape shape;
   double elements = 1;
-  const std::regex number(R"(\d+)");
+  static const std::regex number(R"(\d+)");
   for (auto found = std::sregex_iterator(text.begin(), text.end(), number); found != std::sregex_iterator(); ++found) {
     const double size = std::strtod(found->str().c_str(), nullptr);
     elements *= std::max(1.0, size);
@@ -53,11 +54,13 @@ Tensor read_npy(std::string_view bytes, const std::string& label) {
   for (std::size_t at = start; at-- > 8;) length = length * 256 + static_cast<unsigned char>(bytes[at]);
   if (length > longest_npy_header || start + length > bytes.size()) fail("{}: its NumPy header is damaged", label);
   const std::string header(bytes.substr(start, length));
+  static const std::regex shape_entry(R"('shape': *\(([\dL, ]*)\))");
+  static const std::regex type_entry(R"('descr': *'([<>|=])(\w+)')");
+  static const std::regex fortran_entry("'fortran_order': *True");
   std::smatch type;
   std::smatch sizes;
-  if (!std::regex_search(header, sizes, std::regex(R"('shape': *\(([\dL, ]*)\))")))
-    fail("{}: its NumPy header is damaged", label);
-  std::regex_search(header, type, std::regex(R"('descr': *'([<>|=])(\w+)')"));
+  if (!std::regex_search(header, sizes, shape_entry)) fail("{}: its NumPy header is damaged", label);
+  std::regex_search(header, type, type_entry);
   const auto* known = std::ranges::find(npy_types, type.str(2), [](const auto& entry) { return entry.first; });
   if (known == std::end(npy_types))
     fail("{}: it must hold floats, bytes, int32 or int64, not objects, records or text", label);
@@ -67,13 +70,14 @@ Tensor read_npy(std::string_view bytes, const std::string& label) {
   const std::size_t width = size_of(known->second);
   if (element_count(shape) * width > data.size())
     fail("{}: it is cut short: an array of {} needs more bytes than it has", label, shape);
+  limits::check_tensor(label, known->second, shape);
   Tensor tensor(known->second, shape);
   const std::span<std::byte> stored = tensor.writable_bytes();
   std::ranges::copy(std::as_bytes(std::span(data)).first(stored.size()), stored.begin());
   if (type.str(1) == ">") {
     for (std::size_t at = 0; at < stored.size(); at += width) std::ranges::reverse(stored.subspan(at, width));
   }
-  return std::regex_search(header, std::regex("'fortran_order': *True")) ? from_fortran_order(tensor) : tensor;
+  return std::regex_search(header, fortran_entry) ? from_fortran_order(tensor) : tensor;
 }
 
 std::string write_npy(const Tensor& tensor) {

@@ -1,12 +1,9 @@
-#include <onnx/inliner/inliner.h>
-
-#include <charconv>
 #include <cstring>
-#include <fstream>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "formats/onnx.hpp"
-#include "formats/onnx_proto.hpp"
+#include "formats/onnx_parts.hpp"
 #include "graph/edit.hpp"
 
 namespace detquant {
@@ -16,15 +13,15 @@ namespace fs = std::filesystem;
 
 class Reader {
  public:
-  Reader(std::string label, std::optional<fs::path> folder) : label_(std::move(label)), folder_(std::move(folder)) {}
+  explicit Reader(std::string label) : label_(std::move(label)) {}
 
   /// Absent for a type that a Tensor cannot hold.
   std::optional<Tensor> tensor(onnx::TensorProto& proto) const {
-    load_external_data(proto);
     const auto dtype = static_cast<DType>(proto.data_type());
     const std::size_t width = size_of(dtype);
     if (width == 0) return std::nullopt;
     const Shape shape(proto.dims().begin(), proto.dims().end());
+    limits::check_tensor(label_, dtype, shape);
     std::string bytes = std::move(*proto.mutable_raw_data());
     // Each typed field holds one element an entry, in the entry's low bytes.
     const auto append = [&](const auto& field) {
@@ -73,19 +70,18 @@ class Reader {
         if (auto value = tensor(*proto.mutable_t())) return *value;
         [[fallthrough]];
       default:
-        const NameSet captured = proto.has_g() ? outer_names(*proto.mutable_g()) : NameSet{};
+        const NameSet captured = proto.has_g() ? outer_names(proto.g()) : NameSet{};
         return Opaque{proto.SerializeAsString(), {captured.begin(), captured.end()}};
     }
   }
 
-  /// The names that a subgraph reads and does not define. Its external data is loaded on the way.
-  NameSet outer_names(onnx::GraphProto& graph) const {
+  /// The names that a subgraph reads and does not define.
+  static NameSet outer_names(const onnx::GraphProto& graph) {
     NameSet names;
-    for (auto& proto : *graph.mutable_node()) {
+    for (const auto& proto : graph.node()) {
       names.insert(proto.input().begin(), proto.input().end());
-      for (auto& entry : *proto.mutable_attribute()) {
-        if (entry.has_t()) load_external_data(*entry.mutable_t());
-        if (entry.has_g()) names.merge(outer_names(*entry.mutable_g()));
+      for (const auto& entry : proto.attribute()) {
+        if (entry.has_g()) names.merge(outer_names(entry.g()));
       }
     }
     for (const auto& output : graph.output()) names.insert(output.name());
@@ -93,48 +89,12 @@ class Reader {
       for (const auto& output : proto.output()) names.erase(output);
     }
     for (const auto& input : graph.input()) names.erase(input.name());
-    for (auto& constant : *graph.mutable_initializer()) {
-      load_external_data(constant);
-      names.erase(constant.name());
-    }
+    for (const auto& constant : graph.initializer()) names.erase(constant.name());
     names.erase("");
     return names;
   }
 
-  void load_external_data(onnx::TensorProto& proto) const {
-    if (proto.data_location() != onnx::TensorProto::EXTERNAL) return;
-    std::map<std::string, std::string> entries;
-    for (const auto& entry : proto.external_data()) entries[entry.key()] = entry.value();
-    const std::string& location = entries["location"];
-    if (!folder_) fail("{}: its weights are in the file '{}', so pass the model by its path", label_, location);
-    // The name must stay under the folder. It may be a link, as in a model hub's cache.
-    const fs::path relative = fs::path(location).lexically_normal();
-    if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
-      fail("{}: its external data '{}' is not under the model's folder", label_, location);
-    }
-    const fs::path path = *folder_ / relative;
-    std::error_code problem;
-    const std::uintmax_t size = fs::file_size(path, problem);
-    if (problem) fail("{}: cannot read its weights from {}: {}", label_, path.string(), problem.message());
-    const auto number = [&](const std::string& key, std::uintmax_t value) {
-      std::from_chars(entries[key].data(), entries[key].data() + entries[key].size(), value);
-      return value;
-    };
-    const std::uintmax_t offset = number("offset", 0);
-    const std::uintmax_t length = number("length", size - offset);
-    if (offset > size || length > size - offset) fail("{}: its weights file {} is cut short", label_, path.string());
-    std::string bytes(length, '\0');
-    std::ifstream file(path, std::ios::binary);
-    if (!file.seekg(static_cast<std::streamoff>(offset)).read(bytes.data(), std::ssize(bytes))) {
-      fail("{}: cannot read its weights from {}", label_, path.string());
-    }
-    proto.set_raw_data(std::move(bytes));
-    proto.clear_external_data();
-    proto.clear_data_location();
-  }
-
   std::string label_;
-  std::optional<fs::path> folder_;
 };
 
 /// A Constant node's value, if a Tensor can hold it.
@@ -180,9 +140,10 @@ Value from_proto(const onnx::ValueInfoProto& proto) {
 }
 
 Graph from_proto(onnx::ModelProto model, const std::string& label, const std::optional<fs::path>& folder) {
-  const Reader reader(label, folder);
+  const Reader reader(label);
   Graph graph{.label = label};
   onnx::GraphProto& body = *model.mutable_graph();
+  load_external_data(body, label, folder);
   NameSet initialized;
   for (auto& proto : *body.mutable_initializer()) {
     initialized.insert(proto.name());
@@ -225,14 +186,13 @@ Graph from_proto(onnx::ModelProto model, const std::string& label, const std::op
 }
 
 Graph read_onnx(const std::string& bytes, const std::string& label, const std::optional<fs::path>& folder) {
-  onnx::ModelProto model;
-  if (!model.ParseFromString(bytes) || model.graph().output().empty() || model.opset_import().empty()) {
-    constexpr char ir_version_tag = 0x08;  // The first field of every ONNX file.
-    if (bytes.starts_with(ir_version_tag)) fail("{}: the ONNX file is damaged or cut short", label);
-    fail("{}: this is not an ONNX model", label);
+  Graph graph = from_proto(parse_onnx(bytes, label), label, folder);
+  for (const Value& input : graph.inputs) {
+    Shape shape;
+    for (const Dimension& dimension : input.shape.value_or(std::vector<Dimension>())) shape.push_back(dimension.size);
+    limits::check_tensor(fmt::format("{}, input '{}'", label, input.name), input.dtype, shape);
   }
-  if (!model.functions().empty()) onnx::inliner::InlineLocalFunctions(model, true);
-  return from_proto(std::move(model), label, folder);
+  return graph;
 }
 
 }  // namespace detquant

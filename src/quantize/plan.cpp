@@ -1,12 +1,12 @@
 #include "quantize/plan.hpp"
 
 #include <fmt/format.h>
-#include <yaml-cpp/yaml.h>
 
 #include <set>
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
+#include "core/yaml.hpp"
 
 namespace detquant {
 namespace {
@@ -109,7 +109,7 @@ std::string to_yaml(const Plan& plan) {
 Plan read_plan(const std::filesystem::path& path) {
   PlanReader reader(path.string());
   try {
-    return reader.read(YAML::Load(read_text(path)));
+    return reader.read(parse_yaml(read_settings(path), path.string()));
   } catch (const YAML::ParserException& error) {
     reader.refuse(
         error.mark,

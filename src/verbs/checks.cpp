@@ -1,11 +1,30 @@
 #include "verbs/checks.hpp"
 
+#include <algorithm>
+
 #include "core/fail.hpp"
 #include "core/files.hpp"
+#include "data/decode.hpp"
+#include "data/folder.hpp"
+#include "data/video.hpp"
+#include "formats/external_data.hpp"
 
 namespace detquant {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+/// Whether it holds a model's external data, or is a label file in a folder.
+bool is_read_through(const fs::path& file, const fs::path& input) {
+  const auto is_file = [&](const fs::path& other) { return is_same_file(file, other); };
+  if (extension_of(input) == ".onnx") return std::ranges::any_of(external_data_files(input), is_file);
+  std::error_code unreadable;
+  return (extension_of(file) == ".txt" || extension_of(file) == ".xml") && fs::is_directory(input, unreadable) &&
+         std::ranges::any_of(files_under(input), is_file);
+}
+
+}  // namespace
 
 void check_detection_options(const DetectionOptions& detection) {
   const auto is_share = [](float value) { return value >= 0 && value <= 1; };
@@ -14,16 +33,32 @@ void check_detection_options(const DetectionOptions& detection) {
 }
 
 void check_output(const fs::path& output, const std::vector<fs::path>& inputs) {
+  if (output.empty()) return;
+  std::error_code unreadable;
+  const bool replaces = fs::is_regular_file(output, unreadable);
   for (const fs::path& input : inputs) {
-    if (is_same_file(output, input))
+    if (is_same_file(output, input) || (replaces && is_read_through(output, input)))
       fail("{}: it is an input of this run; choose another name for the output", output.string());
   }
-  if (!output.empty()) check_writable(output);
+  // Images come from folders, patterns and lists, and no model, plan or report belongs in the place of any.
+  if (replaces && (starts_like_image(output) || is_video(output)))
+    fail("{}: it is an image or a video; choose another name for the output", output.string());
+  check_writable(output);
 }
 
 bool is_same_file(const fs::path& one, const fs::path& other) {
-  return !one.empty() && !other.empty() &&
-         fs::weakly_canonical(fs::absolute(one)) == fs::weakly_canonical(fs::absolute(other));
+  if (one.empty() || other.empty()) return false;
+  std::error_code unreadable;
+  if (fs::equivalent(one, other, unreadable)) return true;
+  const fs::path resolved = fs::weakly_canonical(fs::absolute(one), unreadable);
+  return !unreadable && resolved == fs::weakly_canonical(fs::absolute(other), unreadable);
+}
+
+std::vector<fs::path> with_image_sources(std::vector<fs::path> inputs, const std::vector<ImageSource>& sources) {
+  for (const ImageSource& source : sources) {
+    if (const auto* path = std::get_if<fs::path>(&source)) inputs.push_back(*path);
+  }
+  return inputs;
 }
 
 }  // namespace detquant

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "formats/tflite.hpp"
 #include "formats/tflite/schema.hpp"
 
@@ -13,12 +14,15 @@ namespace detquant::tflite {
 namespace {
 
 constexpr std::size_t highest_rank = 8;
+/// About what we hold for a table, which the file may name in four bytes.
+constexpr std::size_t bytes_a_table = 256;
 
 class Parser {
  public:
   Parser(const std::string& bytes, const std::string& label)
       : bytes_(bytes),
         label_(label),
+        budget_(label, bytes.size()),
         verifier_(start(), std::min<std::size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1)) {}
 
   Model model() {
@@ -31,11 +35,15 @@ class Parser {
     const std::vector<Table> subgraphs = tables(root, model_field::subgraphs);
     expect(!subgraphs.empty(), "its graph");
     for (const Table tensor : tables(subgraphs[0], subgraph_field::tensors)) model_.arrays.push_back(array(tensor));
-    for (const Table step : tables(subgraphs[0], subgraph_field::operators))
-      model_.operators.push_back(operation(step));
+    const std::vector<Table> steps = tables(subgraphs[0], subgraph_field::operators);
+    limits::check_nodes(label_, steps.size());
+    for (const Table step : steps) model_.operators.push_back(operation(step));
     model_.inputs = indices(subgraphs[0], subgraph_field::inputs, 0);
     model_.outputs = indices(subgraphs[0], subgraph_field::outputs, 0);
-    for (const Table entry : tables(root, model_field::metadata))
+    const std::vector<Table> entries = tables(root, model_field::metadata);
+    if (entries.size() > limits::tflite_metadata_entries)
+      fail("{}: its metadata is over the limit of {} entries", label_, limits::tflite_metadata_entries);
+    for (const Table entry : entries)
       model_.metadata.emplace_back(text(entry, entry_field::name),
                                    buffer(number<std::uint32_t>(entry, entry_field::index)));
     return std::move(model_);
@@ -76,7 +84,9 @@ class Parser {
   std::string_view text(Table table, std::size_t field) {
     const auto* list = pointer<flatbuffers::Vector<T>>(table, field);
     expect(verifier_.VerifyVector(list), "a list");
-    return list ? std::string_view(reinterpret_cast<const char*>(list->Data()), list->size() * sizeof(T)) : "";
+    if (!list) return "";
+    budget_.spend(list->size() * sizeof(T));
+    return {reinterpret_cast<const char*>(list->Data()), list->size() * sizeof(T)};
   }
 
   /// Copied, since old files do not align their 64-bit numbers.
@@ -90,6 +100,7 @@ class Parser {
 
   std::vector<Table> tables(Table table, std::size_t field) {
     const std::string_view offsets = text<flatbuffers::uoffset_t>(table, field);
+    budget_.spend(offsets.size() / sizeof(flatbuffers::uoffset_t) * bytes_a_table);
     std::vector<Table> found;
     for (std::size_t at = 0; at < offsets.size(); at += sizeof(flatbuffers::uoffset_t)) {
       const std::size_t place = offsets.data() - bytes_.data() + at;
@@ -114,6 +125,7 @@ class Parser {
     const auto size = number<std::uint64_t>(buffers_[index], buffer_field::size);
     if (offset <= 1) return text(buffers_[index], buffer_field::data);
     expect(offset <= bytes_.size() && size <= bytes_.size() - offset, "a buffer");
+    budget_.spend(size);
     return std::string_view(bytes_).substr(offset, size);
   }
 
@@ -148,6 +160,7 @@ class Parser {
     double count = 1;
     for (const std::int32_t size : sizes) count *= size < 0 ? INFINITY : std::max(size, 1);
     expect(sizes.size() <= highest_rank && count <= INT32_MAX, fmt::format("the shape of '{}'", made.name));
+    limits::check_tensor(label_, made.dtype, made.shape);
     if (child(tensor, tensor_field::sparsity)) made.dtype = DType::undefined;
     made.quantization = quantization(child(tensor, tensor_field::quantization), made);
     const std::string_view data = buffer(number<std::uint32_t>(tensor, tensor_field::buffer));
@@ -160,14 +173,16 @@ class Parser {
   }
 
   /// Empty unless they are a FlexBuffer map, as those of TFLite's own custom operators are.
-  static Options custom_options(const std::vector<std::uint8_t>& bytes) {
+  Options custom_options(const std::vector<std::uint8_t>& bytes) {
     std::vector<std::uint8_t> visited;
     if (bytes.empty() || !flexbuffers::VerifyBuffer(bytes.data(), bytes.size(), &visited)) return {};
     const flexbuffers::Map map = flexbuffers::GetRoot(bytes).AsMap();
     Options options;
     for (std::size_t index = 0; index < map.size(); ++index) {
       const flexbuffers::Reference value = map.Values()[index];
-      if (value.IsNumeric() || value.IsBool()) options[map.Keys()[index].AsKey()] = value.AsDouble();
+      const std::string key = map.Keys()[index].AsKey();
+      budget_.spend(bytes_a_table + key.size());
+      if (value.IsNumeric() || value.IsBool()) options[key] = value.AsDouble();
     }
     return options;
   }
@@ -175,9 +190,12 @@ class Parser {
   Operator operation(Table step) {
     const auto code = number<std::uint32_t>(step, operator_field::code);
     expect(code < operator_names_.size(), "an operator's code");
+    budget_.spend(operator_names_[code].size());
     Operator made{operator_names_[code], indices(step, operator_field::inputs, no_array),
-                  indices(step, operator_field::outputs, 0),
-                  custom_options(numbers<std::uint8_t>(step, operator_field::custom_options))};
+                  indices(step, operator_field::outputs, 0)};
+    // The rules of builtins trust their options to have the types of the schema.
+    if (made.op.starts_with("TFLite"))
+      made.options = custom_options(numbers<std::uint8_t>(step, operator_field::custom_options));
     const Builtin builtin = find_builtin(made.op);
     const bool has_options = number<std::uint8_t>(step, operator_field::options_type) == builtin.options_type;
     const Table options = has_options ? child(step, operator_field::options) : nullptr;
@@ -194,6 +212,7 @@ class Parser {
 
   const std::string& bytes_;
   const std::string& label_;
+  limits::CopyBudget budget_;
   flatbuffers::Verifier verifier_;
   std::vector<Table> buffers_;
   Names operator_names_;

@@ -1,9 +1,9 @@
-#include <yaml-cpp/yaml.h>
 #include <zlib.h>
 
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "core/yaml.hpp"
 #include "formats/tflite/reader.hpp"
 
 namespace detquant::tflite {
@@ -62,10 +62,12 @@ std::map<std::string, std::string> packed_files(std::string_view bytes) {
 /// Ultralytics packs what its ONNX files hold as metadata, as JSON or as a Python literal.
 void read_ultralytics_keys(const std::string& text, Graph& graph) {
   try {
-    for (const auto& entry : YAML::Load(text))
+    const YAML::Node keys = parse_yaml(text, graph.label);
+    if (!keys.IsMap() || keys.size() > limits::tflite_metadata_entries) return;
+    for (const auto& entry : keys)
       graph.set_metadata(entry.first.as<std::string>(),
                          entry.second.IsScalar() ? entry.second.Scalar() : YAML::Dump(entry.second));
-  } catch (const YAML::Exception&) {
+  } catch (const std::runtime_error&) {
     return;  // The model is no worse for it.
   }
 }

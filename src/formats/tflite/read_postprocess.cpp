@@ -52,6 +52,7 @@ Rivals find_rivals(Reader& reader, const Operator& step) {
   if (step.option("use_regular_nms") == 0)
     return {boxes, build.reduce_max(scores, 2, true),
             build.cast(build.add("ArgMax", {scores}, {{"axis", 2}}), DType::float32), boxes};
+  reader.budget.spend(classes * sizeof(float));
   std::vector<float> numbers(classes);
   std::iota(numbers.begin(), numbers.end(), 0.F);
   const std::string labels =
@@ -69,6 +70,7 @@ Stored read_postprocess(Reader& reader, const Operator& step) {
   if (step.option("use_regular_nms") != 0 &&
       setting(reader, step, "detections_per_class", 100) < static_cast<float>(most))
     reader.refuse(step, "it keeps fewer detections of a class than in all");
+  reader.budget.spend(2 * most * sizeof(std::int64_t));
   const Rivals rivals = find_rivals(reader, step);
   // TFLite keeps a score that equals the threshold, and ONNX does not. A denormal number might count as 0.
   const float threshold = setting(reader, step, "nms_score_threshold");

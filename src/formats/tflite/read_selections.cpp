@@ -84,6 +84,7 @@ Stored read_suppression(Reader& reader, const Operator& step) {
   if (gives_scores && setting(5) != 0) reader.refuse(step, "it is soft");
   const std::int64_t most = reader.fixed(step, 2).at(0);
   if (most < 1 || most > UINT16_MAX) reader.refuse(step, "its limit is out of range");
+  reader.budget.spend(2 * most * sizeof(std::int64_t));
   const std::string scores = plain_operand(reader, step, 1);
   const PaddedNms nms = add_padded_nms(build, build.reshape(plain_operand(reader, step, 0), {1, -1, 4}),
                                        build.reshape(scores, {1, 1, -1}), most, setting(3), setting(4));

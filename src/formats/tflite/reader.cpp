@@ -44,7 +44,8 @@ std::string printable(std::string name) {
 
 }  // namespace
 
-Reader::Reader(Model source, const std::string& label) : graph{.label = label}, model_(std::move(source)) {
+Reader::Reader(Model source, const std::string& label, std::size_t file_size)
+    : graph{.label = label}, budget(label, file_size), model_(std::move(source)) {
   NameSet unknown;
   for (const Operator& step : model_.operators) {
     if (!read_rules().contains(step.op) && step.op != "SHAPE") unknown.insert(printable(step.op));
@@ -58,7 +59,7 @@ Reader::Reader(Model source, const std::string& label) : graph{.label = label}, 
 
 Graph Reader::read() {
   name_edges();
-  for (const int index : model_.inputs) read_input(index);
+  for (std::size_t at = 0; at < model_.inputs.size(); ++at) read_input(model_.inputs[at], graph.inputs[at]);
   for (const Operator& step : model_.operators) {
     try {
       read_step(step);
@@ -66,7 +67,7 @@ Graph Reader::read() {
       refuse(step, "its operands do not fit it, so the file may be damaged");
     }
   }
-  for (const int index : model_.outputs) read_output(index);
+  for (std::size_t at = 0; at < model_.outputs.size(); ++at) read_output(model_.outputs[at], graph.outputs[at]);
   build.finish();
   take_names();
   return std::move(graph);
@@ -74,13 +75,21 @@ Graph Reader::read() {
 
 void Reader::name_edges() {
   if (model_.outputs.empty()) fail("{}: it has no output", graph.label);
+  for (const std::vector<int>* indices : {&model_.inputs, &model_.outputs}) {
+    for (const int index : *indices) spend_on(model_.arrays[index]);
+  }
   for (const int index : model_.inputs) graph.inputs.push_back({build.fresh(model_.arrays[index].name)});
   for (const int index : model_.outputs) graph.outputs.push_back({build.fresh(model_.arrays[index].name)});
 }
 
-void Reader::read_input(int index) {
+void Reader::spend_on(const Array& array) {
+  constexpr std::size_t bytes_of_nodes = 1024;
+  budget.spend(bytes_of_nodes + array.name.size() + array.quantization.zeros.size() * sizeof(std::int64_t) +
+               (array.data ? array.data->bytes().size() : 0));
+}
+
+void Reader::read_input(int index, Value& value) {
   const Array& array = model_.arrays[index];
-  Value& value = *std::ranges::find(graph.inputs, DType::undefined, &Value::dtype);
   if (array.dtype == DType::undefined || element_count(array.shape) == 0 ||
       (!array.coding() && !array.quantization.scales.empty()))
     fail("{}: its input '{}' is empty, or of a type that we cannot convert", graph.label, array.name);
@@ -96,12 +105,15 @@ void Reader::read_step(const Operator& step) {
     for (const int index : *indices) {
       if (index == no_array) continue;
       const Array& array = model_.arrays[index];
+      spend_on(array);
       if (array.dtype == DType::undefined)
         refuse(step, fmt::format("'{}' is sparse, or of a type such as int4", array.name));
       if (!array.data && !array.coding() && !array.quantization.scales.empty())
         refuse(step, fmt::format("'{}' is quantized, but not to 8 bits with one scale", array.name));
     }
   }
+  if (std::ranges::any_of(step.outputs, [&](int index) { return stored_.contains(index); }))
+    refuse(step, "something else has made it already");
   if (step.op == "DEQUANTIZE" && input(step, 0).data) {
     model_.arrays.at(step.outputs.at(0)) = input(step, 0);
     return;
@@ -118,10 +130,9 @@ void Reader::read_step(const Operator& step) {
   give(step, 0, read_rules().at(step.op)(*this, step));
 }
 
-void Reader::read_output(int index) {
+void Reader::read_output(int index, Value& value) {
   const Array& array = model_.arrays[index];
   const std::string real = arranged(index, plain_order(stored(index).order.size()));
-  Value& value = *std::ranges::find(graph.outputs, DType::undefined, &Value::dtype);
   value = declare(value.name, array.dtype, array.shape);
   if (array.coding()) {
     build.add("QuantizeLinear", with_coding(real, array, array.dtype), {}, value.name);
@@ -152,7 +163,14 @@ void Reader::take_names() {
 const Tensor& Reader::fixed_values(const Operator& step, std::size_t index) const {
   const Array& array = input(step, index);
   if (!array.data) refuse(step, fmt::format("its input '{}' is not constant", array.name));
+  if (array.dtype == DType::int16) refuse(step, fmt::format("its input '{}' holds int16", array.name));
   return *array.data;
+}
+
+Ints Reader::fixed(const Operator& step, std::size_t index) const {
+  Ints values = fixed_values(step, index).integers();
+  for (std::int64_t& value : values) value = std::clamp<std::int64_t>(value, INT32_MIN, INT32_MAX);
+  return values;
 }
 
 std::int64_t Reader::axis(const Operator& step, double given, std::size_t rank) const {
@@ -303,7 +321,7 @@ namespace detquant {
 
 Graph read_tflite(const std::string& bytes, const std::string& label) {
   const tflite::Model model = tflite::parse(bytes, label);
-  Graph graph = tflite::Reader(model, label).read();
+  Graph graph = tflite::Reader(model, label, bytes.size()).read();
   read_metadata(model, bytes, graph);
   return graph;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/fail.hpp"
+#include "core/limits.hpp"
 #include "formats/tflite/layout.hpp"
 #include "formats/tflite/model.hpp"
 #include "graph/edit.hpp"
@@ -17,13 +18,14 @@ struct Stored {
 /// Nothing vouches for the model's operands, so they are reached through `at`, and the runtime checks the result.
 class Reader {
  public:
-  Reader(Model source, const std::string& label);
+  Reader(Model source, const std::string& label, std::size_t file_size);
 
   Graph read();
 
   // For the rules.
   Graph graph;
   Builder build{graph};
+  limits::CopyBudget budget;
 
   const Array& input(const Operator& step, std::size_t index) const { return model_.arrays.at(step.inputs.at(index)); }
   const Array& output(const Operator& step, std::size_t index = 0) const {
@@ -34,7 +36,8 @@ class Reader {
   }
   /// Refuses the operator if this input varies.
   const Tensor& fixed_values(const Operator& step, std::size_t index) const;
-  Ints fixed(const Operator& step, std::size_t index) const { return fixed_values(step, index).integers(); }
+  /// Kept within 32 bits, as every size is, so that sums of them cannot overflow.
+  Ints fixed(const Operator& step, std::size_t index) const;
   /// Counted from the front.
   std::int64_t axis(const Operator& step, double given, std::size_t rank) const;
 
@@ -68,9 +71,10 @@ class Reader {
 
  private:
   void name_edges();
-  void read_input(int index);
+  void spend_on(const Array& array);
+  void read_input(int index, Value& value);
   void read_step(const Operator& step);
-  void read_output(int index);
+  void read_output(int index, Value& value);
   void take_names();
   Stored stored(int index);
   std::string arranged(int index, const Order& order);

@@ -23,6 +23,15 @@ TEST(Tensor, RefusesTheWrongTypeOrCount) {
   EXPECT_EQ(refusal_of([&] { tensor.reshaped({5}); }), "a tensor of shape [2, 3] cannot hold 5 values");
 }
 
+TEST(Tensor, RefusesAShapeThatCannotBeHeld) {
+  EXPECT_THAT(refusal_of([] { Tensor(DType::uint8, {1LL << 32, 1LL << 32}); }), HasSubstr("over the limit of 4 GiB"));
+  EXPECT_THAT(refusal_of([] { Tensor(DType::uint8, {-1, 2}); }), HasSubstr("cannot have the shape [-1, 2]"));
+}
+
+TEST(Tensor, FloatsBeyondAnyIntegerSaturate) {
+  EXPECT_THAT(Tensor::list<float>({1e30F, -1e30F, -2.5F}).integers(), testing::ElementsAre(INT64_MAX, INT64_MIN, -2));
+}
+
 TEST(Workers, RunsEachTaskOnceAlsoWhenNested) {
   const Workers workers({.threads = 3});
   std::vector<std::atomic<int>> runs(100);
