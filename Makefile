@@ -2,6 +2,9 @@
 
 PYTHON ?= python3
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+FUZZ_CXX ?= clang++
+FUZZ_SECONDS ?= 600
+READERS ?= darknet dumps images labels numpy plans tflite
 
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
@@ -11,15 +14,16 @@ CPP_FILES = $(shell find $(wildcard include src cli python tests bench examples)
 COMPILED_FILES = $(shell sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' build/compile_commands.json | grep -v /nanobind/)
 TYPED_FILES = $(shell find $(wildcard python examples bench cmake) -name '*.py' -o -name '*.pyi')
 
-.PHONY: demo test build lint format
+.PHONY: demo test build lint format fuzz
 .NOTPARALLEL:
 
 demo: build
 	.venv/bin/python examples/shapes/demo.py
 
 test: lint
-	.venv/bin/cmake --build build --target unit_tests
+	.venv/bin/cmake --build build --target unit_tests sanitized_tests
 	build/unit_tests --gtest_brief=1
+	build/sanitized_tests --gtest_brief=1
 	.venv/bin/pytest
 
 # The tests run the package as a user gets it, so the build goes through pip. The links let the programs in build/ find
@@ -41,6 +45,14 @@ format: .venv/has-lint
 	.venv/bin/ruff check --fix-only
 	.venv/bin/ruff format
 	@echo clang-format; .venv/bin/clang-format -i $(CPP_FILES)
+
+# What it learns stays in build/fuzz/corpus. An input that breaks a reader is saved in build/fuzz.
+fuzz: build
+	.venv/bin/cmake -B build/fuzz -G Ninja -DCMAKE_CXX_COMPILER=$(FUZZ_CXX) -DDETQUANT_FUZZ=ON \
+	  -DDETQUANT_DEPS=$(CURDIR)/build/deps
+	.venv/bin/cmake --build build/fuzz --target fuzzer
+	cd build/fuzz && for reader in $(READERS); do mkdir -p corpus/$$reader && \
+	  ./fuzzer --reader=$$reader -max_total_time=$(FUZZ_SECONDS) -max_len=2048 -timeout=10 corpus/$$reader || exit; done
 
 .venv/bin/pip:
 	$(PYTHON) -m venv .venv

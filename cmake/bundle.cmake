@@ -26,3 +26,15 @@ foreach(path IN LISTS records)
   file(GLOB licences LIST_DIRECTORIES false ${package}/info/licenses/*)
   file(COPY ${licences} DESTINATION ${destination}/licenses/${name})
 endforeach()
+
+file(COPY ${dependency_prefix}/share/doc/libjpeg-turbo/README.ijg DESTINATION ${destination}/licenses/libjpeg-turbo)
+
+# These come without a licence file. Their terms are the MIT licence's, as yaml-cpp's are.
+file(READ ${destination}/licenses/yaml-cpp/LICENSE mit)
+string(REGEX MATCH "Permission is hereby granted.*" mit "${mit}")
+function(write_mit_licence name holders)
+  file(WRITE ${destination}/licenses/${name}/LICENSE "${holders}\n\n${mit}")
+endfunction()
+write_mit_licence(pugixml "Copyright (c) 2006-2025 Arseny Kapoulkine")
+write_mit_licence(robin_map "Copyright (c) 2017 Thibaut Goetghebuer-Planchon <tessil@gmx.com>")
+write_mit_licence(utf8_range "Copyright (c) 2019 Yibo Cai\nCopyright 2022 Google LLC")

@@ -13,10 +13,13 @@ set_target_properties(command PROPERTIES INSTALL_RPATH ${origin}/../lib)
 
 install(TARGETS detquant EXPORT detquant LIBRARY DESTINATION lib)
 install(TARGETS command RUNTIME DESTINATION bin)
+install(FILES LICENSE NOTICE DESTINATION licenses/detquant)
 install(DIRECTORY include/detquant DESTINATION include)
 if(DETQUANT_PYTHON)
   set_target_properties(_core PROPERTIES INSTALL_RPATH ${origin}/lib)
   install(TARGETS _core LIBRARY DESTINATION .)
+  file(GLOB nanobind_licence ${nanobind_DIR}/../../nanobind-*.dist-info/licenses/LICENSE)
+  install(FILES ${nanobind_licence} DESTINATION licenses/nanobind)
 endif()
 
 install(EXPORT detquant NAMESPACE detquant:: FILE detquant-config.cmake DESTINATION lib/cmake/detquant)
