@@ -34,6 +34,13 @@ bool is_residual_branch(const Body& body, const Wiring& wiring, const Step& add,
   return qualifies(wire) && (!qualifies(other) || body.wires[other].producer < body.wires[wire].producer);
 }
 
+/// The target fuses it into a convolution whatever reads the sum, and then needs the other side as codes.
+bool adds_in_convolution(const Body& body, const Wiring& wiring, const TargetRules& target, const Step& step) {
+  return target.fuses_residuals && step.kind == Step::Kind::add && std::ranges::any_of(step.inputs, [&](WireId wire) {
+           return is_residual_branch(body, wiring, step, wire);
+         });
+}
+
 /// Takes the rounding off the wires that no integer step needs as codes.
 void fuse(const Body& body, const TargetRules& target, Wiring& wiring) {
   for (WireId wire = 0; wire < body.wires.size(); ++wire) {
@@ -72,7 +79,7 @@ Wiring wire_up(const Body& body, const Precisions& precisions, const TargetRules
     const Step& step = body.steps[id];
     // Other steps stay in the form that their input has, unless only floats are wanted of them. Averaging codes is
     // always worth it, since it leaves fewer to convert.
-    const bool useful = step.kind == Step::Kind::average ||
+    const bool useful = step.kind == Step::Kind::average || adds_in_convolution(body, wiring, target, step) ||
                         std::ranges::any_of(step.outputs, [&](WireId wire) { return wanted[wire]; });
     const bool fed =
         step.kind == Step::Kind::scale ? is_native(step.inputs[0]) : std::ranges::any_of(step.inputs, is_native);

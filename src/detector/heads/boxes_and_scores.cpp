@@ -18,6 +18,8 @@ struct Pair {
 /// A query's box is a sigmoid's result. Unlike four scores, its centres lie all over even a blank image.
 bool starts_with_box(const Rows& rows) {
   if (rows.shape.size() < 3 || rows.count < 2) return false;
+  // What is still laid out as a map holds distances from each cell, as in a tracker, and no finished boxes.
+  if (std::ranges::count(rows.shape, rows.count) == 0) return false;
   if (run_of(rows.columns, 0, Kind::computed) >= 4) return true;
   return rows.levels.empty() && run_of(rows.columns, 0, Kind::sigmoid) >= 4 &&
          std::min(rows.blank_mean(0), rows.blank_mean(1)) > 0.2;
