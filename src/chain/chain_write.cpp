@@ -9,6 +9,7 @@ std::filesystem::path part_file(const std::filesystem::path& path, const std::st
   return std::filesystem::path(path).replace_extension(part + (is_tflite ? ".tflite" : ".onnx"));
 }
 
+/// Tensors are often called 528 or the like, which stays text only in quotes.
 std::string chain_yaml(const Chain& chain) {
   YAML::Emitter out;
   out << YAML::BeginMap << "version" << 1 << "parts" << YAML::BeginMap;
@@ -16,7 +17,8 @@ std::string chain_yaml(const Chain& chain) {
     out << part.name << YAML::BeginMap << "model" << part.file.filename().string();
     if (!part.sources.empty()) out << "inputs" << YAML::BeginMap;
     for (const Value& input : part.graph.inputs) {
-      if (part.sources.contains(input.name)) out << input.name << part.sources.at(input.name).text();
+      if (part.sources.contains(input.name))
+        out << YAML::DoubleQuoted << input.name << YAML::DoubleQuoted << part.sources.at(input.name).text();
     }
     if (!part.sources.empty()) out << YAML::EndMap;
     out << YAML::EndMap;
@@ -24,7 +26,7 @@ std::string chain_yaml(const Chain& chain) {
   out << YAML::EndMap;
   if (chain.outputs != chain.loose_outputs()) {
     out << "outputs" << YAML::BeginSeq;
-    for (const PartPort& output : chain.outputs) out << output.text();
+    for (const PartPort& output : chain.outputs) out << YAML::DoubleQuoted << output.text();
     out << YAML::EndSeq;
   }
   out << YAML::EndMap;

@@ -136,11 +136,13 @@ OutputReader::OutputReader(const Side& side, const Detector& model, const Names&
   if (side.detector)
     session_.emplace(for_accuracy(side.detector->source, side.detector->engine),
                      SessionOptions{.engine = side.detector->engine});
+  if (side.detector && !model.head) values_.emplace(side.detector->source);
 }
 
 Tensors OutputReader::read(std::size_t batch, std::span<const NumberedImage> images) const {
-  const Tensors outputs = session_ ? session_->run(side_.detector->input.feed(images, side_.preprocess))
+  Tensors outputs = session_ ? session_->run(side_.detector->input.feed(images, side_.preprocess))
                                    : Tensors(side_.dump->runs[batch].begin(), side_.dump->runs[batch].end());
+  if (values_) outputs = values_->of(std::move(outputs));
   Tensors renamed;
   for (const auto& [name, own_name] : pairs_) {
     const Tensor& tensor = outputs.at(own_name);

@@ -4,6 +4,7 @@
 #include "detquant/compare.hpp"
 #include "diagnose/readout.hpp"
 #include "formats/dump.hpp"
+#include "graph/output_values.hpp"
 
 namespace detquant {
 
@@ -42,6 +43,7 @@ class OutputReader {
   const Detector& model_;
   std::map<std::string, std::string> pairs_;
   std::optional<Session> session_;
+  std::optional<OutputValues> values_;  ///< A head reads codes itself.
 };
 
 }  // namespace detquant

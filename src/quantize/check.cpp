@@ -5,6 +5,7 @@
 #include "graph/operators.hpp"
 #include "metrics/agreement.hpp"
 #include "transform/halves.hpp"
+#include "graph/output_values.hpp"
 
 namespace detquant {
 namespace {
@@ -38,26 +39,14 @@ std::vector<ExtraColumns> all_outputs(const Detector& detector) {
 /// Runs a graph, and gives the values that its outputs' codes stand for.
 class ValueReader {
  public:
-  ValueReader(const Graph& graph, const Engine& engine) : session_(for_accuracy(graph, engine), {.engine = engine}) {
-    const Links links(graph);
-    for (const Value& output : graph.outputs) {
-      if (const std::optional<Coding> coding = edge_coding(graph, links, output)) codings_[output.name] = *coding;
-    }
-  }
+  ValueReader(const Graph& graph, const Engine& engine)
+      : session_(for_accuracy(graph, engine), {.engine = engine}), values_(graph) {}
 
-  Tensors run(const Tensors& inputs) const {
-    Tensors outputs = session_.run(inputs);
-    for (const auto& [name, coding] : codings_) {
-      std::vector<float> values = outputs.at(name).floats();
-      for (float& value : values) value = (value - coding.zero) * coding.scale;
-      outputs[name] = Tensor(outputs[name].shape(), values);
-    }
-    return outputs;
-  }
+  Tensors run(const Tensors& inputs) const { return values_.of(session_.run(inputs)); }
 
  private:
   Session session_;
-  std::map<std::string, Coding> codings_;
+  OutputValues values_;
 };
 
 std::vector<float> values_in(const Tensor& tensor, const ExtraColumns& part) {

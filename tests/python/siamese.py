@@ -63,6 +63,7 @@ def session_of(model):
     """It runs each node as it is written, so that where a graph is cut changes no result."""
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.log_severity_level = 3
     return onnxruntime.InferenceSession(model, options)
 
 

@@ -105,7 +105,7 @@ def test_compare_names_the_part_that_is_wrong(result_of, chain, data, tmp_path):
     weights = next(constant for constant in head.graph.initializer if constant.name == "wx")
     weights.raw_data = np.flip(onnx.numpy_helper.to_array(weights), 0).tobytes()
     onnx.save(head, tmp_path / "head.onnx")
-    assert result_of("compare", chain, broken, *data, status=1)["findings"][0]["tensor"] == "head.area"
+    assert result_of("compare", chain, broken, *data, status=1)["findings"][0]["source_tensor"] == "head.area"
 
 
 def test_a_detector_in_three_parts_keeps_its_accuracy(result_of, demo_model, scenes, tmp_path):
@@ -141,7 +141,7 @@ def test_the_chain_that_is_written_has_the_format_of_version_1(result_of, chain,
         ("size: 16", "size: 32", "head.z takes float32 [1, 8, 4, 4], but template.features gives float32 [1, 8, 8, 8]"),
         ("z: template", "z: head.score", "in a circle"),
         ("head.onnx", "absent.onnx", "absent.onnx"),
-        ("parts:", "version: 2\nparts:", "version"),
+        ("parts:", "version: 2\nparts:", "a later detquant wrote it"),
     ],
 )
 def test_a_wrong_chain_gets_its_cause(detquant, old, new, message, tmp_path):

@@ -1,6 +1,7 @@
 """`slice`, `inspect --cuts`, and `quantize --from` and `--to`."""
 
 import random
+import re
 
 import numpy as np
 import onnx
@@ -90,11 +91,12 @@ def test_a_misspelt_name_gets_the_nearest(detquant, demo_model, cuts):
 
 @pytest.mark.parametrize("flag", ["--from", "--at"])
 def test_an_incomplete_cut_names_what_is_missing(detquant, demo_model, cuts, flag, tmp_path):
-    missing, *given = max((cut["tensors"] for cut in cuts), key=len)
+    given = next(cut["tensors"] for cut in cuts if len(cut["tensors"]) == 2)[1:]
     refused = detquant("slice", demo_model, flag, *given, cwd=tmp_path)
     assert refused.returncode == 2
-    assert f"also needs '{missing}'" in refused.stderr
     assert not list(tmp_path.iterdir())
+    missing = re.findall("'(.+?)'", refused.stderr.split("also needs")[1])
+    assert detquant("slice", demo_model, flag, *given, *missing).returncode == 0
 
 
 def test_a_model_cut_at_its_heads_still_detects(result_of, detections, demo_model, few_scenes, tmp_path):

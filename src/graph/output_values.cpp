@@ -1,0 +1,23 @@
+#include "graph/output_values.hpp"
+
+#include "graph/operators.hpp"
+
+namespace detquant {
+
+OutputValues::OutputValues(const Graph& graph) {
+  const Links links(graph);
+  for (const Value& output : graph.outputs) {
+    if (const std::optional<Coding> coding = edge_coding(graph, links, output)) codings_[output.name] = *coding;
+  }
+}
+
+Tensors OutputValues::of(Tensors outputs) const {
+  for (const auto& [name, coding] : codings_) {
+    std::vector<float> values = outputs.at(name).floats();
+    for (float& value : values) value = (value - coding.zero) * coding.scale;
+    outputs[name] = Tensor(outputs[name].shape(), values);
+  }
+  return outputs;
+}
+
+}  // namespace detquant

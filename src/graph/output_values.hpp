@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/coding.hpp"
+#include "graph/graph.hpp"
+
+namespace detquant {
+
+/// Turns those outputs of a graph that are codes with a scale into the values that they stand for.
+class OutputValues {
+ public:
+  explicit OutputValues(const Graph& graph);
+
+  Tensors of(Tensors outputs) const;
+
+ private:
+  std::map<std::string, Coding> codings_;
+};
+
+}  // namespace detquant
