@@ -218,7 +218,10 @@ void add_eval(CLI::App& app, Console& console) {
   add_preprocess_flags(verb, options->preprocess, options->description);
   add_description_flags(verb, options->description);
   add_run_flags(verb, options->run, console);
-  verb.callback([options, &console] { console.print(eval(*options)); });
+  verb.callback([options, &console] {
+    const DeferredInterrupt interrupt(options->run);
+    console.print(eval(*options));
+  });
 }
 
 void add_detect(CLI::App& app, Console& console) {

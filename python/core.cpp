@@ -96,10 +96,11 @@ void bind_option_groups(nb::module_& module) {
           [](InputSource* self, const std::vector<double>& constant, const nb::iterable& data, const nb::bytes& npy,
              const std::vector<float>& mean, const std::vector<float>& std, std::optional<float> scale,
              std::optional<int> zero_point, const std::filesystem::path& made_by) {
-            new (self) InputSource{constant, to_images(data), {npy.c_str(), npy.size()}, mean, std, scale, zero_point, made_by};
+            new (self) InputSource{constant,   to_images(data), {npy.c_str(), npy.size()}, mean, std, scale,
+                                   zero_point, made_by};
           },
-          nb::arg("constant"), nb::arg("data"), nb::arg("npy"), nb::arg("mean"), nb::arg("std"), nb::arg("scale").none(),
-          nb::arg("zero_point").none(), nb::arg("made_by"));
+          nb::arg("constant"), nb::arg("data"), nb::arg("npy"), nb::arg("mean"), nb::arg("std"),
+          nb::arg("scale").none(), nb::arg("zero_point").none(), nb::arg("made_by"));
   nb::class_<DescriptionOptions>(module, "Description")
       .def(nb::init<std::filesystem::path, std::vector<std::string>, std::filesystem::path,
                     std::map<std::string, InputSource>>(),
@@ -130,7 +131,8 @@ void bind_option_groups(nb::module_& module) {
 }
 
 nb::tuple run_quantize(nb::handle model, const std::filesystem::path& weights, const nb::iterable& images,
-                       const std::filesystem::path& output, const std::vector<std::string>& from, const std::vector<std::string>& to, std::optional<Target> target, Precision precision,
+                       const std::filesystem::path& output, const std::vector<std::string>& from,
+                       const std::vector<std::string>& to, std::optional<Target> target, Precision precision,
                        bool per_tensor, bool full_integer, bool keep_decode, std::optional<Io> io, Effort effort,
                        std::size_t limit, const std::vector<std::string>& keep_float, const std::filesystem::path& plan,
                        const std::filesystem::path& save_plan, const std::filesystem::path& report,
@@ -141,10 +143,10 @@ nb::tuple run_quantize(nb::handle model, const std::filesystem::path& weights, c
   return run_verb<quantize>(QuantizeOptions{.model = to_model(model, weights),
                                             .images = to_images(images),
                                             .output = output,
-.from = from,
-.to = to,
-.target = target,
-.precision = precision,
+                                            .from = from,
+                                            .to = to,
+                                            .target = target,
+                                            .precision = precision,
                                             .per_tensor = per_tensor,
                                             .full_integer = full_integer,
                                             .keep_decode = keep_decode,
@@ -169,13 +171,14 @@ nb::tuple run_quantize(nb::handle model, const std::filesystem::path& weights, c
 }
 
 nb::tuple run_inspect(nb::handle model, const std::filesystem::path& weights, const nb::iterable& images,
-                      const std::filesystem::path& save, Language code, bool cuts, const DescriptionOptions& description,
-                      const PreprocessOptions& preprocess, const RunOptions& run, nb::handle progress) {
+                      const std::filesystem::path& save, Language code, bool cuts,
+                      const DescriptionOptions& description, const PreprocessOptions& preprocess, const RunOptions& run,
+                      nb::handle progress) {
   return run_verb<inspect>(InspectOptions{.model = to_model(model, weights),
                                           .images = to_images(images),
                                           .save = save,
                                           .code = code,
-.cuts = cuts,
+                                          .cuts = cuts,
                                           .description = description,
                                           .preprocess = preprocess},
                            run, progress);
@@ -246,7 +249,8 @@ nb::tuple run_slice(nb::handle model, const std::filesystem::path& weights, cons
                     const std::vector<std::string>& to, const std::vector<std::string>& at,
                     const std::filesystem::path& output, std::optional<Size> size,
                     const DescriptionOptions& description, const RunOptions& run, nb::handle progress) {
-  return run_verb<slice>(SliceOptions{to_model(model, weights), from, to, at, output, size, description}, run, progress);
+  return run_verb<slice>(SliceOptions{to_model(model, weights), from, to, at, output, size, description}, run,
+                         progress);
 }
 
 nb::tuple run_compare(nb::handle source, const std::filesystem::path& weights, nb::handle converted,
@@ -271,11 +275,12 @@ nb::tuple run_compare(nb::handle source, const std::filesystem::path& weights, n
 
 void bind_verbs(nb::module_& module) {
   using nb::arg;
-  module.def("quantize", run_quantize, arg("model"), arg("weights"), arg("images"), arg("output"), arg("from_"), arg("to"), arg("target").none(),
- arg("precision"), arg("per_tensor"), arg("full_integer"), arg("keep_decode"), arg("io").none(),
-             arg("effort"), arg("limit"), arg("keep_float"), arg("plan"), arg("save_plan"), arg("report"), arg("val"),
-             arg("labels"), arg("max_drop").none(), arg("conf"), arg("nms").none(), arg("iou"), arg("max_det"),
-             arg("without"), arg("description"), arg("preprocess"), arg("run"), arg("progress").none());
+  module.def("quantize", run_quantize, arg("model"), arg("weights"), arg("images"), arg("output"), arg("from_"),
+             arg("to"), arg("target").none(), arg("precision"), arg("per_tensor"), arg("full_integer"),
+             arg("keep_decode"), arg("io").none(), arg("effort"), arg("limit"), arg("keep_float"), arg("plan"),
+             arg("save_plan"), arg("report"), arg("val"), arg("labels"), arg("max_drop").none(), arg("conf"),
+             arg("nms").none(), arg("iou"), arg("max_det"), arg("without"), arg("description"), arg("preprocess"),
+             arg("run"), arg("progress").none());
   module.def("inspect", run_inspect, arg("model"), arg("weights"), arg("images"), arg("save"), arg("code"), arg("cuts"),
              arg("description"), arg("preprocess"), arg("run"), arg("progress").none());
   module.def("eval", run_eval, arg("models"), arg("weights"), arg("images"), arg("labels"), arg("limit").none(),

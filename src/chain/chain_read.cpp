@@ -170,7 +170,7 @@ std::vector<PartPort> Chain::loose_outputs() const {
 
 Chain read_chain(const fs::path& path) {
   Chain chain{path.string()};
-  yaml::read_document(read_text(path), chain.label, chain_version, [&](const YAML::Node& root) {
+  yaml::read_document(read_settings(path), chain.label, chain_version, [&](const YAML::Node& root) {
     const std::vector<Entry> entries = read_entries(root, path);
     Names names;
     for (const Entry& entry : entries) names.push_back(entry.name());
@@ -191,7 +191,7 @@ Chain read_chain(const fs::path& path) {
 
 std::vector<fs::path> chain_models(const fs::path& path) {
   std::vector<fs::path> files;
-  yaml::read_document(read_text(path), path.string(), chain_version, [&](const YAML::Node& root) {
+  yaml::read_document(read_settings(path), path.string(), chain_version, [&](const YAML::Node& root) {
     for (const Entry& entry : read_entries(root, path)) files = model_files({entry.model}, files);
   });
   return files;

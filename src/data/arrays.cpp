@@ -13,7 +13,7 @@
 #include "data/glob.hpp"
 #include "data/text.hpp"
 #include "formats/numpy.hpp"
-#include "formats/tflite/layout.hpp"
+#include "graph/permute.hpp"
 
 namespace detquant {
 namespace {
@@ -45,7 +45,7 @@ struct Stacking {
 };
 
 Shape in_other_layout(const SampleShape& wanted) {
-  return tflite::permuted(wanted.shape, wanted.channels_last ? tflite::channels_first : tflite::channels_last);
+  return permuted(wanted.shape, wanted.channels_last ? to_channels_first : to_channels_last);
 }
 
 std::optional<Stacking> stacking_as(const Shape& array, const Shape& sample) {
@@ -135,10 +135,6 @@ Tensor ArraySamples::at(std::size_t sample) const {
   const std::size_t bytes = one.bytes().size();
   std::ranges::copy(array.bytes().subspan(row * bytes, bytes), one.writable_bytes().begin());
   return stacking.other_layout ? with_channels_moved(one, wanted_.channels_last) : one;
-}
-
-Tensor with_channels_moved(const Tensor& map, bool to_last) {
-  return tflite::permuted(map, to_last ? tflite::channels_last : tflite::channels_first);
 }
 
 }  // namespace detquant

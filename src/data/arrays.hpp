@@ -51,7 +51,4 @@ class ArraySamples {
   std::string label_;
 };
 
-/// A map of four dimensions in the other layout.
-Tensor with_channels_moved(const Tensor& map, bool to_last);
-
 }  // namespace detquant

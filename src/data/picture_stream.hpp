@@ -22,8 +22,10 @@ struct Picture {
 /// Every image and every frame of some sources, one at a time, in the order in which the sources are given.
 class PictureStream {
  public:
-  /// The sources must outlive it. Fails if there is no picture.
-  PictureStream(const std::vector<ImageSource>& sources, std::optional<std::size_t> limit);
+  /// The sources must outlive it. Fails if there is no picture. A folder does not bring what lies in `passed_over`
+  /// below it.
+  PictureStream(const std::vector<ImageSource>& sources, std::optional<std::size_t> limit,
+                const std::filesystem::path& passed_over = {});
 
   /// A damaged video may give fewer.
   std::size_t size() const { return size_; }

@@ -16,6 +16,9 @@ struct PixelFormat {
   bool channels_last = false;
   int channels = 3;              ///< 3, or 1 for grey.
   std::optional<Coding> coding;  ///< What the integers mean, if the model says so.
+
+  /// A scale of 1 only turns bytes into floats, and the model scales them after that.
+  bool takes_bytes() const { return size_of(dtype) == 1 && coding.value_or(Coding{}) == Coding{}; }
 };
 
 /// The model's input for one image, with a batch dimension of 1.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "core/fail.hpp"
+#include "core/yaml.hpp"
 #include "data/text.hpp"
 
 namespace detquant::yaml {
@@ -13,7 +14,7 @@ namespace detquant::yaml {
 void read_document(const std::string& text, const std::string& label, int newest_version,
                    const std::function<void(const YAML::Node&)>& read) {
   try {
-    const YAML::Node root = YAML::Load(text);
+    const YAML::Node root = parse_yaml(text, label);
     // Before the keys are checked, since a later version may have more.
     if (root.IsMap() && root["version"] && root["version"].as<int>(0) > newest_version)
       fail("{}: a later detquant wrote it; upgrade to read it", label);

@@ -87,8 +87,7 @@ PreprocessChoice choose_for_images(const Detector& detector, const PreprocessOpt
                                    bool can_try, const Workers& workers, Warnings& warnings) {
   const PixelFormat& format = detector.input.format;
   const Size size = detector.input.size;
-  // A scale of 1 only turns bytes into floats, and the model scales them after that.
-  const bool takes_bytes = size_of(format.dtype) == 1 && (!format.coding || format.coding == Coding{});
+  const bool takes_bytes = format.takes_bytes();
   Preprocess usual = detector.head ? detector.head->convention : conventions::unit;
   if (takes_bytes) usual = conventions::arranged(conventions::bytes, usual.bgr, usual.fit);
   if (takes_bytes && format.dtype == DType::int8) usual.mean = {128, 128, 128};

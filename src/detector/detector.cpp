@@ -56,7 +56,7 @@ void Detector::describe_in(Graph& made, std::optional<Preprocess> preprocess, bo
 
 Detector open_model(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings) {
   Detector detector{.source = std::move(source)};
-  if (!options.file.empty()) detector.described = parse_description(read_text(options.file), options.file.string());
+  if (!options.file.empty()) detector.described = parse_description(read_settings(options.file), options.file.string());
   detector.withheld = withhold_unrunnable(detector.source);
   if (detector.withheld) {
     warnings.push_back(fmt::format("{}: ONNX Runtime cannot run {}, so the model was run only up to it",

@@ -9,6 +9,7 @@
 #include "formats/model_file.hpp"
 #include "graph/edit.hpp"
 #include "graph/operators.hpp"
+#include "graph/permute.hpp"
 #include "runtime/trace.hpp"
 
 namespace detquant {

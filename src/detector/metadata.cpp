@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/yaml.hpp"
 #include "graph/operators.hpp"
 
 namespace detquant {
@@ -17,8 +18,8 @@ constexpr const char* scales_key = "detquant.scales";
 template <typename T>
 std::optional<T> foreign_value(const Graph& graph, const char* key) {
   try {
-    return YAML::Load(graph.metadata_value(key).value_or("")).as<T>();
-  } catch (const YAML::Exception&) {
+    return parse_yaml(graph.metadata_value(key).value_or(""), graph.label).as<T>();
+  } catch (const std::runtime_error&) {
     return std::nullopt;
   }
 }

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "graph/permute.hpp"
 #include "metrics/distance.hpp"
 
 namespace detquant {
@@ -15,32 +16,6 @@ constexpr std::size_t pixels_sampled = 192;
 /// With fewer, any two channels are a line apart.
 constexpr std::int64_t fewest_pixels = 16;
 constexpr std::size_t highest_permuted_rank = 5;
-
-Shape permuted_shape(const Shape& shape, const Ints& axes) {
-  Shape result;
-  for (const std::int64_t axis : axes) result.push_back(shape[axis]);
-  return result;
-}
-
-Tensor permuted(const Tensor& tensor, const Ints& axes) {
-  const Shape& shape = tensor.shape();
-  Shape strides(shape.size(), 1);
-  for (std::size_t axis = shape.size() - 1; axis > 0; --axis) strides[axis - 1] = strides[axis] * shape[axis];
-  strides = permuted_shape(strides, axes);
-  Tensor result(DType::float32, permuted_shape(shape, axes));
-  const std::span<const float> from = tensor.values<float>();
-  Shape place(shape.size());
-  std::int64_t at = 0;
-  for (float& value : result.writable<float>()) {
-    value = from[at];
-    for (std::size_t axis = place.size(); axis-- > 0;) {
-      at += strides[axis];
-      if (++place[axis] < result.shape()[axis]) break;
-      at -= strides[axis] * std::exchange(place[axis], 0);
-    }
-  }
-  return result;
-}
 
 bool same_pixels(const Shape& one, const Shape& other) {
   return one.size() == 4 && other.size() == 4 && one[0] == other[0] && one[2] == other[2] && one[3] == other[3];
@@ -102,7 +77,7 @@ std::vector<CentredPixels> sample_channels(const Tensor& map) {
 }  // namespace
 
 bool Mapping::suits(const Shape& own, const Shape& wanted) const {
-  if (!axes.empty()) return own.size() == axes.size() && permuted_shape(own, axes) == wanted;
+  if (!axes.empty()) return own.size() == axes.size() && permuted(own, axes) == wanted;
   if (channels.empty()) return element_count(own) == element_count(wanted);
   return same_pixels(own, wanted) && own[1] == std::ssize(channels) &&
          std::ranges::all_of(channels, [&](const Channel& channel) { return channel.source < wanted[1]; });
@@ -137,7 +112,7 @@ std::optional<Likeness> liken_plainly(const Tensor& own, const Tensor& wanted) {
   Ints axes(own.shape().size());
   std::iota(axes.begin(), axes.end(), 0);
   while (best.error > 0 && std::ranges::next_permutation(axes).found) {
-    if (permuted_shape(own.shape(), axes) != wanted.shape()) continue;
+    if (permuted(own.shape(), axes) != wanted.shape()) continue;
     if (const double error = error_of(permuted(own, axes)); error < best.error) best = {{.axes = axes}, error};
   }
   return best;

@@ -83,14 +83,11 @@ Preprocess inherited_preprocess(const Detector& converted, const Side& source, c
   const PreprocessOptions copied = stored_description(source.detector->source).preprocess;
   const bool says_otherwise =
       !own.std.empty() && std::tie(own.mean, own.std, own.bgr) != std::tie(copied.mean, copied.std, copied.bgr);
-  const auto takes_bytes = [](const PixelFormat& format) {
-    return size_of(format.dtype) == 1 && format.coding.value_or(Coding{}) == Coding{};
-  };
   Warnings ignored;
   if (!converted.input.takes_pixels()) return source.preprocess;
   if (says_otherwise)
     return choose_preprocess(converted, {.fit = source.preprocess.fit}, {}, workers, ignored).preprocess;
-  if (takes_bytes(converted.input.format) != takes_bytes(source.detector->input.format)) {
+  if (converted.input.format.takes_bytes() != source.detector->input.format.takes_bytes()) {
     return choose_preprocess(converted, {.bgr = source.preprocess.bgr, .fit = source.preprocess.fit}, {}, workers,
                              ignored)
         .preprocess;
@@ -141,7 +138,7 @@ OutputReader::OutputReader(const Side& side, const Detector& model, const Names&
 
 Tensors OutputReader::read(std::size_t batch, std::span<const NumberedImage> images) const {
   Tensors outputs = session_ ? session_->run(side_.detector->input.feed(images, side_.preprocess))
-                                   : Tensors(side_.dump->runs[batch].begin(), side_.dump->runs[batch].end());
+                             : Tensors(side_.dump->runs[batch].begin(), side_.dump->runs[batch].end());
   if (values_) outputs = values_->of(std::move(outputs));
   Tensors renamed;
   for (const auto& [name, own_name] : pairs_) {

@@ -104,21 +104,27 @@ std::int64_t multiply_adds(const Node& node, const Shapes& shapes) {
   return outputs * (node.integer("transA", 0) != 0 ? input.front() : input.back());
 }
 
+std::pair<std::int64_t, std::int64_t> overhang(const Node& window, std::size_t axis, std::int64_t kernel,
+                                               const Shape& input, const Shape& output) {
+  const std::int64_t reach = (output[2 + axis] - 1) * window.attribute("strides", Ints{1, 1})[axis] +
+                             (kernel - 1) * window.attribute("dilations", Ints{1, 1})[axis] + 1;
+  const std::int64_t total = std::max<std::int64_t>(0, reach - input[2 + axis]);
+  const std::string rule = window.text("auto_pad", "NOTSET");
+  const std::int64_t before = rule == "SAME_UPPER"   ? total / 2
+                              : rule == "SAME_LOWER" ? total - total / 2
+                                                     : window.attribute("pads", Ints(4))[axis];
+  return {before, std::max<std::int64_t>(0, total - before)};
+}
+
 ConvGeometry conv_geometry(const Node& conv, const Shapes& shapes) {
   const Shape& weights = shapes.at(conv.inputs[1]).shape;
-  const std::string padding = conv.text("auto_pad", "NOTSET");
   ConvGeometry geometry{.groups = conv.integer("group", 1), .filters = weights[0], .group_channels = weights[1]};
   for (std::size_t axis = 0; axis < 2; ++axis) {
     geometry.kernel[axis] = weights[2 + axis];
     geometry.stride[axis] = conv.attribute("strides", Ints{1, 1})[axis];
     geometry.dilation[axis] = conv.attribute("dilations", Ints{1, 1})[axis];
-    geometry.pad_before[axis] = conv.attribute("pads", Ints(4))[axis];
-    if (padding.starts_with("SAME")) {
-      const std::int64_t reach = (shapes.at(conv.output()).shape[2 + axis] - 1) * geometry.stride[axis] +
-                                 (geometry.kernel[axis] - 1) * geometry.dilation[axis] + 1;
-      const std::int64_t total = std::max<std::int64_t>(0, reach - shapes.at(conv.inputs[0]).shape[2 + axis]);
-      geometry.pad_before[axis] = padding == "SAME_UPPER" ? total / 2 : total - total / 2;
-    }
+    geometry.pad_before[axis] =
+        overhang(conv, axis, weights[2 + axis], shapes.at(conv.inputs[0]).shape, shapes.at(conv.output()).shape).first;
   }
   return geometry;
 }

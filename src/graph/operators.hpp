@@ -48,6 +48,10 @@ const Node* swish_gate(const Links& links, const Node& node);
 /// 0 for anything but convolutions and matrix products.
 std::int64_t multiply_adds(const Node& node, const Shapes& shapes);
 
+/// The cells that a convolution's or a pooling's windows reach before and after the picture: axis 0 is rows, 1 columns.
+std::pair<std::int64_t, std::int64_t> overhang(const Node& window, std::size_t axis, std::int64_t kernel,
+                                               const Shape& input, const Shape& output);
+
 /// Where a two-dimensional convolution reads. Each pair is rows, then columns.
 struct ConvGeometry {
   using Pair = std::array<std::int64_t, 2>;

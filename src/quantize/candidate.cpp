@@ -26,8 +26,9 @@ void describe_candidate(const Body& body, const ErrorModel& model, const TargetR
     const Node& node = *body.steps[conv.step].node;
     if (target.integer_layers && !fused.contains(conv.weights) && !fused.contains(node.name)) continue;
     candidate.integer_convolutions += 1;
-    candidate.integer_share += multiply_adds(node, body.shapes) / all_work;
+    candidate.integer_share += multiply_adds(node, body.shapes);
   }
+  candidate.integer_share /= std::max(all_work, 1.0);
   if (const std::size_t missed = convolutions.size() - candidate.integer_convolutions; missed > 0) {
     candidate.warnings.push_back(
         fmt::format("this version of the runtime runs {} of the quantized convolutions in float", missed));

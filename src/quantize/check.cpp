@@ -3,9 +3,9 @@
 #include <cmath>
 
 #include "graph/operators.hpp"
+#include "graph/output_values.hpp"
 #include "metrics/agreement.hpp"
 #include "transform/halves.hpp"
-#include "graph/output_values.hpp"
 
 namespace detquant {
 namespace {

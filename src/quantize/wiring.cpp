@@ -36,9 +36,8 @@ bool is_residual_branch(const Body& body, const Wiring& wiring, const Step& add,
 
 /// The target fuses it into a convolution whatever reads the sum, and then needs the other side as codes.
 bool adds_in_convolution(const Body& body, const Wiring& wiring, const TargetRules& target, const Step& step) {
-  return target.fuses_residuals && step.kind == Step::Kind::add && std::ranges::any_of(step.inputs, [&](WireId wire) {
-           return is_residual_branch(body, wiring, step, wire);
-         });
+  return target.fuses_residuals && step.kind == Step::Kind::add &&
+         std::ranges::any_of(step.inputs, [&](WireId wire) { return is_residual_branch(body, wiring, step, wire); });
 }
 
 /// Takes the rounding off the wires that no integer step needs as codes.

@@ -8,11 +8,11 @@ namespace detquant {
 namespace fs = std::filesystem;
 
 fs::path default_output(const PictureStream& pictures) {
-  if (pictures.files().size() != 1) return "detected";
+  if (pictures.files().size() != 1) return default_folder;
   const fs::path& file = pictures.files().front();
   const std::string stem = file.stem().string();
   if (is_video(file)) return stem + ".detected.mp4";
-  if (pictures.size() != 1) return "detected";
+  if (pictures.size() != 1) return default_folder;
   return fmt::format("{}.detected{}", stem, has_image_extension(file) ? file.extension().string() : ".jpg");
 }
 

@@ -10,6 +10,8 @@
 
 namespace detquant {
 
+constexpr const char* default_folder = "detected";
+
 /// One kind of output of `detect`. Nothing shows under the output's name until `finish`.
 class DetectionWriter {
  public:

@@ -145,7 +145,7 @@ class LiteRtBackend : public Backend {
     for (const Value& input : graph_.inputs) {
       const Tensor& value = named[input.name] = input_value(values, input.name, graph_.label);
       inputs.push_back(is_converted_ && is_channels_first_image(links_, input.name, value.shape())
-                           ? tflite::permuted(value, tflite::channels_last)
+                           ? permuted(value, tflite::channels_last)
                            : value);
     }
     // A file has fixed sizes, which only the first inputs tell.

@@ -21,6 +21,8 @@ Graph as_halves(Graph graph, const Shapes& shapes, const NameSet& kept);
 /// What a converter that measures nothing writes.
 inline Graph as_naive_halves(Graph graph, const Shapes& shapes) { return as_halves(std::move(graph), shapes, {}); }
 
+bool casts_to_half(const Node& node);
+
 bool has_halves(const Graph& graph);
 
 /// A float32 graph with the same names, inputs and outputs, in which each tensor that was FP16 is rounded to it and

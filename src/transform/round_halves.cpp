@@ -7,13 +7,10 @@
 #include "transform/normalise.hpp"
 
 namespace detquant {
-namespace {
 
 bool casts_to_half(const Node& node) {
   return node.is("Cast") && static_cast<DType>(node.integer("to", 0)) == DType::float16;
 }
-
-}  // namespace
 
 bool has_halves(const Graph& graph) {
   return std::ranges::count(graph.inputs, DType::float16, &Value::dtype) > 0 ||

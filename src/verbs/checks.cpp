@@ -1,6 +1,7 @@
 #include "verbs/checks.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
@@ -15,12 +16,13 @@ namespace fs = std::filesystem;
 
 namespace {
 
-/// Whether it holds a model's external data, or is a label file in a folder.
+/// Whether it holds a model's external data, or is a file of labels or arrays in a folder.
 bool is_read_through(const fs::path& file, const fs::path& input) {
   const auto is_file = [&](const fs::path& other) { return is_same_file(file, other); };
   if (extension_of(input) == ".onnx") return std::ranges::any_of(external_data_files(input), is_file);
   std::error_code unreadable;
-  return (extension_of(file) == ".txt" || extension_of(file) == ".xml") && fs::is_directory(input, unreadable) &&
+  constexpr std::array kinds{".txt", ".xml", ".npy", ".npz"};
+  return std::ranges::count(kinds, extension_of(file)) > 0 && fs::is_directory(input, unreadable) &&
          std::ranges::any_of(files_under(input), is_file);
 }
 
@@ -54,11 +56,20 @@ bool is_same_file(const fs::path& one, const fs::path& other) {
   return !unreadable && resolved == fs::weakly_canonical(fs::absolute(other), unreadable);
 }
 
-std::vector<fs::path> with_image_sources(std::vector<fs::path> inputs, const std::vector<ImageSource>& sources) {
-  for (const ImageSource& source : sources) {
-    if (const auto* path = std::get_if<fs::path>(&source)) inputs.push_back(*path);
+std::vector<fs::path> files_read(const DescriptionOptions& description, const std::vector<ImageSource>& images,
+                                 std::vector<fs::path> others) {
+  const auto add = [&](const std::vector<ImageSource>& sources) {
+    for (const ImageSource& source : sources) {
+      if (const auto* path = std::get_if<fs::path>(&source)) others.push_back(*path);
+    }
+  };
+  add(images);
+  others.insert(others.end(), {description.file, description.names_file});
+  for (const auto& [name, input] : description.inputs) {
+    add(input.data);
+    others.push_back(input.made_by);
   }
-  return inputs;
+  return others;
 }
 
 }  // namespace detquant

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "detquant/description.hpp"
 #include "detquant/options.hpp"
 #include "detquant/sources.hpp"
 
@@ -16,8 +17,9 @@ void check_output(const std::filesystem::path& output, const std::vector<std::fi
 
 bool is_same_file(const std::filesystem::path& one, const std::filesystem::path& other);
 
-/// These files, and the lists, data.yaml files and folders that name images.
-std::vector<std::filesystem::path> with_image_sources(std::vector<std::filesystem::path> inputs,
-                                                      const std::vector<ImageSource>& sources);
+/// These files, and those that a description's options name or that hold or list the images.
+std::vector<std::filesystem::path> files_read(const DescriptionOptions& description,
+                                              const std::vector<ImageSource>& images = {},
+                                              std::vector<std::filesystem::path> others = {});
 
 }  // namespace detquant

@@ -16,8 +16,8 @@ namespace {
 constexpr std::size_t images_shown = 4;
 
 std::vector<std::filesystem::path> inputs_of(const CompareOptions& options) {
-  return source_files(options.source, source_files(options.converted, {options.labels, options.description.file,
-                                                                       options.description.names_file}));
+  const auto others = files_read(options.description, options.images, {options.labels});
+  return source_files(options.source, source_files(options.converted, others));
 }
 
 bool has_converted(const CompareOptions& options) { return options.converted.bytes || !options.converted.path.empty(); }

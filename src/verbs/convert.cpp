@@ -54,7 +54,7 @@ ConvertResult convert(const ConvertOptions& options) {
   const Workers workers(options.run);
   ConvertResult result{.output = options.output};
   const Graph original = read_source(options.model, {options.raw, options.size}, result.warnings);
-  check_output(options.output, source_files(options.model, {options.description.file, options.description.names_file}));
+  check_output(options.output, source_files(options.model, files_read(options.description)));
   const bool to_tflite = wants_tflite(options);
 
   workers.report("Converting", 0, 2);

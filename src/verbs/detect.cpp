@@ -29,7 +29,8 @@ struct Batch {
 std::unique_ptr<DetectionWriter> writer_for(const DetectOptions& options, const PictureStream& pictures,
                                             const DetectResult& result) {
   if (result.output.empty()) return nullptr;
-  WriterRequest request{result.output, pictures, pictures.files(), result.head.classes};
+  WriterRequest request{result.output, pictures, files_read(options.description, options.images, pictures.files()),
+                        result.head.classes};
   if (!options.model.path.empty()) request.inputs = source_files(options.model, request.inputs);
   return open_writer(request);
 }
@@ -136,7 +137,7 @@ DetectResult detect(const DetectOptions& options) {
   warn_of_shared_scale(detector.source, result.warnings);
   result.head = detector.known_head("find its boxes").summary;
   result.classes = uncounted({result.head.classes, result.head.names});
-  PictureStream pictures(sources, options.limit);
+  PictureStream pictures(sources, options.limit, options.output.empty() ? default_folder : "");
   if (options.keep_results) result.results.emplace();
   if (!options.keep_results && result.output.empty()) result.output = default_output(pictures);
   const std::unique_ptr<DetectionWriter> writer = writer_for(options, pictures, result);

@@ -34,7 +34,7 @@ ExportResult export_model(const ExportOptions& options) {
   Detector detector =
       load_detector(options.model, options.preprocess.size, options.description, options.run, result.warnings);
   const auto& sources = supply_inputs({&detector, 1}, options.description.inputs, options.images, options.preprocess);
-  check_output(options.output, source_files(options.model, {options.description.file, options.description.names_file}));
+  check_output(options.output, source_files(options.model, files_read(options.description, options.images)));
   check_attachable(detector, options.nms, options.detection, target);
   result.head = detector.head->summary;
   const ImageSet images = images_to_try(sources, workers, result.warnings);

@@ -31,7 +31,9 @@ InspectResult inspect(const InspectOptions& options) {
   const Workers workers(options.run);
   Warnings of_reading;
   const Graph graph = read_source(options.model, {.size = options.preprocess.size}, of_reading);
-  check_output(options.save, source_files(options.model, {options.description.names_file}));
+  std::vector<std::filesystem::path> inputs = files_read(options.description, options.images);
+  std::erase(inputs, options.description.file);  // A description may be brought up to date in its place.
+  check_output(options.save, source_files(options.model, inputs));
   InspectResult result{
       .model = graph.label,
       .inputs = describe_ports(graph, graph.inputs, nullptr),

@@ -46,8 +46,9 @@ fs::path output_path(const QuantizeOptions& options, fs::path stem, bool as_chai
 }
 
 void check_outputs(const QuantizeOptions& options, const std::vector<fs::path>& outputs) {
-  const std::vector<fs::path> inputs = source_files(
-      options.model, {options.plan, options.labels, options.description.file, options.description.names_file});
+  const std::vector<fs::path> others = files_read({}, options.val, {options.plan, options.labels});
+  const std::vector<fs::path> inputs =
+      source_files(options.model, files_read(options.description, options.images, others));
   for (auto output = outputs.begin(); output != outputs.end(); ++output) {
     check_output(*output, inputs);
     if (std::any_of(outputs.begin(), output, [&](const fs::path& earlier) { return is_same_file(earlier, *output); }))

@@ -141,7 +141,7 @@ SliceResult slice(const SliceOptions& options) {
   const Workers workers(options.run);
   SliceResult result{.output = slice_output(options)};
   Slicing slicing(options, result.warnings);
-  const auto inputs = source_files(options.model, {options.description.file, options.description.names_file});
+  const auto inputs = source_files(options.model, files_read(options.description));
   check_output(result.output, inputs);
   Graph made;
   if (options.at.empty()) {

@@ -68,6 +68,22 @@ def test_an_image_is_no_output(detquant, folder, words):
     assert "0000.jpg: it is an image" in refusal(detquant, folder, f"{words} photos/0000.jpg")
 
 
+@pytest.mark.parametrize(
+    "words", [f"quantize model.onnx data.yaml {KNOWN} --save-plan", "inspect model.onnx data.yaml --save"]
+)
+def test_the_file_that_names_the_images_is_no_output(detquant, folder, words):
+    (folder / "data.yaml").write_text("train: photos\nval: photos\n")
+    assert "data.yaml: it is an input of this run" in refusal(detquant, folder, f"{words} data.yaml")
+
+
+def test_detect_does_not_take_its_last_results_for_photos(detquant, folder):
+    runs = [
+        (detquant("detect", "model.onnx", ".", "--std", 255, cwd=folder).returncode, contents(folder)) for _ in "12"
+    ]
+    assert runs[0][0] == 0
+    assert runs[1] == runs[0]
+
+
 def test_external_data_is_no_output(detquant, folder):
     onnx.save(onnx.load(folder / "model.onnx"), folder / "model.onnx", save_as_external_data=True, location="data.onnx")
     assert "data.onnx: it is an input of this run" in refusal(detquant, folder, "convert model.onnx -o data.onnx")

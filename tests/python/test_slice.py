@@ -15,7 +15,9 @@ QUICK = "--std", 255, "--effort", "quick", "--limit", 12
 
 def noise_for(model):
     generator = np.random.default_rng(0)
-    shapes = {port.name: [n if isinstance(n, int) else 1 for n in port.shape] for port in session_of(model).get_inputs()}
+    shapes = {
+        port.name: [n if isinstance(n, int) else 1 for n in port.shape] for port in session_of(model).get_inputs()
+    }
     return {name: generator.random(shape, np.float32) for name, shape in shapes.items()}
 
 

@@ -11,10 +11,6 @@ namespace {
 constexpr const char* half_fix =
     "Keep this layer in FP32. `detquant quantize --precision fp16` finds such layers and does so";
 
-bool casts_to_half(const Node& node) {
-  return node.is("Cast") && static_cast<DType>(node.integer("to", 0)) == DType::float16;
-}
-
 float largest_of(const Tensor& tensor) {
   float largest = 0;
   for (const float value : tensor.values<float>()) largest = std::fmax(largest, std::abs(value));

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "diagnose/suspect.hpp"
+#include "graph/operators.hpp"
 
 namespace detquant {
 namespace {
@@ -19,10 +20,7 @@ Padding padding_of(const Graph& graph, const std::vector<const Node*>& nodes, co
     if (automatic.starts_with("SAME")) {
       const std::int64_t kernel =
           weights ? weights->shape()[2 + axis] : window.attribute("kernel_shape", Ints{1, 1})[axis];
-      const std::int64_t reach = (output[2 + axis] - 1) * window.attribute("strides", Ints{1, 1})[axis] +
-                                 (kernel - 1) * window.attribute("dilations", Ints{1, 1})[axis] + 1;
-      const std::int64_t total = std::max<std::int64_t>(0, reach - input[2 + axis]);
-      padding[axis] = automatic == "SAME_UPPER" ? total / 2 : total - total / 2;
+      padding[axis] = overhang(window, axis, kernel, input, output).first;
     }
     for (const Node* node : nodes) {
       const Tensor* pads = node->is("Pad") ? graph.constant_input(*node, 1) : nullptr;

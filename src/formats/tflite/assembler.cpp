@@ -31,11 +31,11 @@ std::optional<Tensor> recoded(const Tensor& data, const Coding& from, const Type
   return std::nullopt;
 }
 
-}  // namespace
-
 Quantization quantization_of(const std::optional<Coding>& coding) {
   return coding ? Quantization{{coding->scale}, {coding->zero}} : Quantization{};
 }
+
+}  // namespace
 
 Held Assembler::variable(const Type& type, const Shape& shape, const Order& order) {
   model.arrays.push_back({fmt::format("{}:{}", name, ++uses_of_name_[name]), type.dtype, permuted(shape, order),

@@ -64,6 +64,4 @@ class Assembler {
   std::map<std::string, int> uses_of_name_;
 };
 
-Quantization quantization_of(const std::optional<Coding>& coding);
-
 }  // namespace detquant::tflite

@@ -1,6 +1,5 @@
 #include "formats/tflite/layout.hpp"
 
-#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -25,34 +24,6 @@ Ints places_of(const Order& order) {
   Ints places(order.size());
   for (std::int64_t place = 0; place < std::ssize(order); ++place) places.at(order[place]) = place;
   return places;
-}
-
-Ints permuted(const Ints& values, const Order& order) {
-  Ints taken;
-  for (const std::int64_t axis : order) taken.push_back(values.at(axis));
-  return taken;
-}
-
-Tensor permuted(const Tensor& tensor, const Order& order) {
-  const Shape shape = permuted(tensor.shape(), order);
-  if (lie_alike(tensor.shape(), plain_order(order.size()), order)) return tensor.reshaped(shape);
-  const std::size_t width = size_of(tensor.dtype());
-  Ints strides(order.size());
-  std::exclusive_scan(tensor.shape().rbegin(), tensor.shape().rend(), strides.rbegin(),
-                      static_cast<std::int64_t>(width), std::multiplies<>());
-  strides = permuted(strides, order);
-  Tensor result(tensor.dtype(), shape);
-  std::byte* next = result.writable_bytes().data();
-  const auto copy = [&](const auto& again, const std::byte* from, std::size_t axis) -> void {
-    const std::int64_t stride = strides[axis];
-    const bool is_last = axis + 1 == shape.size();
-    for (std::int64_t left = shape[axis]; left > 0; --left, from += stride) {
-      if (is_last) std::memcpy(std::exchange(next, next + width), from, width);
-      if (!is_last) again(again, from, axis + 1);
-    }
-  };
-  copy(copy, tensor.bytes().data(), 0);
-  return result;
 }
 
 Ints transposition(const Order& from, const Order& to) { return permuted(places_of(from), to); }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graph/graph.hpp"
+#include "graph/permute.hpp"
 
 // Converting either way, a tensor may be stored with its axes in another order than its source format says. A
 // transposition then only changes that order, and data moves only when an operator needs it to.
@@ -16,10 +17,6 @@ Order plain_order(std::size_t rank);
 
 /// For each of the source's axes, where it is stored.
 Ints places_of(const Order& order);
-
-/// Sizes, offsets or the like, taken in this order.
-Ints permuted(const Ints& values, const Order& order);
-Tensor permuted(const Tensor& tensor, const Order& order);
 
 /// What a Transpose must do to get from one order to the other.
 Ints transposition(const Order& from, const Order& to);

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "formats/tflite/writer.hpp"
+#include "graph/operators.hpp"
 
 namespace detquant::tflite {
 namespace {
@@ -11,29 +12,20 @@ Held picture_operand(Writer& writer, const Node& node) {
   return writer.out.arranged(writer.operand(node, 0), channels_last);
 }
 
-/// The cells that the windows reach before and after one side of the picture.
-std::pair<std::int64_t, std::int64_t> overhang(const Writer& writer, const Node& node, const Ints& kernel,
-                                               std::size_t side) {
-  const std::int64_t reach = (writer.shape(node.output())[2 + side] - 1) * node.attribute("strides", Ints{1, 1})[side] +
-                             (kernel[side] - 1) * node.attribute("dilations", Ints{1, 1})[side] + 1;
-  const std::int64_t total = std::max<std::int64_t>(0, reach - writer.shape(node.inputs[0])[2 + side]);
-  const std::string rule = node.text("auto_pad", "NOTSET");
-  const std::int64_t before = rule == "SAME_UPPER"   ? total / 2
-                              : rule == "SAME_LOWER" ? total - total / 2
-                                                     : node.attribute("pads", Ints(4))[side];
-  return {before, std::max<std::int64_t>(0, total - before)};
+auto overhang_of(const Writer& writer, const Node& node, const Ints& kernel, std::size_t side) {
+  return overhang(node, side, kernel[side], writer.shape(node.inputs[0]), writer.shape(node.output()));
 }
 
 Ints overhangs(const Writer& writer, const Node& node, const Ints& kernel) {
-  const auto [top, bottom] = overhang(writer, node, kernel, 0);
-  const auto [left, right] = overhang(writer, node, kernel, 1);
+  const auto [top, bottom] = overhang_of(writer, node, kernel, 0);
+  const auto [left, right] = overhang_of(writer, node, kernel, 1);
   return {0, 0, top, left, 0, 0, bottom, right};
 }
 
 /// TFLite's SAME keeps a window for every stride, and puts an odd cell of padding last.
 bool pads_same(const Writer& writer, const Node& node, const Ints& kernel) {
   return std::ranges::all_of(std::array<std::size_t, 2>{0, 1}, [&](std::size_t side) {
-    const auto [before, after] = overhang(writer, node, kernel, side);
+    const auto [before, after] = overhang_of(writer, node, kernel, side);
     const std::int64_t stride = node.attribute("strides", Ints{1, 1})[side];
     return before == (before + after) / 2 &&
            writer.shape(node.output())[2 + side] == (writer.shape(node.inputs[0])[2 + side] + stride - 1) / stride;

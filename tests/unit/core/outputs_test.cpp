@@ -88,7 +88,7 @@ TEST_F(Outputs, ImagesAndLabelsInFoldersAreKept) {
   put_images({"photos/a"});
   put("labels/deep/a.txt", "0 0.5 0.5 1 1");
   const auto refusal = [&](const fs::path& output) {
-    return refusal_of([&] { check_output(output, with_image_sources({at("labels")}, {at("list"), Image()})); });
+    return refusal_of([&] { check_output(output, files_read({}, {at("list"), Image()}, {at("labels")})); });
   };
   EXPECT_THAT(refusal(at("photos/a")), testing::HasSubstr("it is an image"));
   EXPECT_THAT(refusal(at("labels/deep/a.txt")), testing::HasSubstr("it is an input"));
