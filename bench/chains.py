@@ -21,7 +21,7 @@ TRACKERS = {
     "joints.yaml": "--io uint8",
     "npu.yaml": "--target litert --full-integer --io int8",
 }
-ACTIVATIONS = {"yolov5n": "Swish", "yolo11n_320": "Swish", "yolox_nano": "Swish", "picodet_s_320": "hard-swish"}
+ACTIVATIONS = {"yolov5n": "Swish", "yolox_nano": "Swish", "picodet_s_320": "hard-swish"}
 
 
 def mean_iou(harness: Harness, models: list[Path]) -> float:
