@@ -108,7 +108,8 @@ std::optional<Slot> slot_without_data(const Graph& graph, const Value& input, co
                            [](std::int64_t size, std::int64_t fallback) { return size < 0 ? fallback : size; });
   }
   if (has_open_size(slot.shape) || !input.shape) {
-    fail("{}: its input '{}' has no fixed shape. Give it a sample with --input NAME=SOURCE", graph.label, input.name);
+    fail("{}: {}its input '{}' has no fixed shape. Give it a sample with --input NAME=SOURCE", graph.label,
+         image.takes_pixels() ? "" : "it holds no detector, since it takes no image, and ", input.name);
   }
   return slot;
 }

@@ -16,6 +16,11 @@ def test_every_verb_has_help_with_the_common_flags(detquant, verb):
     assert all(flag in run.stdout for flag in ("--json", "--quiet", "--threads", "--runtime"))
 
 
+def test_a_verb_without_images_says_so(detquant, demo_model):
+    run = detquant("quantize", demo_model)
+    assert (run.returncode, run.stderr) == (2, "detquant: error: no images were given\n")
+
+
 def test_version(detquant):
     assert re.fullmatch(r"detquant \d+\.\d+\.\d+\n", detquant("--version").stdout)
 
@@ -25,13 +30,12 @@ def test_version(detquant):
     [
         ("", "expected a verb"),
         ("quantise m.onnx photos", "quantise"),
-        ("quantize m.onnx", "IMAGES"),
         ("quantize m.onnx photos --colour", "--colour"),
         ("quantize m.onnx photos --effort heroic", "--effort"),
         ("quantize m.onnx photos --target abacus", "--target"),
         ("quantize m.onnx photos --precision int3", "--precision"),
         ("quantize m.onnx photos --limit -1", "--limit"),
-        ("eval m.onnx", "--images"),
+        ("eval m.onnx", "--labels"),
         ("bench m.onnx --runtime abacus", "--runtime"),
         ("bench m.onnx --size 640x", "--size"),
         ("inspect m.onnx --mean 1,2", "--mean"),
