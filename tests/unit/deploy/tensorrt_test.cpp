@@ -62,8 +62,7 @@ TEST_F(TensorrtTest, TheCacheHasTheBitsOfEachScaleInTheGraphsOrder) {
 TEST_F(TensorrtTest, TheCommandIsQuotedAndGivesOpenShapes) {
   Graph graph = tiny.finish({conv(rounded("x"))});
   graph.inputs[0].shape->front() = {-1, "batch"};
-  Warnings warnings;
-  EXPECT_EQ(trtexec_command(graph, find_image_input(graph, std::nullopt, {}, warnings), "it's $1.onnx"),
+  EXPECT_EQ(trtexec_command(graph, {{"x", Tensor(DType::float32, {1, 3, 4, 4})}}, "it's $1.onnx"),
             R"(trtexec --onnx='it'\''s $1.onnx' --saveEngine='it'\''s $1.engine' --int8 --fp16 --shapes='x:1x3x4x4')");
 }
 
