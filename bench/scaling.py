@@ -55,8 +55,12 @@ def main() -> None:
     harness = Harness(__doc__)
     rows = []
     for index, (title, job) in enumerate(JOBS.items()):
-        few, many = (harness.kept(f"scaling{index}.{n}", partial(cost_of, harness, job, n)) for n in (USUAL, 10 * USUAL))
-        rows.append([title, f"{many['seconds'] / few['seconds']:.1f}", f"{few['peak_mb']:.0f}", f"{many['peak_mb']:.0f}"])
+        few, many = (
+            harness.kept(f"scaling{index}.{n}", partial(cost_of, harness, job, n)) for n in (USUAL, 10 * USUAL)
+        )
+        rows.append(
+            [title, f"{many['seconds'] / few['seconds']:.1f}", f"{few['peak_mb']:.0f}", f"{many['peak_mb']:.0f}"]
+        )
     print_table("Ten times the data", ["Job", "Times as long", f"MB for {USUAL}", f"MB for {10 * USUAL}"], rows)
     large = harness.kept("yolov4.normal", partial(cost_of_large_model, harness))
     print(f"\nYOLOv4: {large['seconds']:.0f} s and {large['peak_mb']:.0f} MB")

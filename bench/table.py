@@ -1,36 +1,65 @@
-"""Prints the accuracy, speed and cost of detquant beside its peers, as in docs/benchmarks.md."""
+"""Prints the accuracy, speed, size and cost of each target beside the peers, as in docs/benchmarks.md."""
 
 from __future__ import annotations
 
 from statistics import fmean, geometric_mean
 
-from harness import Harness, print_figures
+from harness import Harness, Record, print_figures, run
 
-COLUMNS = ["detquant", "`--effort quick`", "ONNX Runtime, expert", "NNCF on OpenVINO"]
+OURS = {
+    "normal": [],
+    "quick": ["--effort", "quick"],
+    "openvino": ["--target", "openvino"],
+    "tensorrt": ["--target", "tensorrt"],
+    "litert": ["--target", "litert"],
+}
+COLUMNS = ["`ort`", "`ort`, quick", "`openvino`", "`tensorrt`", "`litert`", "ONNX Runtime, expert", "NNCF on OpenVINO"]
 
 
-def variants(model: str) -> list[str]:
+def peers(model: str) -> list[str]:
     # The expert settings make a NanoDet that ONNX Runtime cannot run.
-    return ["normal", "quick", "conv-only" if model == "nanodet_m_320" else "ort-expert", "nncf-ir"]
+    return ["conv-only" if model == "nanodet_m_320" else "ort-expert", "nncf-ir"]
+
+
+def quantize(harness: Harness, model: str) -> list[Record]:
+    ours = [harness.quantize(model, name, flags) for name, flags in OURS.items()]
+    return ours + [harness.peer(model, peer) for peer in peers(model)]
+
+
+def speedups(harness: Harness, model: str) -> list[float]:
+    """Each on its own runtime, which leaves TensorRT out."""
+    if not (converted := harness.path(model, "litert-float")).exists():
+        run([harness.command, "convert", harness.path(model, "float"), "-o", converted, "--json"])
+    normal, quick, expert = harness.speedups(model, ["normal", "quick", peers(model)[0]])
+    openvino, nncf = harness.speedups(model, ["openvino", "nncf-ir"], "openvino")
+    [litert] = harness.speedups(model, ["litert"], "litert", baseline="litert-float")
+    return [normal, quick, openvino, litert, expert, nncf]
+
+
+def megabytes(harness: Harness, model: str, variant: str) -> float:
+    path = harness.path(model, variant)
+    files = [path, path.with_suffix(".bin")] if path.suffix == ".xml" else [path]
+    return sum(file.stat().st_size for file in files) / 1e6
 
 
 def main() -> None:
     harness = Harness(__doc__)
-    losses, speeds, shares, seconds, memory = {}, {}, {}, {}, {}
+    losses, speeds, shares, sizes, seconds, memory = {}, {}, {}, {}, {}, {}
     for model in harness.models:
-        names = variants(model)
-        runs = [harness.quantize(model, effort, ["--effort", effort]) for effort in names[:2]]
-        shares[model] = [100 * run["integer_share"] for run in runs]
-        runs += [harness.peer(model, peer) for peer in names[2:]]
-        seconds[model] = [run["seconds"] for run in runs]
-        memory[model] = [run["peak_mb"] for run in runs]
-        speeds[model] = harness.speedups(model, names[:3]) + harness.speedups(model, names[3:], "openvino")
+        runs, names = quantize(harness, model), [*OURS, *peers(model)]
+        shares[model] = [100 * made["integer_share"] for made in runs[: len(OURS)]]
+        seconds[model] = [made["seconds"] for made in runs]
+        memory[model] = [made["peak_mb"] for made in runs]
+        sizes[model] = [megabytes(harness, model, name) for name in ["float", *names]]
+        speeds[model] = speedups(harness, model)
         baseline = harness.score(model, "float")
         losses[model] = [baseline, *(baseline - harness.score(model, name) for name in names)]
     print_figures("mAP lost", ["float mAP", *COLUMNS], losses, 2, fmean)
-    print_figures("Speed-up over float (geometric mean)", COLUMNS, speeds, 2, geometric_mean)
-    print_figures("Percent of multiply-adds in integer kernels", COLUMNS[:2], shares, 0, fmean)
-    print_figures("Seconds to quantize", COLUMNS, seconds, 1, fmean)
+    timed = [column for column in COLUMNS if column != "`tensorrt`"]
+    print_figures("Speed-up over float (geometric mean)", timed, speeds, 2, geometric_mean)
+    print_figures("Percent of multiply-adds in integer kernels", COLUMNS[: len(OURS)], shares, 0, fmean)
+    print_figures("MB on disk", ["float", *COLUMNS], sizes, 1, fmean)
+    print_figures("Seconds to quantize", COLUMNS, seconds, 0, fmean)
     print_figures("Peak MB to quantize", COLUMNS, memory, 0, fmean)
 
 

@@ -9,7 +9,9 @@ import subprocess
 import pytest
 
 
-@pytest.mark.parametrize("verb", ["quantize", "inspect", "eval", "bench", "detect", "compare", "export", "convert", "slice"])
+@pytest.mark.parametrize(
+    "verb", ["quantize", "inspect", "eval", "bench", "detect", "compare", "export", "convert", "slice"]
+)
 def test_every_verb_has_help_with_the_common_flags(detquant, verb):
     run = detquant(verb, "--help")
     assert run.returncode == 0

@@ -24,7 +24,9 @@ def commands_in(page):
     commands = []
     for language, text in BLOCK.findall(page.read_text()):
         if language == "python":
-            commands.append([sys.executable, "-c", f"import detquant, numpy\nrgb_array = numpy.zeros((9, 9, 3), 'u1')\n{text}"])
+            commands.append(
+                [sys.executable, "-c", f"import detquant, numpy\nrgb_array = numpy.zeros((9, 9, 3), 'u1')\n{text}"]
+            )
         lines = [line for line in text.splitlines() if line.startswith(("detquant ", "python run.py"))]
         commands += [["sh", "-c", line] for line in lines if not CANNOT_RUN.search(line)]
     return commands

@@ -53,6 +53,13 @@ TEST(Backward, Convolutions) {
   });
 }
 
+TEST(Backward, ACorrelationWhoseFiltersVary) {
+  expect_true_gradient([](TinyGraph& tiny) {
+    const std::string window = tiny.build.slice(tiny.build.slice("x", 2, 0, 3), 3, 1, 4);
+    return tiny.build.add("Conv", {"x", tiny.build.reshape(window, {8, 1, 3, 3})}, {{"group", 4}});
+  });
+}
+
 TEST(Backward, Activations) {
   for (const char* op : {"Sigmoid", "Relu", "LeakyRelu", "HardSigmoid", "Tanh", "Exp", "Softmax"}) {
     SCOPED_TRACE(op);
