@@ -64,7 +64,8 @@ def test_a_pages_commands_run_in_turn(page, stand_ins, command, tmp_path):
     for words in commands_in(page):
         done = subprocess.run(words, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True)
         # Seeded weights detect nothing of note, so their check may fail.
-        assert done.returncode in ((0, 1) if ".cfg" in words[-1] else (0,)), f"{words[-1]}\n{done.stderr}"
+        seeded = re.search(r"\.cfg|nanotrack", words[-1])
+        assert done.returncode in ((0, 1) if seeded else (0,)), f"{words[-1]}\n{done.stderr}"
 
 
 def anchors_in(page):

@@ -24,7 +24,7 @@ filters=4
 size=3
 groups=2
 dilation=2
-padding=2
+padding=1
 activation=swish
 [shortcut]
 from=-2

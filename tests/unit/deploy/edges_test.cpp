@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "deploy/coded_edges.hpp"
 #include "detector/choose_preprocess.hpp"
 #include "detector/conventions.hpp"
 #include "detector/predictor.hpp"

@@ -45,7 +45,8 @@ struct Converted {
     const std::string bytes = convert_to_tflite(graph, inputs, warnings);
     model = tflite::parse(bytes, "tiny.tflite");
     for (const tflite::Operator& step : model.operators) operators.push_back(step.op);
-    if (is_channels_first_image(inputs["x"].shape())) inputs["x"] = permuted(inputs["x"], tflite::channels_last);
+    if (is_channels_first_image(Links(graph), "x", inputs["x"].shape()))
+      inputs["x"] = permuted(inputs["x"], tflite::channels_last);
     for (const Tensors& results : run_both_ways(bytes, inputs)) {
       for (const auto& [name, tensor] : right) expect_close(results.at(name), tensor, tolerance, name);
     }

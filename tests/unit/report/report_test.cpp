@@ -119,7 +119,7 @@ TEST(Report, ShowsPortsAndTheTail) {
   EXPECT_THAT(to_text(result), HasSubstr(R"(["Mul_1", "Add_2"])"));
   const Json json = Json::parse(to_json(result));
   EXPECT_EQ(json.at("inputs").at(0), Json::parse(R"({"name": "images", "dtype": "uint8", "shape": ["batch", 3],
-      "scale": 0.5, "zero_point": 128, "layout": null, "value": null})"));
+      "scale": 0.5, "zero_point": 128, "layout": null, "value": null, "source": null})"));
   EXPECT_EQ(json.at("head"), nullptr);
 }
 
