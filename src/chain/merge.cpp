@@ -99,10 +99,7 @@ Graph with_merged_names(const Part& part, const Merged& merged) {
 }
 
 void check_distinct(const Graph& graph) {
-  Names made;
-  for (const Value& input : graph.inputs) made.push_back(input.name);
-  for (const Node& node : graph.nodes) made.insert(made.end(), node.outputs.begin(), node.outputs.end());
-  std::erase(made, "");
+  Names made = graph.tensor_names();
   std::ranges::sort(made);
   if (const auto twice = std::ranges::adjacent_find(made); twice != made.end())
     fail("{}: two parts have a tensor '{}', and it cannot be renamed", graph.label, *twice);

@@ -124,7 +124,7 @@ class Splitter {
     drop_prefix(graph, name);
     NameSet ports;
     const auto name_port = [&](const Value& port, std::string wanted) {
-      while (!ports.insert(wanted).second) wanted += "_";
+      while (!ports.insert(wanted).second) wanted += '_';
       take_name(graph, port.name, wanted);
       return PartPort{name, wanted};
     };

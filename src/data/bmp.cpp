@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdlib>
 
+#include "core/bytes.hpp"
 #include "core/fail.hpp"
 #include "data/decode.hpp"
 #include "data/encode.hpp"
@@ -16,12 +17,8 @@ constexpr std::size_t windows_header_size = 40;
 constexpr std::uint32_t uncompressed = 0;
 constexpr std::uint32_t bit_fields = 3;
 
-/// Little-endian, and 0 past the end.
 std::uint32_t number_at(std::string_view bytes, std::size_t at, std::size_t size) {
-  std::uint32_t value = 0;
-  if (at + size > bytes.size()) return value;
-  while (size-- > 0) value = value << 8U | static_cast<std::uint8_t>(bytes[at + size]);
-  return value;
+  return static_cast<std::uint32_t>(little_endian_at(bytes, at, size));
 }
 
 struct Layout {

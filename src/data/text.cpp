@@ -3,8 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
+#include <sstream>
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
@@ -28,10 +28,11 @@ std::vector<Line> read_lines(const std::filesystem::path& path) {
 }
 
 std::optional<double> parse_number(std::string_view text) {
+  // Not from_chars, which Apple's library lacks for doubles before macOS 26.
+  std::istringstream digits{std::string(text)};
+  digits.imbue(std::locale::classic());
   double number = 0;
-  const char* end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, number);
-  if (parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(number)) return std::nullopt;
+  if (!(digits >> std::noskipws >> number) || !digits.eof() || !std::isfinite(number)) return std::nullopt;
   return number;
 }
 

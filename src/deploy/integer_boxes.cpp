@@ -1,13 +1,12 @@
 #include "deploy/integer_boxes.hpp"
+#include "graph/permute.hpp"
 
 namespace detquant {
 namespace {
 
-const Ints channels_to_last{0, 2, 3, 1};
-
 /// A feature map of this level as [B, cells, channels]. Where channels come last, that moves nothing.
 std::string cell_by_cell(const Coder& coder, const std::string& map, Coding coding, const Shape& level) {
-  const std::string moved = coder.round(coder.build.transpose(map, channels_to_last), coding);
+  const std::string moved = coder.round(coder.build.transpose(map, to_channels_last), coding);
   return coder.round(coder.build.reshape(moved, {level[0], level[2] * level[3], -1}), coding);
 }
 
@@ -27,7 +26,7 @@ std::string placed(const Coder& coder, const std::string& offsets, const Shape& 
 std::string softmax_of_sides(const Coder& coder, const End& logits, Coding coding) {
   Builder& build = coder.build;
   const Shape& level = logits.shape;
-  const std::string moved = coder.round(build.transpose(logits.tensor, channels_to_last), coding);
+  const std::string moved = coder.round(build.transpose(logits.tensor, to_channels_last), coding);
   const std::string sides = coder.round(build.reshape(moved, {level[0], level[2] * level[3], 4, -1}), coding);
   const std::string odds = coder.round(build.add("Softmax", {sides}, {{"axis", -1}}), unit_coding);
   const std::string map = coder.round(build.reshape(odds, {level[0], level[2], level[3], -1}), unit_coding);

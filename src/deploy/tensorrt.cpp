@@ -38,11 +38,8 @@ std::string open_shapes(const Graph& graph, const Tensors& inputs) {
 }  // namespace
 
 std::string calibration_cache(const Graph& float_source, const std::map<std::string, float>& ranges) {
-  Names tensors;
-  for (const Value& input : float_source.inputs) tensors.push_back(input.name);
-  for (const Node& node : float_source.nodes) tensors.insert(tensors.end(), node.outputs.begin(), node.outputs.end());
   std::string text = cache_header;
-  for (const std::string& name : tensors) {
+  for (const std::string& name : float_source.tensor_names()) {
     const float scale = ranges.contains(name) ? ranges.at(name) / 127 : 0;
     // A name with a line break cannot be written. A tensor without a scale stays in float.
     if (scale > 0 && std::isfinite(scale) && name.find_first_of("\r\n") == std::string::npos)

@@ -45,6 +45,12 @@ std::string Decoder::corners(const std::string& centres, const std::string& size
   return join({minus(centres, half), plus(centres, half)});
 }
 
+std::string Decoder::from_cells(const std::string& rows, const Cells& at) {
+  const std::string centres = plus(take(rows, 0, 2), at.places);
+  const std::string sizes = apply("Exp", take(rows, 2, 4));
+  return corners(times(centres, at.strides), times(sizes, at.strides));
+}
+
 std::string Decoder::around(const std::string& centres, const std::string& distances, const std::string& strides) {
   return join(
       {times(minus(centres, take(distances, 0, 2)), strides), times(plus(centres, take(distances, 2, 4)), strides)});

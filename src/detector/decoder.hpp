@@ -53,6 +53,8 @@ class Decoder {
   std::string count_to(std::int64_t end);
 
   std::string corners(const std::string& centres, const std::string& sizes);
+  /// From rows that start with the centre's offset and the size's logarithm, both in cells.
+  std::string from_cells(const std::string& rows, const Cells& at);
   /// From the distances to the left, top, right and bottom, in cells.
   std::string around(const std::string& centres, const std::string& distances, const std::string& strides);
   /// The width and height of the upright box that holds a turned one.

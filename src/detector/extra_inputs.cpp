@@ -5,6 +5,7 @@
 #include "detector/feed.hpp"
 #include "detquant/options.hpp"
 #include "graph/operators.hpp"
+#include "runtime/trace.hpp"
 
 namespace detquant {
 namespace {

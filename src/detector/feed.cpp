@@ -190,12 +190,4 @@ ImageSet images_in_order(const std::vector<ImageSource>& sources) {
   return images;
 }
 
-Tensor cast_to(DType dtype, const Tensor& values, const std::string& label) {
-  Graph cast{.label = label};
-  Builder builder(cast);
-  cast.outputs = {{builder.cast(builder.constant(values), dtype)}};
-  builder.finish();
-  return run_once(cast, {}).begin()->second;
-}
-
 }  // namespace detquant

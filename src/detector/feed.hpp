@@ -46,7 +46,4 @@ std::optional<ArraySamples> arrays_in(const std::string& npy, const std::vector<
 /// Those of a source, in the order in which they pair up.
 ImageSet images_in_order(const std::vector<ImageSource>& sources);
 
-/// The runtime casts it, since it knows every type.
-Tensor cast_to(DType dtype, const Tensor& values, const std::string& label);
-
 }  // namespace detquant

@@ -131,7 +131,7 @@ const std::vector<ImageSource>& supply_inputs(std::span<Detector> detectors, con
   const bool has_data = !is_usual && (is_named || !images.empty());
   const auto data = has_data ? std::make_shared<const InputData>(first, given, images, typed) : nullptr;
   for (Detector& detector : detectors) share_inputs(detector, data, !images.empty() || is_named);
-  return data ? data->images() : images;
+  return data ? data->images() : images;  // NOLINT(bugprone-return-const-ref-from-parameter): the header says so.
 }
 
 void share_inputs(Detector& detector, const std::shared_ptr<const InputData>& data, bool will_run) {

@@ -97,9 +97,7 @@ Tensor Mapping::to_converted(const Tensor& wanted, const Tensor& own) const {
     });
   }
   if (axes.empty()) return wanted.reshaped(own.shape());
-  Ints back(axes.size());
-  for (std::int64_t axis = 0; axis < std::ssize(axes); ++axis) back[axes[axis]] = axis;
-  return permuted(wanted, back);
+  return permuted(wanted, places_of(axes));
 }
 
 std::optional<Likeness> liken_plainly(const Tensor& own, const Tensor& wanted) {

@@ -1,5 +1,6 @@
 #include "diagnose/ports.hpp"
 
+#include "data/text.hpp"
 #include "graph/operators.hpp"
 
 namespace detquant {
@@ -21,7 +22,7 @@ std::vector<double> numbers_in(const Tensor& tensor) {
   std::vector<double> numbers;
   // By way of the shortest digits, or 0.65 would show as 0.6499999761581421.
   for (const float number : std::span(all).first(alike ? std::min<std::size_t>(1, all.size()) : all.size()))
-    numbers.push_back(std::strtod(fmt::to_string(number).c_str(), nullptr));
+    numbers.push_back(parse_number(fmt::to_string(number)).value_or(number));
   return numbers;
 }
 

@@ -7,17 +7,6 @@
 
 namespace detquant {
 
-namespace {
-
-/// trtexec's dumps do not say their types, and FP16 models give halves.
-Tensor converted_to(const Tensor& tensor, DType dtype) {
-  Graph cast{.inputs = {{"from", tensor.dtype()}}, .outputs = {{"to"}}};
-  cast.nodes = {{"Cast", {"from"}, {"to"}, {{"to", static_cast<std::int64_t>(dtype)}}}};
-  return run_once(cast, {{"from", tensor}}).at("to");
-}
-
-}  // namespace
-
 Change change_between(const Outcome& reference, const Outcome& other) {
   Change change;
   for (std::size_t index = 0; index < reference.outputs.size(); ++index)
@@ -53,7 +42,8 @@ Outcome Readout::read(Tensors tensors) const {
   }
   for (const Value& input : decode_.inputs) {
     Tensor& tensor = tensors.at(input.name);
-    if (tensor.dtype() != input.dtype) tensor = converted_to(tensor, input.dtype);
+    // trtexec's dumps do not say their types, and FP16 models give halves.
+    if (tensor.dtype() != input.dtype) tensor = cast_to(input.dtype, tensor, decode_.label);
   }
   const Tensors results = session_->run(tensors);
   const auto result = [&](std::size_t index) { return results.at(decode_.outputs[index].name); };

@@ -42,13 +42,6 @@ void note(Study& study, std::size_t run, Deviation place, const Tensor& got, con
   study.runs[run].wanted[found->source] = trace.at(found->source);
 }
 
-Names tensors_in_order(const Graph& graph) {
-  Names names;
-  for (const Value& input : graph.inputs) names.push_back(input.name);
-  for (const Node& node : graph.nodes) names.insert(names.end(), node.outputs.begin(), node.outputs.end());
-  return names;
-}
-
 void keep_affordable_runs(Study& study) {
   std::size_t bytes = 1;
   for (const auto& [index, error] : study.runs.front().errors) bytes += 2 * error.bytes().size();
@@ -72,7 +65,7 @@ Counterparts without_midway_casts(Counterparts counterparts, const Graph& graph)
 }
 
 void list_layers(Study& study, const GuidedRun& guided, const Tensors& trace) {
-  Names matched = tensors_in_order(*study.converted);
+  Names matched = study.converted->tensor_names();
   std::erase_if(matched, [&](const std::string& name) { return !guided.made.contains(name); });
   if (matched.empty()) return;
   const Tensors free =
@@ -88,7 +81,7 @@ void list_layers(Study& study, const GuidedRun& guided, const Tensors& trace) {
 
 /// By the source's names here, since the dump is the guide.
 Counterparts match_dump(const Graph& source, const Tensors& trace, const Tensors& dump) {
-  Names names = tensors_in_order(source);
+  Names names = source.tensor_names();
   std::erase_if(names, [&](const std::string& name) {
     return !trace.contains(name) || trace.at(name).dtype() != DType::float32;
   });
@@ -125,7 +118,7 @@ void study_model(Study& study, const std::map<std::string, std::string>& outputs
     if (index == 0)
       study.counterparts = without_midway_casts(align(study.source, trace, converted, inputs, outputs), converted);
     const GuidedRun guided = run_guided(converted, inputs, study.counterparts, trace);
-    for (const std::string& name : tensors_in_order(converted)) {
+    for (const std::string& name : converted.tensor_names()) {
       if (!guided.made.contains(name)) continue;
       const std::string& source = study.counterparts.at(name).source;
       note(study, index, {name, source}, guided.made.at(name), trace.at(source), trace);
@@ -155,7 +148,7 @@ void study_dump(Study& study) {
     if (index == 0) dumped = match_dump(study.source, trace, dump);
     // The source's layers run on the dump's tensors, so what the dump then has besides is that layer's own error.
     const GuidedRun guided = run_guided(study.source, study.runs[index].source_inputs, dumped, dump);
-    for (const std::string& name : tensors_in_order(study.source)) {
+    for (const std::string& name : study.source.tensor_names()) {
       if (!guided.made.contains(name)) continue;
       const auto& [dumped_name, mapping] = dumped.at(name);
       const Tensor& got = guided.held.at(name);

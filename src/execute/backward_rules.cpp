@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "graph/operators.hpp"
+#include "graph/permute.hpp"
 
 namespace detquant {
 namespace {
@@ -97,12 +98,7 @@ class Rule {
     return builder_.slice(gradient_, axis, begin, begin + before_[axis]);
   }
 
-  std::string transpose() {
-    const Ints order = node_.attribute("perm", Ints{});
-    Ints inverse(order.size());
-    for (std::size_t axis = 0; axis < order.size(); ++axis) inverse[order[axis]] = static_cast<std::int64_t>(axis);
-    return builder_.transpose(gradient_, inverse);
-  }
+  std::string transpose() { return builder_.transpose(gradient_, places_of(node_.attribute("perm", Ints{}))); }
 
   /// For one unbroken part along one axis, which is far faster to pad than to scatter.
   std::optional<std::string> padded() {

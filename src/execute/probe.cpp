@@ -3,6 +3,7 @@
 #include "detector/anatomy.hpp"
 #include "execute/seeds.hpp"
 #include "runtime/trace.hpp"
+#include "transform/halves.hpp"
 
 namespace detquant {
 
@@ -13,8 +14,7 @@ Probe::Probe(Graph graph, const Tensors& sample, const std::optional<Head>& head
     Builder builder(graph);
     // An FP16 output would stop the gradients, so the decode reads what comes before its Cast.
     for (Node& node : graph.nodes) {
-      if (node.is("Cast") && static_cast<DType>(node.integer("to", 0)) == DType::float16)
-        node = {"Identity", node.inputs, node.outputs, {}, node.name};
+      if (casts_to_half(node)) node = {"Identity", node.inputs, node.outputs, {}, node.name};
     }
     Decoder decoder(builder);
     decoded_ = head->candidates.decode(decoder);

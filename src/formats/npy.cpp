@@ -1,11 +1,14 @@
 #include <fmt/ranges.h>
 #include <algorithm>
+#include <numeric>
 #include <regex>
 #include <utility>
 
+#include "core/bytes.hpp"
 #include "core/fail.hpp"
 #include "core/limits.hpp"
 #include "formats/numpy.hpp"
+#include "graph/permute.hpp"
 
 namespace detquant {
 namespace {
@@ -34,15 +37,9 @@ Shape npy_shape(const std::string& text, std::size_t most_elements, const std::s
 
 /// From the order in which the first index runs fastest.
 Tensor from_fortran_order(const Tensor& stored) {
-  Tensor result(stored.dtype(), stored.shape());
-  const std::size_t width = size_of(stored.dtype());
-  for (std::int64_t index = 0; index < stored.size(); ++index) {
-    std::int64_t place = 0;
-    for (std::int64_t rest = index; const std::int64_t size : stored.shape())
-      place = place * size + std::exchange(rest, rest / size) % size;
-    std::ranges::copy(stored.bytes().subspan(index * width, width), &result.writable_bytes()[place * width]);
-  }
-  return result;
+  Ints reversed(stored.shape().size());
+  std::iota(reversed.rbegin(), reversed.rend(), 0);
+  return permuted(stored.reshaped(permuted(stored.shape(), reversed)), reversed);
 }
 
 }  // namespace
@@ -50,8 +47,7 @@ Tensor from_fortran_order(const Tensor& stored) {
 Tensor read_npy(std::string_view bytes, const std::string& label) {
   if (!bytes.starts_with(npy_magic) || bytes.size() < 12) fail("{}: this is not a NumPy array", label);
   const std::size_t start = bytes[6] == 1 ? 10 : 12;
-  std::size_t length = 0;
-  for (std::size_t at = start; at-- > 8;) length = length * 256 + static_cast<unsigned char>(bytes[at]);
+  const std::size_t length = little_endian_at(bytes, 8, start - 8);
   if (length > longest_npy_header || start + length > bytes.size()) fail("{}: its NumPy header is damaged", label);
   const std::string header(bytes.substr(start, length));
   static const std::regex shape_entry(R"('shape': *\(([\dL, ]*)\))");

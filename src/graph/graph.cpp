@@ -67,6 +67,14 @@ void Graph::set_metadata(const std::string& key, const std::string& value) {
   metadata.emplace_back(key, value);
 }
 
+Names Graph::tensor_names() const {
+  Names names;
+  for (const Value& input : inputs) names.push_back(input.name);
+  for (const Node& node : nodes) names.insert(names.end(), node.outputs.begin(), node.outputs.end());
+  std::erase(names, "");
+  return names;
+}
+
 Names Graph::output_names() const {
   Names names;
   for (const Value& output : outputs) names.push_back(output.name);

@@ -91,6 +91,8 @@ struct Graph {
   std::optional<std::string> metadata_value(std::string_view key) const;
   void set_metadata(const std::string& key, const std::string& value);
   Names output_names() const;
+  /// The inputs, and then what each node makes.
+  Names tensor_names() const;
 };
 
 }  // namespace detquant

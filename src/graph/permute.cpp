@@ -13,6 +13,12 @@ Ints permuted(const Ints& values, const Ints& order) {
   return taken;
 }
 
+Ints places_of(const Ints& order) {
+  Ints places(order.size());
+  for (std::int64_t place = 0; place < std::ssize(order); ++place) places.at(order[place]) = place;
+  return places;
+}
+
 Tensor permuted(const Tensor& tensor, const Ints& order) {
   const Shape shape = permuted(tensor.shape(), order);
   Ints moved = order;

@@ -11,6 +11,9 @@ inline const Ints to_channels_first{0, 3, 1, 2};
 /// Sizes, offsets or the like, taken in this order.
 Ints permuted(const Ints& values, const Ints& order);
 
+/// For each axis, where this order puts it. That is also the order which undoes it.
+Ints places_of(const Ints& order);
+
 /// What a Transpose with this permutation gives.
 Tensor permuted(const Tensor& tensor, const Ints& order);
 

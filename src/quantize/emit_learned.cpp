@@ -54,11 +54,6 @@ class LearnedEmitter {
  private:
   Node& copy_of(const Node& node) { return result.graph.nodes[links_.index(node)]; }
 
-  Names with_scale(const std::string& tensor, Coding coding) {
-    return {tensor, builder_.constant(Tensor::scalar(coding.scale), "scale"),
-            builder_.constant(Tensor::scalar<std::uint8_t>(coding.zero), "zero_point")};
-  }
-
   /// Frees the tensor's name for its rounded values. Returns the names of the exact and of the rounded ones.
   std::pair<std::string, std::string> part(const std::string& tensor) {
     if (const Node* producer = links_.producer(tensor)) {
@@ -73,8 +68,7 @@ class LearnedEmitter {
 
   void round(const std::string& tensor, Coding coding) {
     const auto [exact, rounded] = part(tensor);
-    builder_.add("DequantizeLinear", with_scale(builder_.add("QuantizeLinear", with_scale(exact, coding)), coding), {},
-                 rounded);
+    builder_.round(exact, coding, rounded);
   }
 
   void add_wire(const Wire& wire, Coding coding) {
@@ -87,8 +81,7 @@ class LearnedEmitter {
     const std::string scales = builder_.constant(Tensor::list(std::vector(wire.channels(), coding.scale)), "scale");
     const std::string zeros =
         builder_.constant(Tensor::list(std::vector<std::uint8_t>(wire.channels(), coding.zero)), "zero_point");
-    builder_.add("DequantizeLinear", with_scale(builder_.add("QuantizeLinear", {exact, scales, zeros}), coding), {},
-                 rounded);
+    builder_.dequantize(builder_.add("QuantizeLinear", {exact, scales, zeros}), coding, rounded);
   }
 
   /// A Relu between a layer and its Q would keep the two from fusing, so it works on the codes.
@@ -96,12 +89,12 @@ class LearnedEmitter {
     const float limit = body_.graph.scalar_input(*step.clip, 2).value_or(INFINITY);
     const auto top =
         static_cast<std::uint8_t>(std::min<float>(top_code, std::round(limit / coding.scale) + coding.zero));
-    std::string codes = builder_.add("QuantizeLinear", with_scale(step.node->output(), coding));
+    std::string codes = builder_.quantize(step.node->output(), coding);
     if (coding.zero > 0 || top < top_code) {
       codes = builder_.add("Clip", {codes, builder_.constant(Tensor::scalar<std::uint8_t>(coding.zero)),
                                     builder_.constant(Tensor::scalar(top))});
     }
-    builder_.add("DequantizeLinear", with_scale(codes, coding), {}, wire.name);
+    builder_.dequantize(codes, coding, wire.name);
   }
 
   /// Weights whose pairs could saturate are stored as uint8, whose kernels are slower but exact.
@@ -156,7 +149,7 @@ class LearnedEmitter {
   const Wiring& wiring_;
   const std::vector<std::optional<Coding>>& codings_;
   Links links_;
-  Builder builder_;
+  QdqWriter builder_;
 };
 
 }  // namespace

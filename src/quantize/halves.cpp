@@ -1,6 +1,7 @@
 #include "quantize/halves.hpp"
 
 #include "detector/anatomy.hpp"
+#include "formats/model_file.hpp"
 #include "graph/operators.hpp"
 #include "quantize/half_choice.hpp"
 #include "runtime/session.hpp"
@@ -33,7 +34,7 @@ HalfSummary summarise_halves(const Detector& detector, const std::map<const Node
 }  // namespace
 
 void check_half_options(const QuantizeOptions& options) {
-  if (options.target == Target::litert || options.output.extension() == ".tflite")
+  if (options.target == Target::litert || names_tflite(options.output))
     fail("--precision fp16 writes ONNX. For LiteRT, `convert` the float model: its GPU delegate computes in FP16");
   const std::pair<const char*, bool> int8_flags[] = {{"--per-tensor", options.per_tensor},
                                                      {"--full-integer", options.full_integer},

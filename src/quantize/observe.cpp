@@ -24,6 +24,14 @@ std::size_t samples_to_fit(const Body& body, std::size_t available) {
   return std::min(count, available);
 }
 
+/// The values of the wire follow from those of others: it is a choice of their channels, or an activation of one.
+bool is_derived(const Body& body, WireId wire) {
+  if (!body.wires[wire].producer) return false;
+  const Step& step = body.steps[*body.wires[wire].producer];
+  return step.kind == Step::Kind::channels ||
+         (body.activation_after(step.inputs[0]) == &step && !is_derived(body, step.inputs[0]));
+}
+
 /// The tensor whose gradient weighs a wire's errors.
 const std::string& weighing_tensor(const Body& body, WireId wire) {
   const Step* activation = body.activation_after(wire);
@@ -97,13 +105,6 @@ class Observer {
 };
 
 }  // namespace
-
-bool is_derived(const Body& body, WireId wire) {
-  if (!body.wires[wire].producer) return false;
-  const Step& step = body.steps[*body.wires[wire].producer];
-  return step.kind == Step::Kind::channels ||
-         (body.activation_after(step.inputs[0]) == &step && !is_derived(body, step.inputs[0]));
-}
 
 Observation observe(const Body& body, const std::optional<Head>& head, const Samples& samples, const Methods& methods,
                     Stash& stash, const Workers& workers) {

@@ -26,9 +26,6 @@ struct Observation {
   std::set<int> classes;  ///< Those with a confident detection.
 };
 
-/// The values of the wire follow from those of others: it is a choice of their channels, or an activation of one.
-bool is_derived(const Body& body, WireId wire);
-
 /// Its memory does not grow with the number of samples, and its result does not depend on the number of threads.
 Observation observe(const Body& body, const std::optional<Head>& head, const Samples& samples, const Methods& methods,
                     Stash& stash, const Workers& workers);

@@ -6,7 +6,8 @@
 
 #include "core/fail.hpp"
 #include "core/files.hpp"
-#include "core/yaml.hpp"
+#include "data/text.hpp"
+#include "data/yaml_fields.hpp"
 
 namespace detquant {
 namespace {
@@ -27,70 +28,37 @@ std::string in_quotes(const std::string& text) {
   return emitter.c_str();
 }
 
-class PlanReader {
- public:
-  explicit PlanReader(std::string label) : label_(std::move(label)) {}
-
-  Plan read(const YAML::Node& root) {
-    if (!root.IsMap() || !root["version"])
-      fail("{}: this is not a plan: it has no `version`. --save-plan writes one", label_);
-    expect_keys(root, {"version", "layers", "ranges"});
-    if (root["version"].as<int>() > format_version)
-      fail("{}: a later detquant wrote this plan; upgrade to read it", label_);
-    Plan plan;
-    for (const auto& entry : section(root, "layers"))
-      plan.layers.push_back(layer(unique_name("layers", entry.first), entry.second));
-    for (const auto& entry : section(root, "ranges"))
-      plan.ranges.emplace_back(unique_name("ranges", entry.first), range(entry.second));
-    return plan;
+/// The entries of a section, in their order.
+std::vector<std::pair<std::string, YAML::Node>> section_of(const yaml::Fields& fields, const std::string& key) {
+  if (!fields.contains(key)) return {};
+  const YAML::Node& section = fields.at(key);
+  if (!section.IsMap()) yaml::refuse(section, fmt::format("`{}` must hold one `name: value` a line", key));
+  std::vector<std::pair<std::string, YAML::Node>> entries;
+  std::set<std::string> seen;
+  for (const auto& entry : section) {
+    const std::string& name = entry.first.Scalar();
+    if (!seen.insert(name).second) yaml::refuse(entry.first, fmt::format("'{}' is listed twice", name));
+    entries.emplace_back(name, entry.second);
   }
+  return entries;
+}
 
-  [[noreturn]] void refuse(const YAML::Mark& mark, const std::string& cause) const {
-    fail("{}, line {}: {}", label_, mark.line + 1, cause);
-  }
+LayerPlan read_layer(const std::string& name, const YAML::Node& node) {
+  yaml::Fields fields =
+      node.IsMap() ? yaml::fields_of(node, {"precision", "reason"}) : yaml::Fields{{"precision", node}};
+  const std::string word = lower_case(fields["precision"].Scalar());
+  const auto* found = std::ranges::find(precision_names, word);
+  if (found == precision_names.end())
+    yaml::refuse(node, fmt::format("the precision must be int8, int8-gated or float, not '{}'", word));
+  return {name, static_cast<LayerPrecision>(found - precision_names.begin()), fields["reason"].Scalar()};
+}
 
- private:
-  void expect_keys(const YAML::Node& node, const std::set<std::string>& keys) const {
-    for (const auto& entry : node) {
-      if (!keys.contains(entry.first.Scalar()))
-        refuse(entry.first.Mark(), fmt::format("unknown key '{}'", entry.first.Scalar()));
-    }
-  }
-
-  YAML::Node section(const YAML::Node& root, const char* key) const {
-    if (root[key] && !root[key].IsNull() && !root[key].IsMap())
-      refuse(root[key].Mark(), fmt::format("`{}` must hold one `name: value` a line", key));
-    return root[key];
-  }
-
-  std::string unique_name(const std::string& part, const YAML::Node& key) {
-    if (!seen_.emplace(part, key.Scalar()).second)
-      refuse(key.Mark(), fmt::format("'{}' is listed twice", key.Scalar()));
-    return key.Scalar();
-  }
-
-  LayerPlan layer(const std::string& name, const YAML::Node& node) const {
-    if (node.IsMap()) expect_keys(node, {"precision", "reason"});
-    std::string word = (node.IsMap() ? node["precision"] : node).as<std::string>("");
-    std::ranges::transform(word, word.begin(), [](unsigned char letter) { return std::tolower(letter); });
-    const auto* found = std::ranges::find(precision_names, word);
-    if (found == precision_names.end())
-      refuse(node.Mark(), fmt::format("the precision must be int8, int8-gated or float, not '{}'", word));
-    return {name, static_cast<LayerPrecision>(found - precision_names.begin()),
-            node.IsMap() ? node["reason"].as<std::string>("") : ""};
-  }
-
-  Range range(const YAML::Node& node) const {
-    const auto ends = node.as<std::vector<double>>(std::vector<double>{});
-    if (ends.size() != 2 || !(ends[0] <= 0 && ends[1] > 0 && ends[1] - ends[0] > 1e-30 && ends[1] - ends[0] < 1e30)) {
-      refuse(node.Mark(), "a range is two numbers, as in [-0.5, 12.5]: the first 0 or less, the second above 0");
-    }
-    return {ends[0], ends[1]};
-  }
-
-  std::string label_;
-  std::set<std::pair<std::string, std::string>> seen_;
-};
+Range read_range(const YAML::Node& node) {
+  const auto ends = node.as<std::vector<double>>(std::vector<double>{});
+  if (ends.size() != 2 || !(ends[0] <= 0 && ends[1] > 0 && ends[1] - ends[0] > 1e-30 && ends[1] - ends[0] < 1e30))
+    yaml::refuse(node, "a range is two numbers, as in [-0.5, 12.5]: the first 0 or less, the second above 0");
+  return {ends[0], ends[1]};
+}
 
 }  // namespace
 
@@ -107,17 +75,16 @@ std::string to_yaml(const Plan& plan) {
 }
 
 Plan read_plan(const std::filesystem::path& path) {
-  PlanReader reader(path.string());
-  try {
-    return reader.read(parse_yaml(read_settings(path), path.string()));
-  } catch (const YAML::ParserException& error) {
-    reader.refuse(
-        error.mark,
-        fmt::format("this is not valid YAML ({}). Look near it for a tab, a no-break space or a stray character",
-                    error.msg));
-  } catch (const YAML::Exception& error) {
-    reader.refuse(error.mark, "this is not valid in a plan: " + error.msg);
-  }
+  Plan plan;
+  yaml::read_document(read_settings(path), path.string(), format_version, [&](const YAML::Node& root) {
+    const auto fields = root.IsMap() ? yaml::fields_of(root, {"version", "layers", "ranges"}) : yaml::Fields();
+    if (!fields.contains("version"))
+      fail("{}: this is not a plan: it has no `version`. --save-plan writes one", path.string());
+    yaml::word(fields.at("version"), {"1"});
+    for (const auto& [name, node] : section_of(fields, "layers")) plan.layers.push_back(read_layer(name, node));
+    for (const auto& [name, node] : section_of(fields, "ranges")) plan.ranges.emplace_back(name, read_range(node));
+  });
+  return plan;
 }
 
 }  // namespace detquant

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
 #include <limits>
+#include "data/text.hpp"
 
 namespace detquant {
 namespace {
@@ -162,11 +162,7 @@ std::vector<Domain> collect_domains(const Body& body, const Wiring& wiring, cons
 }
 
 /// As a plan file shows it, so that replaying a plan gives the same model.
-double shortened(double value) {
-  const std::string text = fmt::format("{:.4g}", value);
-  std::from_chars(text.data(), text.data() + text.size(), value);
-  return value;
-}
+double shortened(double value) { return parse_number(fmt::format("{:.4g}", value)).value_or(value); }
 
 }  // namespace
 

@@ -16,8 +16,7 @@ Json json_of(const ConvertCheck& check) {
 
 std::string to_text(const ConvertResult& result) {
   Page page;
-  for (const Port& port : result.inputs) page.line("Input", describe_port(port));
-  for (const Port& port : result.outputs) page.line("Output", describe_port(port));
+  add_ports(page, result.inputs, result.outputs);
   if (const auto& check = result.check) {
     page.line("Check",
               fmt::format("{}: on {} it differs by {:.3f}% from its source on {}; rounding explains up to {:.1f}%",

@@ -34,8 +34,7 @@ void add_cuts(Page& page, const std::vector<Cut>& cuts) {
 std::string to_text(const InspectResult& result) {
   Page page;
   page.line("Model", result.model);
-  for (const Port& port : result.inputs) page.line("Input", describe_port(port));
-  for (const Port& port : result.outputs) page.line("Output", describe_port(port));
+  add_ports(page, result.inputs, result.outputs);
   add_parts(page, result.parts);
   page.line("Detector",
             describe_head(result.head) + (result.preprocess ? "; " + describe_choice(*result.preprocess) : ""));

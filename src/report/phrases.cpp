@@ -36,6 +36,16 @@ std::string describe_port(const Port& port) {
   return text;
 }
 
+void add_ports(Page& page, const std::vector<Port>& inputs, const std::vector<Port>& outputs) {
+  for (const Port& port : inputs) page.line("Input", describe_port(port));
+  for (const Port& port : outputs) page.line("Output", describe_port(port));
+}
+
+void add_trtexec_command(Page& page, const std::string& command) {
+  page.line("Build", command);
+  page.line("", "TensorRT 11 takes its types from the model: leave out --int8 and --fp16 there");
+}
+
 void add_parts(Page& page, const std::vector<ChainPart>& parts) {
   for (const ChainPart& part : parts) {
     page.line("Part", fmt::format("{}: {}", part.name, part.file.string()));

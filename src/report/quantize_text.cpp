@@ -62,9 +62,7 @@ void add_decode(Page& page, const QuantizeResult& result) {
     page.line("Decode", counted(result.tail_nodes, "node stays", "nodes stay") + (floats ? " float" : ", as integers"));
   }
   add_parts(page, result.parts);
-  if (!result.parts.empty()) return;
-  for (const Port& port : result.inputs) page.line("Input", describe_port(port));
-  for (const Port& port : result.outputs) page.line("Output", describe_port(port));
+  if (result.parts.empty()) add_ports(page, result.inputs, result.outputs);
 }
 
 void add_fit(Page& page, const QuantizeResult& result) {
@@ -75,8 +73,7 @@ void add_fit(Page& page, const QuantizeResult& result) {
 }
 
 void add_build(Page& page, const TensorRtBuild& build) {
-  page.line("Build", build.command);
-  page.line("", "TensorRT 11 takes its types from the model: leave out --int8 and --fp16 there");
+  add_trtexec_command(page, build.command);
   if (build.cache.empty()) return;
   page.line("Cache",
             fmt::format("{} is for TensorRT 10 and older. It belongs to the float model, {}, and was not checked:",

@@ -7,10 +7,7 @@ namespace detquant {
 std::string to_text(const SliceResult& result) {
   Page page;
   add_parts(page, result.parts);
-  if (result.parts.empty()) {
-    for (const Port& port : result.inputs) page.line("Input", describe_port(port));
-    for (const Port& port : result.outputs) page.line("Output", describe_port(port));
-  }
+  if (result.parts.empty()) add_ports(page, result.inputs, result.outputs);
   if (!result.output.empty()) page.line("Wrote", result.output.string());
   page.warnings(result.warnings);
   return page.text();

@@ -14,6 +14,12 @@ Tensors run_once(const Graph& graph, const Tensors& inputs) {
   return Session(graph, {.optimise = false, .pool_memory = false}).run(inputs);
 }
 
+Tensor cast_to(DType dtype, const Tensor& values, const std::string& label) {
+  Graph cast{.inputs = {{"from", values.dtype()}}, .outputs = {{"to"}}, .label = label};
+  cast.nodes = {{"Cast", {"from"}, {"to"}, {{"to", static_cast<std::int64_t>(dtype)}}}};
+  return run_once(cast, {{"from", values}}).at("to");
+}
+
 Graph as_optimised(const Graph& graph) {
   const ScratchFolder scratch;
   const std::filesystem::path path = scratch.path() / "optimised.onnx";

@@ -1,5 +1,6 @@
 // x:f16 -> nodes:f16 -> y:f16   becomes   x:f16 -> Cast -> nodes:f32 -> Cast -> y:f16
 #include "graph/edit.hpp"
+#include "transform/halves.hpp"
 #include "transform/normalise.hpp"
 
 namespace detquant {
@@ -16,8 +17,7 @@ void widen(Tensor& tensor) {
 void widen_halves(Graph& graph) {
   for (auto& [name, tensor] : graph.constants) widen(tensor);
   for (Node& node : graph.nodes) {
-    if (node.is("Cast") && static_cast<DType>(node.integer("to", 0)) == DType::float16)
-      node.attributes = to(DType::float32);
+    if (casts_to_half(node)) node.attributes = to(DType::float32);
     for (auto& [key, value] : node.attributes) {
       if (auto* tensor = std::get_if<Tensor>(&value)) widen(*tensor);
     }

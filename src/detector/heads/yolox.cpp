@@ -17,10 +17,7 @@ std::optional<Head> recognise_yolox(const Tail& tail) {
     const std::string every = stack.read(decoder);
     decoder.rank_by(decoder.take(every, 4, 5), stack.count());
     const std::string best = decoder.best(every);
-    const Cells at = decoder.cells(grid);
-    const std::string centres = decoder.plus(decoder.take(best, 0, 2), at.places);
-    const std::string sizes = decoder.apply("Exp", decoder.take(best, 2, 4));
-    return Decoded{decoder.corners(decoder.times(centres, at.strides), decoder.times(sizes, at.strides)),
+    return Decoded{decoder.from_cells(best, decoder.cells(grid)),
                    decoder.times(decoder.take(best, 5, 5 + classes), decoder.take(best, 4, 5))};
   };
   return Head{{.family = "yolox", .title = "YOLOX", .classes = static_cast<int>(classes), .strides = grid.strides()},

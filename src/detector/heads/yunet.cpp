@@ -19,10 +19,7 @@ std::optional<Head> recognise_yunet(const Tail& tail) {
     const std::string object = objects.read(decoder);
     decoder.rank_by(decoder.times(face, object), boxes.count());
     const std::string best = decoder.best(boxes.read(decoder));
-    const Cells at = decoder.cells(grid);
-    const std::string centres = decoder.plus(decoder.take(best, 0, 2), at.places);
-    const std::string sizes = decoder.apply("Exp", decoder.take(best, 2, 4));
-    return Decoded{decoder.corners(decoder.times(centres, at.strides), decoder.times(sizes, at.strides)),
+    return Decoded{decoder.from_cells(best, decoder.cells(grid)),
                    decoder.apply("Sqrt", decoder.times(decoder.best(face), decoder.best(object)))};
   };
   return Head{{.family = "yunet", .title = "YuNet", .classes = 1, .strides = grid.strides()},

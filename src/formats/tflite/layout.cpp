@@ -20,12 +20,6 @@ Order plain_order(std::size_t rank) {
   return order;
 }
 
-Ints places_of(const Order& order) {
-  Ints places(order.size());
-  for (std::int64_t place = 0; place < std::ssize(order); ++place) places.at(order[place]) = place;
-  return places;
-}
-
 Ints transposition(const Order& from, const Order& to) { return permuted(places_of(from), to); }
 
 Order after_transposing(const Order& order, const Ints& permutation) { return transposition(permutation, order); }

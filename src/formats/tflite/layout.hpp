@@ -15,9 +15,6 @@ inline const Order channels_first{0, 3, 1, 2};
 
 Order plain_order(std::size_t rank);
 
-/// For each of the source's axes, where it is stored.
-Ints places_of(const Order& order);
-
 /// What a Transpose must do to get from one order to the other.
 Ints transposition(const Order& from, const Order& to);
 

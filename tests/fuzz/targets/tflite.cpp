@@ -9,6 +9,7 @@ namespace detquant::fuzz {
 namespace {
 
 /// At least one for each rule of the reader.
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): a sketch of several operators takes several lines.
 constexpr const char* builtin_sketches[] = {
     "PAD s1,4,4,2 i4,2=0,0,1,1,1,1,0,0 > s1,6,6,2\n"
     "CONV_2D @2 c2,3,3,2=1 i2=0 > s1,4,4,2 padding:1 stride_w:1 stride_h:1 activation:3\nRESHAPE @5 > s1,16,2",
@@ -32,6 +33,7 @@ constexpr const char* builtin_sketches[] = {
     "TOPK_V2 f1,5 i=2 > f1,2 i1,2\nGATHER @0 @3 > f1,2 axis:1 batch_dims:1",
     "GATHER f3,4 i2=0,1 > f2,4\nGATHER_ND @2 i1,1=0 > f1,4",
     "NON_MAX_SUPPRESSION_V5 f5,4 f5 i=3 f=1 f=0 f=0 > i3 f3 i"};
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 constexpr const char* custom_sketch =
     "TFLite_Detection_PostProcess u1,5,4 u1,5,3 f5,4=1 > f f f f max_detections:3 num_classes:2 use_regular_nms:1 "

@@ -10,7 +10,7 @@ namespace detquant::fixtures {
 
 /// The message of the Error that the call throws.
 template <typename Call>
-std::string refusal_of(Call call) {
+std::string refusal_of(const Call& call) {
   try {
     call();
   } catch (const Error& error) {

@@ -35,7 +35,7 @@ TEST_F(PlanFile, MistakesAreNamedWithTheirLine) {
   EXPECT_THAT(refusal("version: 1\nlayers: [a]"), HasSubstr("line 2: `layers` must hold"));
   EXPECT_THAT(refusal("version: 1\nlayers:\n  a: int4"), HasSubstr("line 3: the precision must be"));
   EXPECT_THAT(refusal("version: 1\nlayers:\n  a: int8\n  a: float"), HasSubstr("line 4: 'a' is listed twice"));
-  EXPECT_THAT(refusal("version: 1\nlayers: {a: [}"), HasSubstr("line 2: this is not valid"));
+  EXPECT_THAT(refusal("version: 1\nlayers: {a: [}"), HasSubstr("line 2: this is not YAML"));
   for (const std::string range : {"[-0,5, 6,5]", "[1, 2]", "[0, 0]", "[-1, .inf]", "wide"}) {
     EXPECT_THAT(refusal("version: 1\nranges:\n  a: " + range), HasSubstr("line 3: a range is two numbers")) << range;
   }

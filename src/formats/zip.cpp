@@ -1,0 +1,88 @@
+#include "formats/zip.hpp"
+
+#include <zlib.h>
+
+#include "core/bytes.hpp"
+#include "core/fail.hpp"
+#include "core/limits.hpp"
+
+namespace detquant {
+namespace {
+
+/// Deflate packs no tighter.
+constexpr std::uint64_t highest_deflate_ratio = 1032;
+constexpr std::uint64_t needs_zip64 = 0xFFFFFFFF;
+constexpr std::string_view zip_end = "PK\5\6";
+constexpr std::string_view zip_entry = "PK\1\2";
+
+/// A zip archive, whose every offset is checked.
+struct ZipBytes {
+  std::string_view bytes;
+  const std::string& label;
+
+  std::string_view part(std::uint64_t at, std::uint64_t size) const {
+    if (at > bytes.size() || size > bytes.size() - at) fail("{}: the archive is damaged or cut short", label);
+    return bytes.substr(at, size);
+  }
+
+  std::uint64_t number(std::uint64_t at, std::size_t size) const {
+    const std::uint64_t value = little_endian_at(part(at, size), 0, size);
+    if (value == needs_zip64) fail("{}: the archive is over 2 GB; save fewer images or tensors", label);
+    return value;
+  }
+};
+
+std::string inflated(std::string_view packed, std::uint64_t size, const std::string& label) {
+  if (size / highest_deflate_ratio > packed.size()) fail("{}: the archive is damaged", label);
+  std::string bytes(size, '\0');
+  z_stream stream{.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(packed.data())),
+                  .avail_in = static_cast<uInt>(packed.size()),
+                  .next_out = reinterpret_cast<Bytef*>(bytes.data()),
+                  .avail_out = static_cast<uInt>(size)};
+  const bool whole = inflateInit2(&stream, -MAX_WBITS) == Z_OK && inflate(&stream, Z_FINISH) == Z_STREAM_END;
+  inflateEnd(&stream);
+  if (!whole) fail("{}: the archive is damaged", label);
+  return bytes;
+}
+
+}  // namespace
+
+std::string ZipEntry::unpacked(const std::string& label) const {
+  std::string bytes = is_deflated ? inflated(packed, size, label) : std::string(packed);
+  if (crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()) != checksum)
+    fail("{}: the archive is damaged", label);
+  return bytes;
+}
+
+bool ends_in_zip(std::string_view bytes) { return bytes.rfind(zip_end) != std::string_view::npos; }
+
+std::vector<ZipEntry> zip_entries(std::string_view bytes, const std::string& label) {
+  const ZipBytes zip{bytes, label};
+  const std::size_t end = bytes.rfind(zip_end);
+  const std::uint64_t directory = zip.number(end + 16, 4);
+  // An archive that was appended to another file may count its offsets from its own start.
+  const std::uint64_t directory_end = directory + zip.number(end + 12, 4);
+  const bool is_shifted = directory_end < end && zip.part(directory, 4) != zip_entry;
+  const std::uint64_t origin = is_shifted ? end - directory_end : 0;
+
+  std::vector<ZipEntry> entries;
+  std::uint64_t entry = origin + directory;
+  std::uint64_t next_free = 0;
+  std::uint64_t total = 0;
+  for (std::uint64_t left = zip.number(end + 10, 2); left > 0; --left) {
+    const std::string_view name = zip.part(entry + 46, zip.number(entry + 28, 2));
+    const std::uint64_t local = origin + zip.number(entry + 42, 4);
+    // Entries that overlap would let a small file stand for a huge one.
+    if (zip.part(entry, 4) != zip_entry || local < next_free) fail("{}: the archive is damaged", label);
+    const std::uint64_t start = local + 30 + zip.number(local + 26, 2) + zip.number(local + 28, 2);
+    const std::string_view packed = zip.part(start, zip.number(entry + 20, 4));
+    next_free = start + packed.size();
+    entries.push_back({name, packed, zip.number(entry + 10, 2) != 0, zip.number(entry + 24, 4),
+                       little_endian_at(bytes, entry + 16, 4)});
+    limits::check_bytes(label, "what it unpacks to", total += entries.back().size);
+    entry += 46 + name.size() + zip.number(entry + 30, 2) + zip.number(entry + 32, 2);
+  }
+  return entries;
+}
+
+}  // namespace detquant
