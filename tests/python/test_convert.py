@@ -41,14 +41,19 @@ def test_every_runtime_finds_the_same_in_either_format(detections, tflite, demo_
         np.testing.assert_allclose(np.concatenate(detections(model, few_scenes, *KNOWN, *flags)), right, atol=0.02)
 
 
-def test_names_survive_both_ways_and_come_from_a_packed_file(result_of, tflite, tmp_path):
+def test_names_survive_both_ways(result_of, tflite, tmp_path):
     result_of("convert", tflite, "-o", tmp_path / "back.onnx")
     assert result_of("inspect", tmp_path / "back.onnx")["head"]["names"] == list("abcde")
 
-    packed = tmp_path / "packed.tflite"
-    packed.write_bytes(tflite.read_bytes())
+
+@pytest.mark.parametrize("offsets_from", ["file", "archive"])
+def test_metadata_comes_from_a_packed_file(offsets_from, result_of, tflite, tmp_path):
+    packed, model = tmp_path / "packed.tflite", tflite.read_bytes()
+    packed.write_bytes(model if offsets_from == "file" else b"")
     with zipfile.ZipFile(packed, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("metadata.json", json.dumps({"stride": 32, "author": "Zoë"}))
+    if offsets_from == "archive":
+        packed.write_bytes(model + packed.read_bytes())
     result_of("convert", packed, "-o", tmp_path / "packed.onnx")
     assert {entry.key: entry.value for entry in onnx.load(tmp_path / "packed.onnx").metadata_props}["author"] == "Zoë"
 

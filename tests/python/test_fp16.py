@@ -73,3 +73,9 @@ def test_a_flag_for_int8_is_refused(detquant, demo_model, scenes):
     done = detquant("quantize", demo_model, scenes.images, "--precision", "fp16", "--per-tensor")
     assert done.returncode == 2
     assert "--per-tensor is for INT8" in done.stderr
+
+
+def test_a_tflite_output_is_refused_however_it_is_spelt(detquant, demo_model, scenes, tmp_path):
+    done = detquant("quantize", demo_model, scenes.images, "--precision", "fp16", "-o", tmp_path / "half.TFLITE")
+    assert done.returncode == 2
+    assert "--precision fp16 writes ONNX" in done.stderr
