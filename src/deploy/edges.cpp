@@ -144,7 +144,7 @@ std::map<std::string, Coding> Edges::codings_of(const Graph& graph, Names tensor
   std::vector<std::map<std::string, std::ranges::minmax_result<float>>> spans(input.batches(images));
   workers.for_each("Measuring", spans.size(), [&](std::size_t batch) {
     for (const auto& [name, tensor] : session.run(input.feed(input.load_batch(images, batch), preprocess)))
-      spans[batch][name] = std::ranges::minmax(tensor.floats());
+      spans[batch][name] = span_to_cover(tensor.floats());
   });
   for (const std::string& name : tensors) {
     float low = 0;

@@ -15,9 +15,9 @@ constexpr double range_margin = 1.1;
 
 using TensorRanges = std::map<std::string, Range>;
 
-Range range_around(std::span<const float> values, Range range = {0, 1e-12}) {
-  for (const double value : values) range = {std::min(range.low, value), std::max(range.high, value)};
-  return range;
+Range range_around(std::span<const float> values) {
+  const auto [low, high] = span_to_cover(values);
+  return {low, std::max<double>(high, 1e-12)};
 }
 
 std::vector<const Node*> nodes_to_round(const Body& body, const TargetRules& target) {
@@ -190,8 +190,8 @@ class RestRounder {
     const Coding coding = covering(range, symmetric);
     std::vector<std::uint8_t> codes;
     for (const float value : values.values<float>())
-      codes.push_back(
-          static_cast<std::uint8_t>(std::clamp<long>(std::lround(value / coding.scale) + coding.zero, 0, top_code)));
+      codes.push_back(static_cast<std::uint8_t>(
+          std::lround(std::clamp<float>(value / coding.scale, -coding.zero, top_code - coding.zero)) + coding.zero));
     return {writer_.dequantize(writer_.constant(Tensor(values.shape(), codes)), coding), coding};
   }
 

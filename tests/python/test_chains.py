@@ -93,6 +93,14 @@ def test_fully_integer_tflite_parts_pass_codes_straight_on(result_of, chain, dat
     assert error_of(scores if scores.shape[1] == 2 else scores.transpose(0, 3, 1, 2), expected["score"]) < 0.15
 
 
+@pytest.mark.parametrize("flags", ["--io int8", "--full-integer", "--full-integer --target litert"])
+def test_an_output_that_overflows_gets_a_finite_scale_and_fails_the_check(result_of, chain, data, flags, tmp_path):
+    unscaled = *data[:-1], 0.01
+    result_of("quantize", chain, *unscaled, *flags.split(), "-o", tmp_path / "out.yaml", status=1)
+    (head,) = tmp_path.glob("out.head.*")
+    assert all(0 < port["scale"] < np.inf for port in result_of("inspect", head)["outputs"])
+
+
 def test_compare_and_bench_take_chains(result_of, chain, data, tmp_path):
     result_of("quantize", chain, *data, "--io", "int8", "-o", tmp_path / "out.yaml")
     assert result_of("compare", chain, tmp_path / "out.yaml", *data)["findings"] == []
