@@ -4,6 +4,7 @@
 
 #include "graph/edit.hpp"
 #include "graph/links.hpp"
+#include "graph/operators.hpp"
 #include "metrics/distance.hpp"
 #include "runtime/session.hpp"
 #include "runtime/trace.hpp"
@@ -11,25 +12,8 @@
 namespace detquant {
 namespace {
 
-/// 255 * 128 just fits.
-constexpr std::int64_t largest_safe_pair = 128;
 /// Kernels that round in another order differ by less.
 constexpr double least_saturation = 0.01;
-
-bool has_large_pair(const Tensor& weights) {
-  const std::vector<std::int64_t> codes = weights.integers();
-  const std::int64_t channels = weights.shape()[1];
-  const std::int64_t size = weights.size() / weights.shape()[0];
-  const std::int64_t taps = size / channels;
-  for (std::int64_t first = 0; first < weights.size(); first += size) {
-    // The kernel lays a filter out as rows, columns, channels.
-    const auto at = [&](std::int64_t place) { return codes[first + place % channels * taps + place / channels]; };
-    for (std::int64_t place = 0; place + 1 < size; place += 2) {
-      if (std::abs(at(place) + at(place + 1)) > largest_safe_pair) return true;
-    }
-  }
-  return false;
-}
 
 /// Each one's input codes, and its rounded result.
 std::vector<std::pair<std::string, std::string>> saturable(const Graph& graph) {
@@ -48,7 +32,8 @@ std::vector<std::pair<std::string, std::string>> saturable(const Graph& graph) {
     if (!weights || weights->dtype() != DType::int8 || readers.empty() || !readers.front()->is("DequantizeLinear"))
       continue;
     const bool depthwise = node.integer("group", 1) > 1 && weights->shape()[1] == 1;
-    if (!depthwise && has_large_pair(*weights)) layers.emplace_back(input->inputs[0], readers.front()->output());
+    if (!depthwise && largest_pair_sum(weights->integers(), weights->shape()[0], weights->shape()[1]) > safe_pair_sum)
+      layers.emplace_back(input->inputs[0], readers.front()->output());
   }
   return layers;
 }

@@ -129,6 +129,18 @@ ConvGeometry conv_geometry(const Node& conv, const Shapes& shapes) {
   return geometry;
 }
 
+std::int64_t largest_pair_sum(const Ints& codes, std::int64_t filters, std::int64_t channels) {
+  const std::int64_t size = std::ssize(codes) / filters;
+  const std::int64_t taps = size / channels;
+  std::int64_t largest = 0;
+  for (std::int64_t first = 0; first < std::ssize(codes); first += size) {
+    const auto at = [&](std::int64_t place) { return codes[first + place % channels * taps + place / channels]; };
+    for (std::int64_t place = 0; place + 1 < size; place += 2)
+      largest = std::max(largest, std::abs(at(place) + at(place + 1)));
+  }
+  return largest;
+}
+
 bool is_plain_conv(const Graph& graph, const Node& node) {
   const Tensor* weights = node.is("Conv") ? graph.constant_input(node, 1) : nullptr;
   return weights && weights->dtype() == DType::float32 && weights->shape().size() == 4 &&

@@ -68,6 +68,13 @@ struct ConvGeometry {
 
 ConvGeometry conv_geometry(const Node& conv, const Shapes& shapes);
 
+/// x86 without VNNI adds two products of a byte and a weight in 16 bits that saturate. 255 * 128 just fits.
+constexpr int safe_pair_sum = 128;
+
+/// The largest magnitude of two neighbouring weights' sum, in ONNX Runtime's order for a filter: rows, columns,
+/// channels.
+std::int64_t largest_pair_sum(const Ints& codes, std::int64_t filters, std::int64_t channels);
+
 /// It is a two-dimensional convolution whose weights, and bias if any, are float constants.
 bool is_plain_conv(const Graph& graph, const Node& node);
 

@@ -10,17 +10,8 @@ namespace {
 
 bool fits_int8_kernels(const std::vector<int>& codes, const ConvGeometry& geometry, int pair_limit) {
   if (std::ranges::min(codes) < -128 || std::ranges::max(codes) > 127) return false;
-  for (std::int64_t filter = 0; !geometry.depthwise() && filter < geometry.filters; ++filter) {
-    // The runtime lays a filter out as rows, columns, channels.
-    const auto at = [&](std::int64_t index) {
-      return codes[filter * geometry.filter_size() + index % geometry.group_channels * geometry.taps() +
-                   index / geometry.group_channels];
-    };
-    for (std::int64_t index = 1; index < geometry.filter_size(); index += 2) {
-      if (std::abs(at(index - 1) + at(index)) > pair_limit) return false;
-    }
-  }
-  return true;
+  return geometry.depthwise() ||
+         largest_pair_sum(Ints(codes.begin(), codes.end()), geometry.filters, geometry.group_channels) <= pair_limit;
 }
 
 class LearnedEmitter {

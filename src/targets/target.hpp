@@ -10,6 +10,7 @@
 #include "detquant/options.hpp"
 #include "graph/graph.hpp"
 #include "graph/links.hpp"
+#include "graph/operators.hpp"
 #include "graph/shapes.hpp"
 
 namespace detquant {
@@ -24,16 +25,13 @@ struct KernelTimes {
   double other = 0;
 };
 
-/// x86 without VNNI adds two products of a byte and a weight in 16 bits that saturate.
+/// What keeps the sums of a CPU without VNNI from saturating: see `safe_pair_sum`.
 struct PairRule {
   /// The most that two neighbouring weights of one sign may add up to, in a filter laid out as rows, columns, channels.
   /// 0 for no limit.
   int limit = 0;
   bool spans_taps = true;  ///< After an odd number of channels, a pair reaches into the next column.
 };
-
-/// 255 * 128 just fits.
-constexpr int safe_pair_sum = 128;
 
 /// Where a model's Q and DQ nodes sit.
 enum class Style {

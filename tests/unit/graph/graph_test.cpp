@@ -1,5 +1,6 @@
 #include "data/folder_fixture.hpp"
 #include "formats/onnx.hpp"
+#include "graph/operators.hpp"
 #include "tiny_graph.hpp"
 
 namespace detquant::fixtures {
@@ -58,6 +59,13 @@ TEST(Onnx, WhatIsWrittenReadsBackToTheSameBytes) {
   EXPECT_EQ(write_onnx(read), bytes);
   EXPECT_EQ(read.inputs[0].shape->front().symbol, "batch");
   EXPECT_EQ(read.metadata_value("names"), "{0: 'cat'}");
+}
+
+TEST(Operators, WeightsPairAcrossChannelsWithinEachFilter) {
+  // Two channels of two taps: 100 meets 1 and -2, and never the other 100.
+  EXPECT_EQ(largest_pair_sum({100, 100, 1, -2}, 1, 2), 101);
+  // An odd filter's last weight has no partner.
+  EXPECT_EQ(largest_pair_sum({1, 2, 127, -70, -60, 0}, 2, 3), 130);
 }
 
 TEST(Onnx, ReadingMakesNodeNamesUnique) {
