@@ -1,11 +1,19 @@
 #include "execute/probe.hpp"
 
+#include <utility>
+
 #include "detector/anatomy.hpp"
 #include "execute/seeds.hpp"
 #include "runtime/trace.hpp"
 #include "transform/halves.hpp"
 
 namespace detquant {
+namespace {
+
+/// A pool is faster, but keeps more memory than a run needs.
+constexpr std::size_t most_pooled_bytes = std::size_t{1} << 30U;
+
+}  // namespace
 
 Probe::Probe(Graph graph, const Tensors& sample, const std::optional<Head>& head, const Names& values,
              const Names& gradients) {
@@ -25,19 +33,22 @@ Probe::Probe(Graph graph, const Tensors& sample, const std::optional<Head>& head
   const Shapes shapes = trace_shapes(graph, sample);
   backward_ = make_backward(graph, shapes, starts, gradients);
   NameSet shown(values.begin(), values.end());
-  values_session_.emplace(slice(graph, graph.inputs, {shown.begin(), shown.end()}));
-  shown.insert(starts.begin(), starts.end());
-  shown.insert(backward_.forward_tensors.begin(), backward_.forward_tensors.end());
-  forward_session_.emplace(slice(graph, graph.inputs, {shown.begin(), shown.end()}));
-  if (!backward_.gradients.empty()) backward_session_.emplace(backward_.graph);
+  if (!backward_.gradients.empty()) {
+    shown.insert(starts.begin(), starts.end());
+    shown.insert(backward_.forward_tensors.begin(), backward_.forward_tensors.end());
+  }
   for (const std::string& name : shown) bytes_ += element_count(shapes.at(name).shape) * sizeof(float);
   for (const std::string& name : gradients) bytes_ += element_count(shapes.at(name).shape) * sizeof(float);
+  const SessionOptions options{.pool_memory = bytes_ <= most_pooled_bytes};
+  // The graph goes once it is loaded, since it holds a turned copy of the filters.
+  if (!backward_.gradients.empty()) backward_session_.emplace(std::exchange(backward_.graph, {}), options);
+  forward_session_.emplace(slice(graph, graph.inputs, {shown.begin(), shown.end()}), options);
 }
 
-Probed Probe::run(const Tensors& sample, std::optional<std::uint64_t> seed) const {
-  if (!seed || !backward_session_) return {.values = values_session_->run(sample)};
+Probed Probe::run(const Tensors& sample, std::uint64_t seed) const {
   Probed probed{.values = forward_session_->run(sample)};
-  Random random(*seed);
+  if (!backward_session_) return probed;
+  Random random(seed);
   Tensors inputs = probed.values;
   if (decoded_) {
     DetectionSeeds seeds = seed_detections(inputs.at(decoded_->boxes), inputs.at(decoded_->scores), random);

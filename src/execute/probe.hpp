@@ -22,8 +22,8 @@ class Probe {
   Probe(Graph graph, const Tensors& sample, const std::optional<Head>& head, const Names& values,
         const Names& gradients);
 
-  /// Gradients come only with a seed for their random signs. They take about twice as long as the values.
-  Probed run(const Tensors& sample, std::optional<std::uint64_t> seed) const;
+  /// The seed is for the gradients' random signs. They take about twice as long as the values.
+  Probed run(const Tensors& sample, std::uint64_t seed) const;
 
   /// The size of what one run returns.
   std::size_t bytes() const { return bytes_; }
@@ -31,7 +31,6 @@ class Probe {
  private:
   std::optional<Decoded> decoded_;
   Backward backward_;
-  std::optional<Session> values_session_;
   std::optional<Session> forward_session_;  ///< Also shows what the backward graph reads.
   std::optional<Session> backward_session_;
   std::size_t bytes_ = 0;

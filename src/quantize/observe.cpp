@@ -109,19 +109,23 @@ class Observer {
 Observation observe(const Body& body, const std::optional<Head>& head, const Samples& samples, const Methods& methods,
                     Stash& stash, const Workers& workers) {
   Observer observer(body, methods, samples.count, stash);
-  const Probe probe(body.graph, samples.load(0), head, observer.values, observer.gradients);
-  const std::size_t at_once = std::clamp<std::size_t>(probe_memory / probe.bytes(), 1, workers.threads());
+  // One probe at a time, since each holds the weights and the memory of its runs.
+  const auto measure = [&](std::size_t begin, std::size_t end, const Names& gradients) {
+    const Probe probe(body.graph, samples.load(0), head, observer.values, gradients);
+    const std::size_t at_once = std::clamp<std::size_t>(probe_memory / probe.bytes(), 1, workers.threads());
+    for (std::size_t first = begin; first < end; first += at_once) {
+      std::vector<Probed> probed(std::min(at_once, end - first));
+      workers.for_each(probed.size(), [&](std::size_t index) {
+        probed[index] = probe.run(samples.load(first + index), first + index);
+      });
+      observer.add(probed, first, workers);
+      workers.report("Measuring", first + probed.size(), samples.count);
+    }
+  };
+  const std::size_t with_gradients = std::min(samples_with_gradients(methods), samples.count);
   workers.report("Measuring", 0, samples.count);
-  for (std::size_t first = 0; first < samples.count; first += at_once) {
-    std::vector<Probed> probed(std::min(at_once, samples.count - first));
-    workers.for_each(probed.size(), [&](std::size_t index) {
-      const std::size_t sample = first + index;
-      probed[index] = probe.run(samples.load(sample),
-                                sample < samples_with_gradients(methods) ? std::optional(sample) : std::nullopt);
-    });
-    observer.add(probed, first, workers);
-    workers.report("Measuring", first + probed.size(), samples.count);
-  }
+  measure(0, with_gradients, observer.gradients);
+  if (with_gradients < samples.count) measure(with_gradients, samples.count, {});
   return std::move(observer.result);
 }
 
