@@ -61,9 +61,9 @@ def main() -> None:
         rows.append(
             [title, f"{many['seconds'] / few['seconds']:.1f}", f"{few['peak_mb']:.0f}", f"{many['peak_mb']:.0f}"]
         )
-    print_table("Ten times the data", ["Job", "Times as long", f"MB for {USUAL}", f"MB for {10 * USUAL}"], rows)
+    print_table("Ten times the data", ["Job", "Times as long", f"MiB for {USUAL}", f"MiB for {10 * USUAL}"], rows)
     large = harness.kept("yolov4.normal", partial(cost_of_large_model, harness))
-    print(f"\nYOLOv4: {large['seconds']:.0f} s and {large['peak_mb']:.0f} MB")
+    print(f"\nYOLOv4: {large['seconds']:.0f} s and {large['peak_mb']:.0f} MiB")
 
 
 if __name__ == "__main__":

@@ -60,7 +60,7 @@ def main() -> None:
     print_figures("Percent of multiply-adds in integer kernels", COLUMNS[: len(OURS)], shares, 0, fmean)
     print_figures("MB on disk", ["float", *COLUMNS], sizes, 1, fmean)
     print_figures("Seconds to quantize", COLUMNS, seconds, 0, fmean)
-    print_figures("Peak MB to quantize", COLUMNS, memory, 0, fmean)
+    print_figures("Peak MiB to quantize", COLUMNS, memory, 0, fmean)
 
 
 if __name__ == "__main__":
