@@ -1,10 +1,22 @@
 #include "diagnose/experiments.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "graph/edit.hpp"
 
 namespace detquant {
+namespace {
+
+using SizesByName = std::map<std::string, Shape>;
+
+SizesByName sizes_of(const Tensors& tensors) {
+  SizesByName sizes;
+  for (const auto& [name, tensor] : tensors) sizes[name] = tensor.shape();
+  return sizes;
+}
+
+}  // namespace
 
 Experiments::Experiments(const Study& study, const Detector* converted, const Workers& workers)
     : study_(study), workers_(workers), readout_(study.detector, Readout::Stage::candidates) {
@@ -72,21 +84,29 @@ double Experiments::effect(std::span<const std::size_t> deviations) const {
 
 std::optional<double> Experiments::change_with(const NameSet& source_tensors) const {
   if (converted_reads_.empty()) return std::nullopt;
-  const auto session_for = [&](const StudiedRun& run) {
-    std::vector<Value> inputs = study_.converted->inputs;
-    for (const auto& [name, value] : run.put_back) {
-      const bool is_input = std::ranges::count(inputs, name, &Value::name) > 0;
-      if (!is_input && source_tensors.contains(study_.counterparts.at(name).source))
-        inputs.push_back(declare(name, value.dtype(), value.shape()));
-    }
-    return Session(slice(*study_.converted, inputs, converted_reads_), {.pool_memory = false});
-  };
-  return over_runs([&](const StudiedRun& run) {
+  const auto inputs_of = [&](const StudiedRun& run) {
     Tensors inputs = run.converted_inputs;
     for (const auto& [name, value] : run.put_back) {
       if (source_tensors.contains(study_.counterparts.at(name).source)) inputs[name] = value;
     }
-    Tensors results = session_for(run).run(inputs);
+    return inputs;
+  };
+  // Loading takes longer than running, so runs whose tensors have the same shapes share a session.
+  std::map<SizesByName, Session> sessions;
+  for (const StudiedRun& run : study_.runs) {
+    const Tensors given = inputs_of(run);
+    if (sessions.contains(sizes_of(given))) continue;
+    std::vector<Value> inputs = study_.converted->inputs;
+    for (const auto& [name, value] : given) {
+      if (run.put_back.contains(name) && std::ranges::count(inputs, name, &Value::name) == 0)
+        inputs.push_back(declare(name, value.dtype(), value.shape()));
+    }
+    sessions.emplace(sizes_of(given),
+                     Session(slice(*study_.converted, inputs, converted_reads_), {.pool_memory = false}));
+  }
+  return over_runs([&](const StudiedRun& run) {
+    const Tensors inputs = inputs_of(run);
+    Tensors results = sessions.at(sizes_of(inputs)).run(inputs);
     if (converted_readout_) return converted_readout_->read(results);
     Tensors as_source;
     for (const std::string& name : converted_reads_) {
