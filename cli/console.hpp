@@ -25,6 +25,9 @@ class Console {
 
   template <typename Result>
   void print(const Result& result) {
+    if constexpr (requires { result.output; }) has_written_files_ = !result.output.empty();
+    if constexpr (requires { result.saved; }) has_written_files_ = !result.saved.empty();
+    if constexpr (requires { result.report; }) has_written_files_ = !result.report.empty() || result.saved_inputs;
     if (!style.json && !style.quiet) return write(to_text(result));
     if (style.json) write(to_json(result));
 
@@ -39,11 +42,15 @@ class Console {
 
   void write(std::string_view text);
 
+  /// If the summary then cannot be printed, the exit status must not say that nothing was written.
+  bool has_written_files() const { return has_written_files_; }
+
  private:
   void erase_bar();
 
   std::string stage_;
   bool bar_drawn_ = false;
+  bool has_written_files_ = false;
 };
 
 }  // namespace detquant::cli

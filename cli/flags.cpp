@@ -99,6 +99,10 @@ void add_run_flags(CLI::App& verb, RunOptions& run, Console& console) {
   verb.add_flag("-q,--quiet", console.style.quiet, "Drop progress and the summary, but not warnings")->group(group);
 }
 
+void add_overwrite_flag(CLI::App& verb, RunOptions& run) {
+  verb.add_flag("--overwrite", run.overwrite, "Let an output replace a file that is not the result of this same job");
+}
+
 void add_preprocess_flags(CLI::App& verb, PreprocessOptions& preprocess, DescriptionOptions& description) {
   const std::string group = "Preprocessing (by default from the model's metadata, else from a trial on the images)";
   add_channel_flag(verb, "--mean", preprocess.mean, &InputSource::mean, description)

@@ -15,6 +15,7 @@
 namespace detquant::cli {
 
 void add_run_flags(CLI::App& verb, RunOptions& run, Console& console);
+void add_overwrite_flag(CLI::App& verb, RunOptions& run);
 void add_preprocess_flags(CLI::App& verb, PreprocessOptions& preprocess, DescriptionOptions& description);
 void add_description_flags(CLI::App& verb, DescriptionOptions& description);
 void add_cut_flags(CLI::App& verb, std::vector<std::string>& from, std::vector<std::string>& to);

@@ -6,7 +6,7 @@
 namespace detquant::cli {
 namespace {
 
-constexpr std::array signals{SIGINT, SIGTERM};
+constexpr std::array signals{SIGINT, SIGTERM, SIGHUP, SIGPIPE};
 
 std::atomic<int> caught = 0;
 
@@ -19,8 +19,10 @@ DeferredInterrupt::DeferredInterrupt(RunOptions& run) {
   };
   struct sigaction deferring{};
   deferring.sa_handler = [](int signal) { caught = signal; };
-  deferring.sa_flags = SA_RESETHAND | SA_RESTART;
   for (std::size_t index = 0; index < signals.size(); ++index) {
+    // A second Ctrl-C ends the program at once. A closed terminal or pipe sends its signal again by itself.
+    const bool may_insist = signals[index] == SIGINT || signals[index] == SIGTERM;
+    deferring.sa_flags = SA_RESTART | (may_insist ? SA_RESETHAND : 0);
     sigaction(signals[index], nullptr, &before_[index]);
     // A shell starts background jobs with Ctrl-C ignored.
     if (before_[index].sa_handler != SIG_IGN) sigaction(signals[index], &deferring, nullptr);

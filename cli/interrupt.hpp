@@ -7,8 +7,8 @@
 
 namespace detquant::cli {
 
-/// While it lives, Ctrl-C or SIGTERM cancels the verb at its next step, so that the verb removes its unfinished files.
-/// The signal then takes its course. A second one does so at once.
+/// While it lives, Ctrl-C, SIGTERM, SIGHUP or SIGPIPE cancels the verb at its next step, so that the verb removes its unfinished files.
+/// The signal then takes its course. A second Ctrl-C or SIGTERM does so at once.
 class DeferredInterrupt {
  public:
   explicit DeferredInterrupt(RunOptions& run);
@@ -17,7 +17,7 @@ class DeferredInterrupt {
   DeferredInterrupt& operator=(const DeferredInterrupt&) = delete;
 
  private:
-  std::array<struct sigaction, 2> before_{};
+  std::array<struct sigaction, 4> before_{};
 };
 
 }  // namespace detquant::cli

@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <csignal>
 #include <exception>
 #include <span>
 #include <string>
@@ -48,10 +49,12 @@ int run(std::span<char* const> arguments, Console& console) {
 
 int main(int argc, char** argv) {
   detquant::cli::Console console;
+  // A limit on the size of files then fails the write, as a full disk does, and the drafts are removed.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     return detquant::cli::run(std::span(argv, argc).subspan(1), console);
   } catch (const std::exception& error) {
     console.alert("error", error.what());
-    return detquant::cli::exit_bad_input;
+    return console.has_written_files() ? detquant::cli::exit_check_failed : detquant::cli::exit_bad_input;
   }
 }

@@ -79,6 +79,7 @@ void add_quantize(CLI::App& app, Console& console) {
 
   add_preprocess_flags(verb, options->preprocess, options->description);
   add_description_flags(verb, options->description);
+  add_overwrite_flag(verb, options->run);
   add_run_flags(verb, options->run, console);
   verb.callback([options, &console] {
     const DeferredInterrupt interrupt(options->run);
@@ -90,7 +91,7 @@ void add_inspect(CLI::App& app, Console& console) {
   const auto options = std::make_shared<InspectOptions>();
   CLI::App& verb = *app.add_subcommand("inspect", "Show a model's inputs, outputs, head, preprocessing and decode");
   add_model(verb, "MODEL", options->model);
-  add_images(verb, "IMAGES", options->images, "What to try the preprocessing and measure the ranges on");
+  add_images(verb, "IMAGES", options->images, "What to try the head and the preprocessing on, and to measure the ranges on");
   verb.add_option("--save", options->save, "Save the description as YAML, to edit and pass with --describe")
       ->type_name("FILE");
   verb.add_flag("--cuts", options->cuts, "List the narrow places, with each side's share of the work");
@@ -100,8 +101,10 @@ void add_inspect(CLI::App& app, Console& console) {
       ->each([options](const std::string&) { options->code = Language::python; });
   add_preprocess_flags(verb, options->preprocess, options->description);
   add_description_flags(verb, options->description);
+  add_overwrite_flag(verb, options->run);
   add_run_flags(verb, options->run, console);
   verb.callback([options, &console] {
+    const DeferredInterrupt interrupt(options->run);
     const InspectResult result = inspect(*options);
     // Standard output then holds the script alone, so that it can go to a file.
     if (result.code && !console.style.json) {
@@ -121,12 +124,15 @@ void add_export(CLI::App& app, Console& console) {
   add_target_flag(verb, options->target);
   verb.add_flag("--preprocess", options->preprocess_inside,
                 "Put the scaling inside, so that the model takes uint8 pixels");
-  add_images(verb, "--images", options->images, "What to try the preprocessing on");
+  add_images(verb, "--images", options->images, "What to try the head and the preprocessing on");
   add_detection_flags(verb, options->detection);
   add_preprocess_flags(verb, options->preprocess, options->description);
   add_description_flags(verb, options->description);
+  add_overwrite_flag(verb, options->run);
   add_run_flags(verb, options->run, console);
-  verb.callback([options, &console] { console.print(export_model(*options)); });
+  verb.callback([options, &console] {
+ const DeferredInterrupt interrupt(options->run);
+ console.print(export_model(*options)); });
 }
 
 void add_convert(CLI::App& app, Console& console) {
@@ -134,11 +140,15 @@ void add_convert(CLI::App& app, Console& console) {
   CLI::App& verb = *app.add_subcommand("convert", "Write a Darknet, ONNX or TFLite model as ONNX or TFLite");
   add_model(verb, "MODEL", options->model);
   verb.add_option("-o,--output", options->output, "The .onnx or .tflite file to write")->type_name("FILE")->required();
+  add_images(verb, "--images", options->images, "What to compare the detections on; by default drawn pictures");
   verb.add_flag("--raw", options->raw, "For Darknet: leave the heads bare, with no decode");
   add_size_flag(verb, options->size);
   add_description_flags(verb, options->description);
+  add_overwrite_flag(verb, options->run);
   add_run_flags(verb, options->run, console);
-  verb.callback([options, &console] { finish(convert(*options), console); });
+  verb.callback([options, &console] {
+ const DeferredInterrupt interrupt(options->run);
+ finish(convert(*options), console); });
 }
 
 void add_slice(CLI::App& app, Console& console) {
@@ -154,6 +164,7 @@ void add_slice(CLI::App& app, Console& console) {
       ->group(verb.get_option("--to")->get_group());
   add_size_flag(verb, options->size);
   add_description_flags(verb, options->description);
+  add_overwrite_flag(verb, options->run);
   add_run_flags(verb, options->run, console);
   verb.callback([options, &console] {
     const DeferredInterrupt interrupt(options->run);
@@ -199,6 +210,7 @@ void add_compare(CLI::App& app, Console& console) {
       ->type_name("FOLDER");
   add_preprocess_flags(verb, options->preprocess, options->description);
   add_description_flags(verb, options->description);
+  add_overwrite_flag(verb, options->run);
   add_run_flags(verb, options->run, console);
   verb.callback([options, paths, &console] {
     store_compared(*paths, *options);
@@ -237,6 +249,7 @@ void add_detect(CLI::App& app, Console& console) {
   add_detection_flags(verb, options->detection);
   add_preprocess_flags(verb, options->preprocess, options->description);
   add_description_flags(verb, options->description);
+  add_overwrite_flag(verb, options->run);
   add_run_flags(verb, options->run, console);
   verb.callback([options, &console] {
     options->keep_results = console.style.json && options->output.empty();
@@ -253,7 +266,9 @@ void add_bench(CLI::App& app, Console& console) {
   add_description_flags(verb, options->description);
   verb.add_option("--rounds", options->rounds, "How often to time each model")->capture_default_str();
   add_run_flags(verb, options->run, console);
-  verb.callback([options, &console] { console.print(bench(*options)); });
+  verb.callback([options, &console] {
+ const DeferredInterrupt interrupt(options->run);
+ console.print(bench(*options)); });
 }
 
 }  // namespace

@@ -22,6 +22,7 @@ struct ConvertOptions {
   std::optional<Size> size;  ///< For a model whose input size is dynamic, or in place of a Darknet file's.
   DescriptionOptions description;
   RunOptions run;
+  std::vector<ImageSource> images;  ///< What to compare the detections on. By default, drawn pictures.
 };
 
 /// The converted model and its source on the same made-up pictures, each on the runtime for its format.
@@ -30,6 +31,8 @@ struct ConvertCheck {
   std::string runtime;
   double difference = 0;  ///< Of the output that differs most, relative to its values.
   double limit = 0;       ///< What rounding can explain, which is far more in a quantized model.
+  /// Of their detections, 0 to 100. Absent if nothing rounds, or the head is unknown, or too little is detected.
+  std::optional<double> agreement;
 };
 
 struct ConvertResult {

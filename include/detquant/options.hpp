@@ -29,6 +29,8 @@ struct RunOptions {
   /// What runs the models. By default LiteRT for a TFLite file, and ONNX Runtime for the rest.
   std::optional<Runtime> runtime;
   std::string provider;  ///< An execution provider of ONNX Runtime, such as "cuda" or "tensorrt". By default the CPU.
+  /// Outputs may replace files that are not the results of the same job: see docs/limits.md. Inputs stay safe.
+  bool overwrite = false;
 };
 
 /// Which candidates become detections. The defaults are the usual protocol for COCO mAP.

@@ -113,7 +113,7 @@ struct QuantizeResult {
   Target target = Target::ort;
   std::size_t tail_nodes = 0;
   DecodeForm decode = DecodeForm::floats;
-  std::vector<Port> inputs;  ///< Empty, as are the outputs, unless `full_integer` or `io` changed them.
+  std::vector<Port> inputs;  ///< Empty, as are the outputs, unless they differ from the source's in type or meaning.
   std::vector<Port> outputs;
   std::vector<ChainPart> parts;  ///< Of a chain that was written as one.
   std::size_t calibration_images = 0;
@@ -121,6 +121,7 @@ struct QuantizeResult {
 
   std::string runtime;
   double agreement = 0;                    ///< 0 to 100. For an unknown head it is judged by the output tensors.
+  std::optional<double> varied_agreement;  ///< The same on copies with other framing, contrast and colours.
   std::optional<double> agreement_if_cut;  ///< With an integer decode: what the model has without it.
   float conf = 0;
   DetectionChanges changes;

@@ -12,6 +12,7 @@ Each function is a verb of the `detquant` command, and its keyword arguments are
 - `describe` is a description file, as `inspect` saves it. `names` are the classes, or the path of a file that names
   them.
 - `inputs` maps an input's name to what it is fed: numbers for a constant, images, arrays, or an `Input`.
+- `overwrite` lets an output replace a file that is not the result of the same job.
 - `runtime` runs the models: by default LiteRT for a TFLite file, else ONNX Runtime, on its `provider`.
 - `progress(stage, done, total)` is called from any working thread, one call at a time. An exception from it cancels
   the verb, as Ctrl-C does.

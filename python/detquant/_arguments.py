@@ -2,7 +2,7 @@
 
 import enum
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, Union
 
 from detquant import _core
@@ -16,13 +16,13 @@ Path: TypeAlias = str | os.PathLike[str]
 Model: TypeAlias = Path | bytes
 Pixels: TypeAlias = "NDArray[np.uint8]"
 Images: TypeAlias = Union[Path, "Pixels", Iterable["Images"]]
-Channels: TypeAlias = float | Iterable[float]
+Channels: TypeAlias = float | str | Iterable[float]
 Fit: TypeAlias = Literal["letterbox", "corner", "stretch"]
 Nms: TypeAlias = Literal["none", "batch", "flat"]
 Runtime: TypeAlias = Literal["ort", "openvino", "litert"]
 Target: TypeAlias = Literal["ort", "openvino", "tensorrt", "litert"]
-Names: TypeAlias = Path | Iterable[str]
-Size: TypeAlias = int | tuple[int, int]
+Names: TypeAlias = Path | Iterable[str] | Mapping[int, str] | Mapping[str, str]
+Size: TypeAlias = int | str | tuple[int, int]
 Progress: TypeAlias = Callable[[str, int, int], object]
 
 _Choice = TypeVar("_Choice", bound=enum.Enum)
@@ -75,8 +75,8 @@ def to_optional_choice(name: str, choices: type[_Choice], word: str | None) -> _
     return None if word is None else to_choice(name, choices, word)
 
 
-def to_run(threads: int, runtime: Runtime | None, provider: str | None) -> _core.Run:
-    return _core.Run(threads, to_optional_choice("runtime", _core.Runtime, runtime), provider or "")
+def to_run(threads: int, runtime: Runtime | None, provider: str | None, overwrite: bool = False) -> _core.Run:
+    return _core.Run(threads, to_optional_choice("runtime", _core.Runtime, runtime), provider or "", overwrite)
 
 
 def to_limit(limit: int) -> int:
@@ -88,15 +88,39 @@ def to_limit(limit: int) -> int:
 def to_size(size: Size | None) -> _core.Size | None:
     if size is None:
         return None
-    return _core.Size(*size) if isinstance(size, Iterable) else _core.Size(size, size)
+    sides = to_floats(size.lower().replace("x", ",") if isinstance(size, str) else size)
+    if len(sides) not in (1, 2) or not all(side.is_integer() and abs(side) < 2**31 for side in sides):
+        raise Error(f"size must be a whole number, or a width and a height, not {size!r}")
+    return _core.Size(int(sides[0]), int(sides[-1]))
+
+
+def to_names(names: Iterable[str] | Mapping[int, str] | Mapping[str, str]) -> list[str]:
+    """A mapping is by class index, which JSON turns into text."""
+    if not isinstance(names, Mapping):
+        return list(names)
+    by_index = {str(key): name for key, name in names.items()}
+    try:
+        return [by_index[str(index)] for index in range(len(names))]
+    except KeyError as missing:
+        raise Error(f"names must be keyed by class index, from 0 and without gaps, but {missing} is missing") from None
 
 
 def to_preprocess(
     mean: Channels, std: Channels, bgr: bool | None, fit: Fit | None, size: Size | None
 ) -> _core.Preprocess:
+    if isinstance(bgr, str):
+        raise Error(f"bgr must be True, False or None, not {bgr!r}")
     chosen_fit = to_optional_choice("fit", _core.Fit, fit)
     return _core.Preprocess(to_floats(mean), to_floats(std), bgr, chosen_fit, to_size(size))
 
 
 def to_floats(values: Channels) -> list[float]:
-    return [float(value) for value in values] if isinstance(values, Iterable) else [float(values)]
+    """Text holds numbers with commas between, as on the command line."""
+    import numpy as np
+
+    items = values.split(",") if isinstance(values, str) else values
+    try:
+        numbers = np.asarray(list(items) if isinstance(items, Iterator) else items, float)
+        return [float(number) for number in numbers.ravel()]
+    except (TypeError, ValueError):
+        raise Error(f"expected a number or a list of numbers, not {values!r}") from None

@@ -50,7 +50,7 @@ class Io(enum.Enum):
     int8 = 2
 
 class Run:
-    def __init__(self, threads: int, runtime: Runtime | None, provider: str) -> None: ...
+    def __init__(self, threads: int, runtime: Runtime | None, provider: str, overwrite: bool) -> None: ...
 
 class Input:
     def __init__(
@@ -178,6 +178,7 @@ def convert(
     model: str | bytes,
     weights: str,
     output: str,
+    images: _Images,
     raw: bool,
     size: Size | None,
     description: Description,

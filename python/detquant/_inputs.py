@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
 
 from detquant import _core
-from detquant._arguments import Channels, Images, Names, Path, to_floats, to_images, to_path
+from detquant._arguments import Channels, Images, Names, Path, to_floats, to_images, to_names, to_path
 from detquant._error import Error
 
 if TYPE_CHECKING:
@@ -45,9 +45,7 @@ def to_description(describe: Path | None, names: Names, inputs: Inputs | None) -
     }
     if isinstance(names, str | os.PathLike):
         return _core.Description(to_path(describe), [], to_path(names), sources)
-    if isinstance(names, Mapping):
-        names = [names[index] for index in sorted(names)]
-    return _core.Description(to_path(describe), list(names), "", sources)
+    return _core.Description(to_path(describe), to_names(names), "", sources)
 
 
 def _to_input(name: str, given: Input) -> _core.Input:

@@ -46,6 +46,7 @@ def quantize(
     names: Names = (),
     inputs: Inputs | None = None,
     weights: Path | None = None,
+    overwrite: bool = False,
     runtime: Runtime | None = None,
     provider: str | None = None,
     threads: int = 0,
@@ -107,7 +108,7 @@ def quantize(
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
         description=to_description(describe, names, inputs),
         weights=arguments.to_path(weights),
-        run=arguments.to_run(threads, runtime, provider),
+        run=arguments.to_run(threads, runtime, provider, overwrite),
         progress=progress,
     )
     return QuantizeResult(json_text, summary, quantized)
@@ -129,6 +130,7 @@ def inspect(
     names: Names = (),
     inputs: Inputs | None = None,
     weights: Path | None = None,
+    overwrite: bool = False,
     runtime: Runtime | None = None,
     provider: str | None = None,
     threads: int = 0,
@@ -151,7 +153,7 @@ def inspect(
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
         description=to_description(describe, names, inputs),
         weights=arguments.to_path(weights),
-        run=arguments.to_run(threads, runtime, provider),
+        run=arguments.to_run(threads, runtime, provider, overwrite),
         progress=progress,
     )
     return Result(json_text, summary)
@@ -226,6 +228,7 @@ def detect(
     names: Names = (),
     inputs: Inputs | None = None,
     weights: Path | None = None,
+    overwrite: bool = False,
     runtime: Runtime | None = None,
     provider: str | None = None,
     threads: int = 0,
@@ -254,7 +257,7 @@ def detect(
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
         description=to_description(describe, names, inputs),
         weights=arguments.to_path(weights),
-        run=arguments.to_run(threads, runtime, provider),
+        run=arguments.to_run(threads, runtime, provider, overwrite),
         progress=progress,
     )
     return Result(json_text, summary)
@@ -280,6 +283,7 @@ def export(
     names: Names = (),
     inputs: Inputs | None = None,
     weights: Path | None = None,
+    overwrite: bool = False,
     runtime: Runtime | None = None,
     provider: str | None = None,
     threads: int = 0,
@@ -310,7 +314,7 @@ def export(
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
         description=to_description(describe, names, inputs),
         weights=arguments.to_path(weights),
-        run=arguments.to_run(threads, runtime, provider),
+        run=arguments.to_run(threads, runtime, provider, overwrite),
         progress=progress,
     )
     return ExportResult(json_text, summary, exported)
@@ -353,12 +357,14 @@ def convert(
     model: Model,
     *,
     output: Path | None = None,
+    images: Images = (),
     raw: bool = False,
     size: Size | None = None,
     describe: Path | None = None,
     names: Names = (),
     inputs: Inputs | None = None,
     weights: Path | None = None,
+    overwrite: bool = False,
     runtime: Runtime | None = None,
     provider: str | None = None,
     threads: int = 0,
@@ -369,17 +375,19 @@ def convert(
     Args:
         output: Its extension picks the format. Without one, the model is only returned: TFLite for an ONNX source,
             else ONNX.
+        images: What to compare the detections on. By default, drawn pictures.
         raw: For Darknet: leave the heads bare, with no decode.
         size: For a model whose input size is dynamic, or in place of a Darknet file's.
     """
     json_text, summary, converted = _core.convert(
         model=arguments.to_model(model),
         output=arguments.to_path(output),
+        images=arguments.to_images(images),
         raw=raw,
         size=arguments.to_size(size),
         description=to_description(describe, names, inputs),
         weights=arguments.to_path(weights),
-        run=arguments.to_run(threads, runtime, provider),
+        run=arguments.to_run(threads, runtime, provider, overwrite),
         progress=progress,
     )
     return ConvertResult(json_text, summary, converted)
@@ -417,7 +425,7 @@ def slice(
         size=arguments.to_size(size),
         description=to_description(describe, names, inputs),
         weights=arguments.to_path(weights),
-        run=arguments.to_run(0, None, None),
+        run=arguments.to_run(0, None, None, overwrite),
         progress=None,
     )
     return SliceResult(json_text, summary, sliced)
@@ -443,6 +451,7 @@ def compare(
     names: Names = (),
     inputs: Inputs | None = None,
     weights: Path | None = None,
+    overwrite: bool = False,
     runtime: Runtime | None = None,
     provider: str | None = None,
     threads: int = 0,
@@ -475,7 +484,7 @@ def compare(
         preprocess=arguments.to_preprocess(mean, std, bgr, fit, size),
         description=to_description(describe, names, inputs),
         weights=arguments.to_path(weights),
-        run=arguments.to_run(threads, runtime, provider),
+        run=arguments.to_run(threads, runtime, provider, overwrite),
         progress=progress,
     )
     return Result(json_text, summary)

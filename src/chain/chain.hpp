@@ -8,6 +8,8 @@
 
 #include "core/fail.hpp"
 #include "detquant/preprocess.hpp"
+#include "core/draft.hpp"
+#include "core/job.hpp"
 #include "graph/graph.hpp"
 
 namespace detquant {
@@ -56,8 +58,7 @@ std::filesystem::path part_file(const std::filesystem::path& path, const std::st
 
 std::string chain_yaml(const Chain& chain);
 
-/// Writes the chain and the bytes of its parts, or on a failure none of them. None may replace one of `inputs`.
-void write_chain(const Chain& chain, const std::filesystem::path& path,
-                 const std::vector<std::filesystem::path>& inputs);
+/// Adds the chain and the bytes of its parts, which go beside it. Returns where the chain file lies until the commit.
+std::filesystem::path write_chain(Chain chain, const std::filesystem::path& path, const Job& job, Draft& draft);
 
 }  // namespace detquant

@@ -1,7 +1,6 @@
 #include <yaml-cpp/yaml.h>
 
 #include "chain/chain.hpp"
-#include "core/draft.hpp"
 
 namespace detquant {
 
@@ -33,17 +32,13 @@ std::string chain_yaml(const Chain& chain) {
   return std::string(out.c_str()) + "\n";
 }
 
-void write_chain(const Chain& chain, const std::filesystem::path& path,
-                 const std::vector<std::filesystem::path>& inputs) {
-  Draft draft(path.parent_path(), inputs);
-  const auto write = [&](const std::filesystem::path& file, const std::string& bytes) {
-    DraftFile open(draft, file.filename());
-    open.write(bytes);
-    open.close();
-  };
-  for (const Part& part : chain.parts) write(part.file, *part.bytes);
-  write(path, chain_yaml(chain));
-  draft.commit();
+std::filesystem::path write_chain(Chain chain, const std::filesystem::path& path, const Job& job, Draft& draft) {
+  for (Part& part : chain.parts) {
+    part.file = part_file(path, part.name, extension_of(part.file) == ".tflite");
+    job.claim(part.file);
+    draft.write(part.file, stamped(*part.bytes, job.stamp));
+  }
+  return draft.write(path, stamped(chain_yaml(chain), job.stamp));
 }
 
 }  // namespace detquant

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "chain/chain.hpp"
+#include "core/job.hpp"
+#include "detquant/options.hpp"
 #include "formats/model_file.hpp"
 
 namespace detquant {
@@ -13,5 +15,10 @@ Graph read_source(const ModelSource& source, const DarknetOptions& darknet, Warn
 /// These files and all that it is read from: what no output may replace.
 std::vector<std::filesystem::path> source_files(const ModelSource& source,
                                                 std::vector<std::filesystem::path> others = {});
+
+/// A verb's work on this model. A model that detquant made counts as the one that it was made from, so that the steps
+/// of a pipeline can be run again.
+Job job_on(const ModelSource& source, std::string_view verb, std::vector<std::filesystem::path> other_inputs,
+           const RunOptions& run);
 
 }  // namespace detquant

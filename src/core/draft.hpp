@@ -1,41 +1,38 @@
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <fstream>
-#include <set>
+#include <map>
 #include <string_view>
-#include <utility>
-#include <vector>
 
 #include "core/files.hpp"
 
 namespace detquant {
 
-/// Files that are written bit by bit. They lie hidden until `commit`, so a failure leaves what was there before.
+/// All the files that one run of a verb writes. They lie hidden until `commit`, and then appear together or not at
+/// all. Whether they may replace what is there is for the verb's Job to say.
 class Draft {
  public:
-  /// The files are for `folder`, which `commit` makes if need be. None may replace one of `inputs`.
-  Draft(std::filesystem::path folder, const std::vector<std::filesystem::path>& inputs);
+  /// Where to write what will be `target`. Files for one folder lie together, under their own names.
+  std::filesystem::path add(const std::filesystem::path& target);
+  /// Adds a whole file, and returns the same.
+  std::filesystem::path write(const std::filesystem::path& target, std::string_view bytes);
 
-  const std::filesystem::path& folder() const { return folder_; }
-
-  /// Where to write what will be `name` in the folder. Fails if it could not be put there.
-  std::filesystem::path add(const std::filesystem::path& name);
-
-  void commit() const;
+  /// Makes the folders that the files need.
+  void commit();
 
  private:
-  std::filesystem::path folder_;
-  std::set<std::pair<std::uintmax_t, std::uintmax_t>> inputs_;  ///< By device and inode.
-  ScratchFolder hidden_;
+  /// By the folder that each lies in. A rename works only within one file system.
+  std::map<std::filesystem::path, ScratchFolder> hidden_;
+  std::map<std::filesystem::path, std::filesystem::path> targets_;  ///< By where each is now.
 };
 
 /// One file of a draft, open for writing.
 class DraftFile {
  public:
-  DraftFile(Draft& draft, const std::filesystem::path& name);
+  DraftFile(Draft& draft, const std::filesystem::path& target);
 
+  const std::filesystem::path& path() const { return path_; }
   void write(std::string_view bytes);
   void close();
 
@@ -43,7 +40,11 @@ class DraftFile {
   void check() const;
 
   std::filesystem::path target_;
+  std::filesystem::path path_;
   std::ofstream stream_;
 };
+
+/// Fails now, before any long work, unless the file's folder exists and can be written to.
+void check_writable(const std::filesystem::path& target);
 
 }  // namespace detquant

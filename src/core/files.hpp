@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <fstream>
 #include <string>
 #include <string_view>
 
@@ -8,6 +9,9 @@ namespace detquant {
 
 /// With its dot, in lower case.
 std::string extension_of(const std::filesystem::path& path);
+
+/// For a file that is too large to hold at once. It fails as `read_file` does.
+std::ifstream open_file(const std::filesystem::path& path);
 
 /// The whole file, or all that a pipe gives. Fails with its name and the reason.
 std::string read_file(const std::filesystem::path& path);
@@ -18,13 +22,7 @@ std::string read_text(const std::filesystem::path& path);
 /// The same, under the lower limit of YAML and cfg files.
 std::string read_settings(const std::filesystem::path& path);
 
-/// So that a private file stays private. Does nothing if there is no file to replace.
-void copy_permissions(const std::filesystem::path& replaced, const std::filesystem::path& draft);
-
-/// Fails now, before any long work, if `write_file` would.
-void check_writable(const std::filesystem::path& path);
-
-/// Replaces the file in one step, so that a failure leaves what was there before.
+/// For a file in a scratch folder. What the user gets goes through a Draft.
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 
 /// A new private folder, removed with all that it holds.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 namespace detquant {
@@ -12,7 +13,15 @@ struct Box {
   double bottom = 0;
 
   double area() const { return (right - left) * (bottom - top); }
+  /// Axis 0 is across, and 1 is down.
+  double side(int axis) const { return axis == 0 ? right - left : bottom - top; }
+  double centre(int axis) const { return axis == 0 ? (left + right) / 2 : (top + bottom) / 2; }
 };
+
+/// The upright box around points that are given as x, y, x, y, ... There must be one.
+Box box_around(std::span<const double> points);
+/// The same for a box that is turned clockwise about a point.
+Box box_around_turned(const Box& box, double degrees, double pivot_x, double pivot_y);
 
 double intersection(const Box& first, const Box& second);
 /// Intersection over union; 0 for boxes that do not meet.

@@ -17,6 +17,9 @@ Decoder decoder_for(std::string_view bytes) {
   if (bytes.starts_with("\xFF\xD8\xFF")) return decode_jpeg;
   if (bytes.starts_with("\x89PNG\r\n\x1A\n")) return decode_png;
   if (starts_like_bmp(bytes)) return decode_bmp;
+  for (const char* signature : {"II*\0", "MM\0*", "II+\0", "MM\0+"}) {
+    if (bytes.starts_with(std::string_view(signature, 4))) return decode_tiff;
+  }
   if (bytes.starts_with("RIFF") && bytes.size() >= 12 && bytes.substr(8, 4) == "WEBP") return decode_webp;
   return nullptr;
 }
@@ -32,7 +35,7 @@ bool starts_like_image(const std::filesystem::path& path) {
 Image decode_image(const std::filesystem::path& path) {
   const std::string bytes = read_file(path);
   if (const Decoder decode = decoder_for(bytes)) return decode(bytes, path.string());
-  fail("{}: {}", path.string(), bytes.empty() ? "the file is empty" : "it is not a JPEG, PNG, BMP or WebP image");
+  fail("{}: {}", path.string(), bytes.empty() ? "the file is empty" : "it is not a JPEG, PNG, BMP, TIFF or WebP image");
 }
 
 Image blank_image(std::int64_t width, std::int64_t height, const std::string& name) {

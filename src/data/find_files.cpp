@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "core/stamp.hpp"
 #include "data/data_yaml.hpp"
 #include "data/decode.hpp"
 #include "data/encode.hpp"
@@ -23,36 +24,37 @@ using Paths = std::vector<fs::path>;
 void append(Paths& paths, const Paths& more) { paths.insert(paths.end(), more.begin(), more.end()); }
 
 /// The name counts too, so that a damaged image is reported rather than passed over.
-bool is_image(const fs::path& path) { return has_image_extension(path) || starts_like_image(path); }
+bool is_image(const fs::path& path) {
+  return has_image_extension(path) || extension_of(path) == ".tif" || extension_of(path) == ".tiff" || starts_like_image(path);
+}
 
+/// A camera's raw file is a TIFF, but the image that it starts with is a thumbnail.
 bool is_other_image(const fs::path& path) {
-  constexpr std::array extensions{".avif", ".dng", ".gif", ".heic", ".heif", ".jp2",
-                                  ".jxl",  ".pgm", ".ppm", ".tif",  ".tiff"};
+  constexpr std::array extensions{".arw", ".avif", ".cr2", ".dng", ".gif", ".heic", ".heif", ".jp2", ".jxl", ".nef", ".pgm", ".ppm"};
   return std::ranges::count(extensions, extension_of(path)) > 0;
 }
 
-/// Images in other formats stay in, so that the user is told when they are skipped. Videos count only where there is no
-/// image: phones leave clips among the photos.
+/// `detect` drew it: it has our stamp, or one of the names that `detect` gives by default.
+bool is_drawn(const fs::path& file) {
+  return file.stem().extension() == ".detected" || file.parent_path().filename() == "detected" || has_stamp(file);
+}
+
+/// Images in other formats stay in, so that the user is told when they are skipped. What `detect` drew counts only if
+/// there is nothing else.
 Paths usable_among(const Paths& files, const fs::path& source, std::string_view where) {
-  Paths images;
-  Paths videos;
+  Paths usable;
   std::set<std::string> other_formats;
-  bool any_readable = false;
+  Paths originals;
   for (const fs::path& file : files) {
-    if (is_image(file)) {
-      any_readable = true;
-      images.push_back(file);
-    } else if (is_other_image(file)) {
-      other_formats.insert(extension_of(file));
-      images.push_back(file);
-    } else if (is_video(file)) {
-      videos.push_back(file);
-    }
+    if (!is_other_image(file) && !is_video(file) && !is_image(file)) continue;
+    if (is_other_image(file)) other_formats.insert(extension_of(file));
+    usable.push_back(file);
+    if (!is_drawn(file)) originals.push_back(file);
   }
-  if (any_readable) return images;
-  if (!videos.empty()) return videos;
-  fail("{}: there are no JPEG, PNG, BMP or WebP images {}{}", source.string(), where,
-       images.empty() ? "" : fmt::format(", only {} files: convert them first", fmt::join(other_formats, " and ")));
+  if (!std::ranges::all_of(originals, is_other_image)) return originals;
+  if (!std::ranges::all_of(usable, is_other_image)) return usable;
+  fail("{}: there are no JPEG, PNG, BMP, TIFF or WebP images {}{}", source.string(), where,
+       usable.empty() ? "" : fmt::format(", only {} files: convert them first", fmt::join(other_formats, " and ")));
 }
 
 Paths files_in_folder(const fs::path& folder) { return usable_among(files_under(folder), folder, "in this folder"); }
@@ -91,7 +93,7 @@ Paths files_at(const fs::path& path) {
   if (is_image(path) || is_video(path)) return {path};
   constexpr std::array list_extensions{"", ".txt", ".lst", ".list"};
   if (std::ranges::count(list_extensions, extension_of(path)) > 0) return files_in_list(path);
-  fail("{}: expected a JPEG, PNG, BMP or WebP image, a video, a folder, a .txt file that lists images, or a data.yaml",
+  fail("{}: expected a JPEG, PNG, BMP, TIFF or WebP image, a video, a folder, a .txt file that lists images, or a data.yaml",
        path.string());
 }
 
@@ -139,7 +141,10 @@ Paths find_files(const std::vector<ImageSource>& sources, Split split) {
 Paths files_in_order(const fs::path& source) {
   const bool is_data_set = is_data_yaml(source);
   Paths files = is_data_set ? files_in_split(read_data_yaml(source), Split::train) : files_at(source);
-  if (is_data_set || is_glob(source) || is_folder(source)) sort_in_counting_order(files);
+  if (!is_data_set && !is_glob(source) && !is_folder(source)) return files;
+  // A video among images would put the pairs out of step.
+  if (!std::ranges::all_of(files, is_video)) std::erase_if(files, is_video);
+  sort_in_counting_order(files);
   return files;
 }
 

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "data/find_files.hpp"
 #include "data/image_set.hpp"
 #include "data/sample_frames.hpp"
@@ -15,15 +17,19 @@ void check_pixels(const Image& image, std::size_t index) {
   }
 }
 
-ImageSet find_images(const std::vector<ImageSource>& sources, const ImageNeed& need) {
+ImageSet find_images(const std::vector<ImageSource>& sources, const ImageNeed& need, Warnings& warnings) {
   if (sources.empty()) fail("no images were given");
   ImageSet images;
   std::vector<Video> videos;
-  for (const std::filesystem::path& file : find_files(sources, need.split)) {
-    if (is_video(file)) {
-      videos.push_back(probe_video(file));
-    } else {
+  const std::vector<std::filesystem::path> files = find_files(sources, need.split);
+  const bool has_images = !std::ranges::all_of(files, is_video);
+  for (const std::filesystem::path& file : files) {
+    if (!is_video(file)) {
       images.emplace_back(file);
+    } else if (need.labelled && has_images) {
+      warnings.push_back(fmt::format("skipped {}: a video's frames have no labels", file.string()));
+    } else if (const std::optional<Video> video = probe_or_skip(file, sources, has_images, warnings)) {
+      videos.push_back(*video);
     }
   }
   for (const ImageRef& frame : sample_frames(videos, need.frames)) images.push_back(frame);

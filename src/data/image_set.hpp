@@ -31,13 +31,14 @@ enum class Split { train, val };
 struct ImageNeed {
   Split split = Split::train;
   std::size_t frames = 32;  ///< From all videos together.
+  bool labelled = false;    ///< Frames have no labels, so videos beside images are left out.
 };
 
 /// Fails unless the size fits the bytes. `index` is its place among the sources.
 void check_pixels(const Image& image, std::size_t index);
 
 /// Files in order of name and with none twice, then frames, then images in memory. Fails if there is no image.
-ImageSet find_images(const std::vector<ImageSource>& sources, const ImageNeed& need = {});
+ImageSet find_images(const std::vector<ImageSource>& sources, const ImageNeed& need, Warnings& warnings);
 
 /// Up to `count` images that decode, in a seeded random order. Warns of those it skips, and fails if none is left.
 ImageSet draw_images(const ImageSet& images, std::size_t count, const Workers& workers, Warnings& warnings);

@@ -58,9 +58,10 @@ class JpegReader {
     std::longjmp(reader->on_error_, 1);
   }
 
-  /// To libjpeg these are only warnings: it fills the rest of the picture with grey.
+  /// To libjpeg these are only warnings: it fills the rest of the picture with grey. A file that just ends
+  /// gets its end marker from libjpeg, and is among these only if pixels are missing too.
   static void stop_if_pixels_are_lost(j_common_ptr jpeg, int /*level*/) {
-    constexpr std::array losses{JWRN_JPEG_EOF, JWRN_HIT_MARKER, JWRN_HUFF_BAD_CODE, JWRN_MUST_RESYNC};
+    constexpr std::array losses{JWRN_HIT_MARKER, JWRN_HUFF_BAD_CODE, JWRN_MUST_RESYNC};
     if (std::ranges::count(losses, jpeg->err->msg_code) > 0) stop(jpeg);
   }
 

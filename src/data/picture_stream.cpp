@@ -10,20 +10,7 @@ namespace detquant {
 
 namespace fs = std::filesystem;
 
-namespace {
-
-bool lies_in(const fs::path& path, const fs::path& folder) {
-  std::error_code unreadable;
-  if (path.empty() || !fs::is_directory(folder, unreadable)) return false;
-  const fs::path inner = fs::weakly_canonical(fs::absolute(path), unreadable);
-  const fs::path outer = fs::canonical(folder, unreadable);
-  return std::ranges::mismatch(outer, inner).in1 == outer.end();
-}
-
-}  // namespace
-
-PictureStream::PictureStream(const std::vector<ImageSource>& sources, std::optional<std::size_t> limit,
-                             const fs::path& passed_over) {
+PictureStream::PictureStream(const std::vector<ImageSource>& sources, std::optional<std::size_t> limit, Warnings& warnings) {
   if (sources.empty()) fail("no images were given");
   const std::size_t most = limit.value_or(std::numeric_limits<std::size_t>::max());
   const auto add = [&](const auto& part, std::size_t pictures) {
@@ -37,22 +24,26 @@ PictureStream::PictureStream(const std::vector<ImageSource>& sources, std::optio
       add(image, 1);
       continue;
     }
-    const auto& source = std::get<fs::path>(sources[index]);
-    std::vector<fs::path> files = find_files({source}, Split::val);
-    const auto is_passed_over = [&](const fs::path& file) { return lies_in(file, passed_over); };
-    if (lies_in(passed_over, source) && !std::ranges::all_of(files, is_passed_over))
-      std::erase_if(files, is_passed_over);
+    const std::vector<fs::path> files = find_files({sources[index]}, Split::val);
+    const bool has_images = !std::ranges::all_of(files, is_video);
     for (const fs::path& file : files) {
       files_.push_back(file);
-      if (is_video(file) && size_ < most) {
-        Video video = probe_video(file);
-        video.frames = std::min(video.frames, most - size_);
-        add(video, video.frames);
-      } else {
+      if (!is_video(file) || size_ == most) {
         add(file, 1);
+      } else if (std::optional<Video> video = probe_or_skip(file, sources, has_images, warnings)) {
+        video->frames = std::min(video->frames, most - size_);
+        add(*video, video->frames);
       }
     }
   }
+}
+
+std::vector<fs::path> PictureStream::images() const {
+  std::vector<fs::path> files;
+  for (const Part& part : parts_) {
+    if (const auto* file = std::get_if<fs::path>(&part)) files.push_back(*file);
+  }
+  return files;
 }
 
 std::optional<double> PictureStream::frame_rate() const {

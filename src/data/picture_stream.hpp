@@ -22,15 +22,17 @@ struct Picture {
 /// Every image and every frame of some sources, one at a time, in the order in which the sources are given.
 class PictureStream {
  public:
-  /// The sources must outlive it. Fails if there is no picture. A folder does not bring what lies in `passed_over`
-  /// below it.
-  PictureStream(const std::vector<ImageSource>& sources, std::optional<std::size_t> limit,
-                const std::filesystem::path& passed_over = {});
+  /// The sources must outlive it. Fails if there is no picture.
+  PictureStream(const std::vector<ImageSource>& sources, std::optional<std::size_t> limit, Warnings& warnings);
 
   /// A damaged video may give fewer.
   std::size_t size() const { return size_; }
   /// The images and videos among the sources, those past the limit too.
   const std::vector<std::filesystem::path>& files() const { return files_; }
+  /// Empty if all are in memory.
+  std::filesystem::path first_file() const { return files_.empty() ? std::filesystem::path() : files_.front(); }
+  /// The image files within the limit.
+  std::vector<std::filesystem::path> images() const;
   /// Of the first video, if there is one.
   std::optional<double> frame_rate() const;
   /// All the images, and up to `frames` from the videos.

@@ -12,8 +12,6 @@
 namespace detquant {
 namespace {
 
-constexpr std::uint8_t padding_grey = 114;
-
 /// Where the image lies in the model's input.
 struct Placement {
   Size size;
@@ -100,6 +98,26 @@ Tensor prepare_image(const Image& image, const Preprocess& preprocess, const Pix
       return normalise<std::int8_t>(fitted, at, preprocess, format);
     default:
       fail("an image input is float32, float16, uint8 or int8, not {}", name_of(format.dtype));
+  }
+}
+
+Image fit_image(const Image& image, const Preprocess& preprocess) {
+  const Placement at = place({image.width, image.height}, preprocess);
+  Image canvas = grey_image(preprocess.size);
+  paste(resize(image, at.size), canvas, at.left, at.top);
+  return canvas;
+}
+
+Image grey_image(Size size) {
+  return {size.width, size.height, std::vector(std::size_t{3} * size.width * size.height, padding_grey)};
+}
+
+void paste(const Image& image, Image& canvas, int left, int top) {
+  const int first = std::max(0, -left);
+  const int end = std::min(image.width, canvas.width - left);
+  for (std::int64_t row = std::max(0, -top); first < end && row < std::min(image.height, canvas.height - top); ++row) {
+    std::copy_n(&image.rgb[3 * (row * image.width + first)], 3 * (end - first),
+                &canvas.rgb[3 * ((top + row) * canvas.width + left + first)]);
   }
 }
 

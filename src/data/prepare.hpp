@@ -24,6 +24,17 @@ struct PixelFormat {
 /// The model's input for one image, with a batch dimension of 1.
 Tensor prepare_image(const Image& image, const Preprocess& preprocess, const PixelFormat& format);
 
+/// What surrounds an image that does not fill the input.
+constexpr std::uint8_t padding_grey = 114;
+
+/// The image as it lies in the model's input, before any scaling of its values.
+Image fit_image(const Image& image, const Preprocess& preprocess);
+
+Image grey_image(Size size);
+
+/// Copies `image` onto `canvas` with its top left corner there. What falls outside is cut off.
+void paste(const Image& image, Image& canvas, int left, int top);
+
 /// Maps a box from the model's input back onto an image of size `original`, and clips it to that image.
 Box restore_box(const Box& box, Size original, const Preprocess& preprocess);
 

@@ -18,6 +18,8 @@ namespace fs = std::filesystem;
 constexpr const char* containers = "asf,avi,flv,h264,hevc,m4v,matroska,mjpeg,mov,mpeg,mpegts,ogg,yuv4mpegpipe";
 
 Ffmpeg::Arguments reading(const fs::path& file, Ffmpeg::Arguments before, const Ffmpeg::Arguments& after) {
+  // ffmpeg would take a run of JPEG files for one picture.
+  if (extension_of(file) == ".mjpeg" || extension_of(file) == ".mjpg") before.insert(before.end(), {"-f", "mjpeg"});
   // The capital V passes over cover art.
   before.insert(before.end(), {"-protocol_whitelist", "file", "-format_whitelist", containers, "-i",
                                Ffmpeg::file_argument(file), "-map", "0:V:0"});
@@ -63,7 +65,7 @@ double frame_rate_of(std::size_t frames, double seconds, double tick) {
 
 bool is_video(const fs::path& path) {
   constexpr std::array extensions{".3gp", ".avi",   ".flv", ".h264", ".h265", ".hevc", ".m2ts",
-                                  ".m4v", ".mjpeg", ".mkv", ".mov",  ".mp4",  ".mpeg", ".mpg",
+                                  ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov",  ".mp4",  ".mpeg", ".mpg",
                                   ".mts", ".ogv",   ".ts",  ".webm", ".wmv",  ".y4m"};
   return std::ranges::count(extensions, extension_of(path)) > 0;
 }
@@ -97,6 +99,18 @@ Video probe_video(const fs::path& file) {
   if (!ffmpeg.finish() || video.frames == 0) refuse(file, ffmpeg);
   video.frame_rate = frame_rate_of(video.frames, (last - first) * tick, tick);
   return video;
+}
+
+std::optional<Video> probe_or_skip(const fs::path& file, const std::vector<ImageSource>& sources, bool has_images,
+                                   Warnings& warnings) try {
+  return probe_video(file);
+} catch (const Error& error) {
+  const auto names_it = [&](const ImageSource& source) {
+    return std::holds_alternative<fs::path>(source) && std::get<fs::path>(source) == file;
+  };
+  if (!has_images || std::ranges::any_of(sources, names_it)) throw;
+  warnings.push_back(fmt::format("skipped {}", error.what()));
+  return std::nullopt;
 }
 
 VideoReader::VideoReader(const fs::path& file, std::size_t limit, const std::string& selection)

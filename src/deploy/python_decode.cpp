@@ -112,6 +112,10 @@ class Translator {
       return fmt::format("{}.{}(({},), keepdims={})", first, node.is("ReduceSum") ? "sum" : "max",
                          fmt::join(axes, ", "), node.integer("keepdims", 1) != 0 ? "True" : "False");
     }
+    if (node.is("ArgMax")) {
+      return fmt::format("{}.argmax({}, keepdims={})", first, node.integer("axis", 0),
+                         node.integer("keepdims", 1) != 0 ? "True" : "False");
+    }
     // The mean of a distribution over bins.
     const Tensor* weights = node.is("Conv") && !node.has_input(2) ? graph_.constant_input(node, 1) : nullptr;
     if (weights && weights->size() == weights->shape()[1])

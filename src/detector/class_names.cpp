@@ -3,8 +3,8 @@
 #include <array>
 
 #include "core/fail.hpp"
-#include "data/categories.hpp"
-#include "data/class_names.hpp"
+#include "data/labels/categories.hpp"
+#include "data/labels/class_names.hpp"
 
 namespace detquant {
 namespace {

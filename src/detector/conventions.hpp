@@ -9,6 +9,11 @@ constexpr Preprocess unit{};
 constexpr Preprocess bytes{.std = {1, 1, 1}};
 constexpr Preprocess signed_unit{.mean = {127.5F, 127.5F, 127.5F}, .std = {127.5F, 127.5F, 127.5F}};
 constexpr Preprocess imagenet{.mean = {123.675F, 116.28F, 103.53F}, .std = {58.395F, 57.12F, 57.375F}};
+constexpr Preprocess caffe{.mean = {123, 117, 104}, .std = {1, 1, 1}};
+inline constexpr std::array<Preprocess, 5> usual{unit, bytes, signed_unit, imagenet, caffe};
+
+/// Its values run into the hundreds. A model that is fed the other magnitude finds nothing that holds.
+constexpr bool is_large(const Preprocess& scaling) { return scaling.std[0] < 8; }
 
 /// The same scaling of each colour, in the given channel order and with the given fit.
 constexpr Preprocess arranged(Preprocess preprocess, bool bgr, Fit fit) {

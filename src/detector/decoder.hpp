@@ -39,6 +39,8 @@ class Decoder {
   /// The rows of the candidates that are decoded.
   std::string best(const std::string& rows);
   Cells cells(const Grid& grid);
+  /// The row of each candidate that is decoded, [B, candidates]. Empty if all are.
+  const std::string& order() const { return order_; }
 
   std::string take(const std::string& rows, std::int64_t begin, std::int64_t end);
   std::string join(const Names& columns) { return build.concat(columns, -1); }

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "core/fail.hpp"
 #include "data/preprocess_text.hpp"
 #include "data/text.hpp"
@@ -43,10 +45,20 @@ std::vector<std::vector<float>> read_anchors(const YAML::Node& node) {
   return levels;
 }
 
+std::vector<int> read_columns(const YAML::Node& node) {
+  constexpr float most_columns = 1e6F;  // Past any model, and within an int.
+  const std::vector<float> ends = numbers(node);
+  const auto is_column = [](float end) { return end >= 0 && end <= most_columns && end == std::floor(end); };
+  if (ends.size() != 2 || !std::ranges::all_of(ends, is_column) || ends[0] >= ends[1])
+    refuse(node, "expected the first column of classes and the one after the last, as in [5, 85]");
+  return {static_cast<int>(ends[0]), static_cast<int>(ends[1])};
+}
+
 HeadDescription read_head(const YAML::Node& node) {
   HeadDescription head;
-  for (const auto& [key, value] :
-       fields_of(node, {"family", "strides", "anchors", "boxes", "normalised", "scale_x_y", "new_coords"})) {
+  yaml::Words keys;
+  for_each_head_field(head, head, [&](const char* key, const auto&, const auto&) { keys.emplace_back(key); });
+  for (const auto& [key, value] : fields_of(node, keys)) {
     if (key == "family") head.family = lower_case(value.Scalar());
     if (key == "strides") head.strides = positive_numbers(value);
     if (key == "anchors") head.anchors = read_anchors(value);
@@ -54,6 +66,12 @@ HeadDescription read_head(const YAML::Node& node) {
     if (key == "normalised") head.normalised = truth(value);
     if (key == "scale_x_y") head.scale_x_y = positive_numbers(value);
     if (key == "new_coords") head.new_coords = truth(value);
+    if (key == "class_columns") head.class_columns = read_columns(value);
+    if (key == "softmax") head.softmax = truth(value);
+    if (key == "cell_offset") head.cell_offset = word(value, {"0", "0.0", "0.5"}) == "0.5" ? 0.5F : 0.F;
+    if (key == "variances") head.variances = positive_numbers(value);
+    if (key == "variances" && head.variances.size() != 4) refuse(value, "expected four numbers: x, y, width, height");
+    if (key == "y_first") head.y_first = truth(value);
   }
   return head;
 }

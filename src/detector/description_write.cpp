@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "data/preprocess_text.hpp"
@@ -13,15 +14,39 @@ std::string in_quotes(const std::string& text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
+std::string text_of(const std::optional<std::string>& word) { return in_quotes(*word); }
+
+template <typename T>
+std::string text_of(const std::optional<T>& value) {
+  return fmt::format("{}", *value);
+}
+
+template <typename T>
+std::string text_of(const std::vector<T>& values) {
+  return fmt::format("{}", values);
+}
+
+/// A guess is written as a comment, or reading the file back would make it the user's word.
 std::string head_yaml(const HeadSummary& head) {
-  std::string text = fmt::format("head:\n  family: {}\n", head.family);
-  if (head.boxes) text += fmt::format("  boxes: {}  # xyxy, yxyx, cxcywh or cycxhw\n", *head.boxes);
-  if (head.normalised) text += fmt::format("  normalised: {}  # boxes in 0..1, not in pixels\n", *head.normalised);
-  if (!head.strides.empty()) text += fmt::format("  strides: {}\n", head.strides);
-  if (!head.anchors.empty()) text += "  anchors:  # width, height, width, ... in pixels, the finest level first\n";
-  for (const std::vector<float>& level : head.anchors) text += fmt::format("    - {}\n", level);
-  if (!head.scale_x_y.empty()) text += fmt::format("  scale_x_y: {}  # for each level\n", head.scale_x_y);
-  if (head.new_coords) text += fmt::format("  new_coords: {}\n", *head.new_coords);
+  const std::map<std::string_view, std::string_view> notes{
+      {"boxes", "xyxy, yxyx, cxcywh or cycxhw"},
+      {"normalised", "boxes in 0..1, not in pixels"},
+      {"anchors", "width, height, width, ... in pixels, the finest level first"},
+      {"scale_x_y", "for each level"},
+      {"class_columns", "the first, and the one after the last"},
+      {"cell_offset", "boxes are measured from a cell's corner (0) or its middle (0.5)"},
+      {"variances", "x, y, width, height"}};
+  const char* mark = head.guess.empty() ? "  " : "  # ";
+  std::string text = head.guess.empty() ? "head:\n" : "head:  # only a guess: correct it, and remove each #\n";
+  text += fmt::format("{}family: {}\n", mark, head.family);
+  HeadDescription said = description_of(head);
+  said.family.reset();
+  for_each_head_field(said, said, [&](const char* key, const auto& field, const auto&) {
+    if (!is_given(field)) return;
+    const std::string note = notes.contains(key) ? fmt::format("  # {}", notes.at(key)) : "";
+    text += fmt::format("{}{}: {}{}\n", mark, key, text_of(field), note);
+  });
+  if (!head.guess.empty()) return text;
 
   text += head.names_source == "assumed" ? "classes:  # assumed from their number\n" : "classes:\n";
   for (int index = 0; index < head.classes; ++index)
@@ -56,13 +81,9 @@ std::string description_json(const std::optional<Preprocess>& preprocess, const 
                         preprocess->size.width, preprocess->size.height);
   }
   std::vector<std::string> fields;
-  if (head.family) fields.push_back(R"("family": )" + in_quotes(*head.family));
-  if (head.boxes) fields.push_back(R"("boxes": )" + in_quotes(*head.boxes));
-  if (head.normalised) fields.push_back(fmt::format(R"("normalised": {})", *head.normalised));
-  if (!head.strides.empty()) fields.push_back(fmt::format(R"("strides": {})", head.strides));
-  if (!head.anchors.empty()) fields.push_back(fmt::format(R"("anchors": {})", head.anchors));
-  if (!head.scale_x_y.empty()) fields.push_back(fmt::format(R"("scale_x_y": {})", head.scale_x_y));
-  if (head.new_coords) fields.push_back(fmt::format(R"("new_coords": {})", *head.new_coords));
+  for_each_head_field(head, head, [&](const char* key, const auto& field, const auto&) {
+    if (is_given(field)) fields.push_back(fmt::format(R"("{}": {})", key, text_of(field)));
+  });
   if (!fields.empty()) text += fmt::format(R"(, "head": {{{}}})", fmt::join(fields, ", "));
 
   std::vector<std::string> names(classes.size());

@@ -32,12 +32,37 @@ void find_head(Detector& detector, const Description& stored, const Tensors& bla
 
 }  // namespace
 
+bool Detector::is_head_open() const {
+  return head && (!head->summary.guess.empty() || (head_description == HeadDescription{} && !has_recorded_decode(source)));
+}
+
+void Detector::set_head(Head found, HeadDescription description) {
+  head = std::move(found);
+  head_description = std::move(description);
+  head->summary.names.clear();
+  name_classes(head->summary);
+}
+
+bool Detector::read_as(const HeadDescription& description) {
+  std::optional<Head> found;
+  try {
+    found = recognise_head({graph, shapes, trace_values(graph, input.blank()), input, {.head = description}});
+  } catch (const Error&) {
+    return false;
+  }
+  if (found) set_head(std::move(*found), description);
+  return found.has_value();
+}
+
 ModelClasses Detector::classes() const {
   if (!head) return {};
-  return {head->summary.classes, head->summary.names_source == "assumed" ? Names{} : head->summary.names};
+  const HeadSummary& summary = head->summary;
+  if (summary.names_source == "assumed") return {summary.classes, {}, summary.names};
+  return {summary.classes, summary.names};
 }
 
 const Head& Detector::known_head(std::string_view purpose) const {
+  if (!head && !head_doubt.empty()) fail("{}: we cannot {}: {}", source.label, purpose, head_doubt);
   if (!head)
     fail("{}: its outputs are not those of a detector that we recognise, so we cannot {}", source.label, purpose);
   return *head;
@@ -77,14 +102,10 @@ Detector make_detector(Graph source, std::optional<Size> size, const Description
   const Description stored = stored_description(detector.source);
   // Without a picture, boxes would have no frame.
   if (detector.input.takes_pixels()) find_head(detector, stored, values, warnings);
-  if (!detector.head) return detector;
-  name_classes(detector.head->summary, options, detector.described, stored, detector.source.label);
-  for (const std::string& assumption : detector.head->assumptions) {
-    warnings.push_back(
-        fmt::format("{}: {}. If that is wrong, so are the boxes: edit what `inspect --save FILE` writes, and pass it "
-                    "with --describe",
-                    detector.source.label, assumption));
-  }
+  detector.name_classes = [options, described = detector.described, stored, label = detector.source.label](
+                              HeadSummary& head) { name_classes(head, options, described, stored, label); };
+  // A trial may yet find another number of classes.
+  if (detector.head && detector.head->summary.guess.empty()) detector.name_classes(detector.head->summary);
   return detector;
 }
 

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/fail.hpp"
-#include "data/labels.hpp"
+#include "data/labels/labels.hpp"
 #include "detector/head.hpp"
 #include "detector/image_input.hpp"
 #include "detector/withheld.hpp"
@@ -25,9 +25,17 @@ struct Detector {
   LearnedScales learned;
   Shapes shapes;  ///< Of `graph`, at the input's size.
   std::optional<Head> head;
-  HeadDescription head_description;  ///< What the head was recognised with, from that file or the metadata.
+  HeadDescription head_description;  ///< What the head was recognised with: from that file, the metadata or a trial.
+  std::string head_doubt;            ///< Why a head that its outputs resemble was dropped, and what to do.
+  std::function<void(HeadSummary&)> name_classes;
 
   Engine engine;  ///< What runs the model as it was given.
+
+  /// Neither the user nor the model's metadata has said in full how its head is read.
+  bool is_head_open() const;
+  void set_head(Head found, HeadDescription description);
+  /// Returns false, and changes nothing, if the outputs do not fit the description.
+  bool read_as(const HeadDescription& description);
 
   /// Names that are only assumed are left out.
   ModelClasses classes() const;

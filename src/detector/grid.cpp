@@ -5,6 +5,14 @@
 
 namespace detquant {
 
+Anchors scaled_anchors(Anchors anchors, float across, float down) {
+  for (std::vector<float>& level : anchors) {
+    for (std::size_t side = 0; side < level.size(); ++side)
+      level[side] = std::max(1.F, std::round(100 * level[side] * (side % 2 == 0 ? across : down))) / 100;
+  }
+  return anchors;
+}
+
 Grid Grid::of(const std::vector<Size>& levels, Size input) {
   const auto stride = [](int pixels, int cells) {
     return std::exp2(std::round(std::log2(static_cast<float>(pixels) / cells)));
@@ -27,6 +35,12 @@ std::vector<float> Grid::strides() const {
   std::vector<float> across;
   for (const std::size_t level : by_stride()) across.push_back(levels[level].stride[0]);
   return across;
+}
+
+bool Grid::takes(const Anchors& anchors) const {
+  return std::ranges::equal(by_stride(), anchors, [&](std::size_t level, const std::vector<float>& sides) {
+    return 2 * levels[level].anchors.size() == sides.size();
+  });
 }
 
 Tensor Grid::table() const {

@@ -8,6 +8,12 @@
 
 namespace detquant {
 
+/// For each level, finest first: width, height, width, ... in pixels.
+using Anchors = std::vector<std::vector<float>>;
+
+/// Rounded to a hundredth of a pixel, so that they are easy to read and to edit.
+Anchors scaled_anchors(Anchors anchors, float across, float down);
+
 /// The candidates of a dense head, in the order of its rows: level by level, and within one from the top left.
 struct Grid {
   using Pair = std::array<float, 2>;  ///< Across and down, in pixels.
@@ -27,6 +33,8 @@ struct Grid {
   /// The places of the levels in `levels`, finest first.
   std::vector<std::size_t> by_stride() const;
   std::vector<float> strides() const;
+  /// Whether these are as many as it has on each level.
+  bool takes(const Anchors& anchors) const;
 
   /// [rows, 6]: the column and the row, the stride, and the anchor.
   Tensor table() const;

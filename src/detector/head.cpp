@@ -15,27 +15,50 @@ void check_description(const Tail& tail, const std::optional<Head>& head) {
   if (!head && said != HeadDescription{})
     fail("{}: the outputs of {} do not fit the head described", description.label, tail.graph().label);
   if (!head) return;
-  const auto check = [&](const char* key, const auto& given, const auto& used) {
-    if (given == std::decay_t<decltype(given)>{} || given == used) return;
+  for_each_head_field(said, head->summary, [&](const char* key, const auto& given, const auto& used) {
+    if (!is_given(given) || given == used) return;
     fail("{}: `{}` cannot be changed for {}: its {} head fixes that, or has no such thing", description.label, key,
          tail.graph().label, head->summary.family);
-  };
-  check("family", said.family, head->summary.family);
-  check("strides", said.strides, head->summary.strides);
-  check("anchors", said.anchors, head->summary.anchors);
-  check("scale_x_y", said.scale_x_y, head->summary.scale_x_y);
-  check("new_coords", said.new_coords, head->summary.new_coords);
-  check("boxes", said.boxes, head->summary.boxes);
-  check("normalised", said.normalised, head->summary.normalised);
+  });
 }
+
+struct Family {
+  const char* name;
+  std::optional<Head> (*recognise)(const Tail&);
+};
+
+/// Those that ask most of the structure come first. One recogniser may tell several families apart.
+constexpr Family families[] = {{"end-to-end", recognise_end_to_end},
+                               {"best-class", recognise_best_class},
+                               {"yolox", recognise_yolox},
+                               {"mediapipe", recognise_mediapipe},
+                               {"gfl", recognise_gfl},
+                               {"yolov5", recognise_yolov5},
+                               {"yolov8", recognise_yolov8},
+                               {"fastestdet", recognise_fastestdet},
+                               {"yolo-fastest-v2", recognise_fastest_v2},
+                               {"yunet", recognise_yunet},
+                               {"scrfd", recognise_scrfd},
+                               {"raw-yolov5", recognise_raw_anchors},
+                               {"raw-darknet", recognise_raw_anchors},
+                               {"st-ssd", recognise_corner_priors},
+                               {"boxes-and-scores", recognise_boxes_and_scores},
+                               {"detr", recognise_boxes_and_scores},
+                               {"ssd", recognise_ssd},
+                               {"fomo", recognise_fomo}};
 
 }  // namespace
 
+Names head_families() {
+  Names names;
+  for (const Family& family : families) names.emplace_back(family.name);
+  return names;
+}
+
 std::optional<Head> recognise_family(const Tail& tail) {
   const std::optional<std::string>& wanted = tail.description().head.family;
-  for (const auto recognise :
-       {recognise_end_to_end, recognise_yolox, recognise_gfl, recognise_yolov5, recognise_yolov8, recognise_fastestdet,
-        recognise_yunet, recognise_scrfd, recognise_raw_anchors, recognise_boxes_and_scores, recognise_ssd}) {
+  for (const auto& [name, recognise] : families) {
+    if (wanted && wanted != name) continue;
     if (auto head = recognise(tail); head && (!wanted || wanted == head->summary.family)) return head;
   }
   return std::nullopt;

@@ -30,7 +30,9 @@ struct Head {
   Reading candidates;               ///< All of them. If the model selects among them itself, they lie inside it.
   std::optional<Reading> selected;  ///< What it then puts out, if that holds boxes, scores and classes.
   std::optional<ExtraColumns> extra;
-  Names assumptions;  ///< What the graph could not tell, in phrases.
+  /// What the graph leaves open, for a trial to choose among. Each list holds the answers to one question.
+  std::vector<std::vector<HeadDescription>> variants;
+  bool has_sizes = true;  ///< FOMO finds only where objects are.
 
   /// The nearest to what a user of the model gets.
   const Reading& reading() const { return selected ? *selected : candidates; }
@@ -42,7 +44,11 @@ std::optional<Head> recognise_head(const Tail& tail, std::optional<Head> recorde
 /// The first family that `tail.outputs` fit, among those that the description allows.
 std::optional<Head> recognise_family(const Tail& tail);
 
+/// The names of all families, in the order in which they are tried.
+Names head_families();
+
 // One file each in heads/.
+std::optional<Head> recognise_best_class(const Tail& tail);
 std::optional<Head> recognise_end_to_end(const Tail& tail);
 std::optional<Head> recognise_yolov5(const Tail& tail);
 std::optional<Head> recognise_yolov8(const Tail& tail);
@@ -53,6 +59,10 @@ std::optional<Head> recognise_fastestdet(const Tail& tail);
 std::optional<Head> recognise_yunet(const Tail& tail);
 std::optional<Head> recognise_scrfd(const Tail& tail);
 std::optional<Head> recognise_ssd(const Tail& tail);
+std::optional<Head> recognise_corner_priors(const Tail& tail);
 std::optional<Head> recognise_boxes_and_scores(const Tail& tail);
+std::optional<Head> recognise_mediapipe(const Tail& tail);
+std::optional<Head> recognise_fastest_v2(const Tail& tail);
+std::optional<Head> recognise_fomo(const Tail& tail);
 
 }  // namespace detquant

@@ -75,4 +75,8 @@ bool is_ultralytics_export(const Graph& graph) {
   return graph.metadata_value("stride") && graph.metadata_value("names");
 }
 
+std::array<int, 2> key_point_shape(const Graph& graph) {
+  return foreign_value<std::array<int, 2>>(graph, "kpt_shape").value_or(std::array{0, 0});
+}
+
 }  // namespace detquant

@@ -26,4 +26,7 @@ Description stored_description(const Graph& graph);
 /// Ultralytics' exporter wrote it, and so it takes RGB in 0..1.
 bool is_ultralytics_export(const Graph& graph);
 
+/// From Ultralytics' metadata: how many key points a detection has, and how many numbers each. Else zeros.
+std::array<int, 2> key_point_shape(const Graph& graph);
+
 }  // namespace detquant

@@ -24,13 +24,15 @@ Session session_showing(const Names& tensors, const Detector& detector, const Gr
 
 }  // namespace
 
-DecodeGraph::DecodeGraph(const Detector& detector, const Decode& decode) : graph{.label = detector.source.label} {
+DecodeGraph::DecodeGraph(const Detector& detector, const Decode& decode, std::optional<std::int64_t> limit)
+    : graph{.label = detector.source.label} {
   // All are offered, so that the decode's own names differ from the model's.
   for (const auto& [name, type] : detector.shapes) graph.inputs.push_back({name, type.dtype});
   Builder builder(graph);
-  Decoder decoder(builder);
+  Decoder decoder(builder, limit);
   const Decoded decoded = decode(decoder);
   graph.outputs = {{decoded.boxes}, {decoded.scores}};
+  if (!decoder.order().empty()) graph.outputs.push_back({decoder.order()});
   builder.finish();
   drop_unread_inputs(graph);
   grids = std::move(decoder.grids);

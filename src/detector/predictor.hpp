@@ -15,7 +15,8 @@ struct DecodeGraph {
   Graph graph;
   std::map<std::string, Grid> grids;
 
-  DecodeGraph(const Detector& detector, const Decode& decode);
+  /// With a limit, only that many of the best candidates are decoded, and a third output holds their rows.
+  DecodeGraph(const Detector& detector, const Decode& decode, std::optional<std::int64_t> limit = std::nullopt);
   Names reads() const;
 };
 

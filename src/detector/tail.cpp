@@ -86,9 +86,24 @@ std::vector<Column> Tail::columns(const std::string& tensor, std::size_t axis) c
     for (const std::string& input : node->inputs) std::ranges::copy(columns(input, axis), std::back_inserter(joined));
     return joined;
   }
+  if (auto scaled = columns_partly_scaled(*node, axis); !scaled.empty()) return scaled;
   std::vector<Column> found =
       rearranges(*node) ? columns_of_part(*node, tensor, axis) : columns_of_arithmetic(*node, axis);
   return found.empty() ? all(Column::Kind::computed) : found;
+}
+
+/// Empty unless the node multiplies some columns, and leaves the others as they are.
+std::vector<Column> Tail::columns_partly_scaled(const Node& node, std::size_t axis) const {
+  const Tensor* factors = node.is_any({"Mul", "Div"}) ? graph_.constant_input(node, 1) : nullptr;
+  const Shape& result = shape(node.output());
+  if (!factors || factors->size() != result[axis] || shape(node.inputs[0]) != result) return {};
+  const std::vector<float> numbers = factors->floats();
+  if (std::ranges::count(numbers, 1) == 0) return {};
+  std::vector<Column> kept = columns(node.inputs[0], axis);
+  for (std::size_t column = 0; column < kept.size(); ++column) {
+    if (numbers[column] != 1 && kept[column].kind != Column::Kind::raw) kept[column] = {Column::Kind::computed, &node};
+  }
+  return kept;
 }
 
 /// Empty unless they keep their kind.

@@ -57,6 +57,7 @@ class Tail {
 
  private:
   std::vector<Column> columns_of_part(const Node& node, const std::string& tensor, std::size_t axis) const;
+  std::vector<Column> columns_partly_scaled(const Node& node, std::size_t axis) const;
   std::vector<Column> columns_of_arithmetic(const Node& node, std::size_t axis) const;
 
   const Graph& graph_;

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
-#include "data/coco_file.hpp"
+#include "data/labels/label_list.hpp"
 #include "data/readable.hpp"
 #include "detector/input_data.hpp"
 #include "diagnose/comparison.hpp"
@@ -19,7 +19,7 @@ std::map<std::string, std::string> ids_in(const std::filesystem::path& labels) {
   std::map<std::string, std::string> ids;
   Warnings said_elsewhere;
   if (extension_of(labels) != ".json") return ids;
-  for (const CocoImage& image : read_coco_file(labels, said_elsewhere).images)
+  for (const ListedImage& image : read_coco_file(labels, said_elsewhere).images)
     ids[image.file.filename().string()] = image.id;
   return ids;
 }
@@ -62,7 +62,7 @@ void choose_images(Comparison& comparison, const CompareOptions& options, const 
   const bool only_saves = comparison.converted.label.empty();
   const std::filesystem::path labels = only_saves ? "" : labels_for(sources, options.labels);
   if (!labels.empty() || results) require_pictures(model, "compare boxes with a file's");
-  ImageSet images = find_images(sources, {.split = Split::val, .frames = usual_compared});
+  ImageSet images = find_images(sources, {Split::val, usual_compared, !labels.empty()}, warnings);
   std::size_t count = options.limit.value_or(only_saves                   ? usual_saved
                                              : labels.empty() && !results ? usual_compared
                                                                           : images.size());

@@ -3,7 +3,10 @@
 #include <cmath>
 
 #include "core/random.hpp"
+#include "data/drawn_scene.hpp"
+#include "detector/predictor.hpp"
 #include "graph/operators.hpp"
+#include "metrics/agreement.hpp"
 #include "runtime/session.hpp"
 
 namespace detquant {
@@ -15,6 +18,13 @@ constexpr double rounded_limit = 0.02;
 /// differ by a small multiple of what the faintest change to the picture does.
 constexpr double tremor_multiple = 2;
 constexpr double highest_limit = 0.5;
+constexpr std::size_t drawn_pictures = 16;
+/// The lowest score that agreement takes for a label, and how many it needs to mean something.
+constexpr float least_compared_score = 0.05F;
+constexpr std::size_t fewest_compared = 8;
+/// Two sound 8-bit forms of one model agree at 80 or more on photos. What they see in drawn pictures is fainter.
+constexpr double least_photo_agreement = 70;
+constexpr double least_drawn_agreement = 50;
 
 /// Patches of colour, so that channels, rows and columns all differ. Each seed gives its pixels a different lowest bit.
 Image patchwork(Size size, std::uint64_t seed) {
@@ -51,12 +61,6 @@ bool has_any(const Graph& graph, std::initializer_list<std::string_view> ops) {
 }
 
 bool selects(const Graph& graph) { return has_any(graph, {"TopK", "NonMaxSuppression", "ArgMax"}); }
-
-/// It has codes or halves, or near ties that can fall either way.
-bool is_touchy(const Graph& graph) {
-  return selects(graph) || std::ranges::any_of(graph.nodes, converts_codes) ||
-         std::ranges::any_of(graph.constants, [](const auto& entry) { return entry.second.dtype() == DType::float16; });
-}
 
 using RealOutputs = std::vector<std::vector<float>>;
 
@@ -121,6 +125,28 @@ Tensors Runnable::made_up_inputs(std::uint64_t seed) const {
   return inputs;
 }
 
+bool may_round_otherwise(const Graph& graph) {
+  return std::ranges::any_of(graph.nodes, converts_codes) ||
+         std::ranges::any_of(graph.constants, [](const auto& entry) { return entry.second.dtype() == DType::float16; });
+}
+
+DetectionCheck check_detections(const Detector& source, const Detector& converted, const Preprocess& preprocess,
+                                const ImageSet& images, const Workers& workers) {
+  if (!converted.head) return {0, "the converted model's outputs are no longer those of a detector"};
+  std::vector<Image> drawn(images.empty() ? drawn_pictures : 0);
+  ImageSet shown = images;
+  for (Image& picture : drawn) shown.emplace_back(&(picture = drawn_scene(source.input.size, shown.size())));
+  const auto detect = [&](const Detector& model) {
+    return Predictor(model).detect_all(shown, preprocess, {.conf = 0.01F}, workers, "Checking");
+  };
+  const std::vector<Detections> reference = detect(source);
+  if (count_changes(reference, reference, least_compared_score).reference < fewest_compared) return {};
+  const double agreed = agreement(reference, detect(converted)).value_or(0);
+  const double least = images.empty() ? least_drawn_agreement : least_photo_agreement;
+  if (agreed >= least) return {agreed};
+  return {agreed, fmt::format("the converted model's detections agree with its source's at only {:.1f}, and need {}", agreed, least)};
+}
+
 ConvertCheck check_conversion(const Runnable& source, const Runnable& converted) {
   // ONNX Runtime's fused kernels can overflow where LiteRT's do not, which is no fault of the conversion.
   const Session original(source.graph,
@@ -129,7 +155,8 @@ ConvertCheck check_conversion(const Runnable& source, const Runnable& converted)
   const RealOutputs given = real_outputs(converted, Session(converted.graph, {.engine = converted.engine}), 1);
   ConvertCheck check{runtime_name(source.engine), runtime_name(converted.engine), largest_difference(right, given),
                      float_limit};
-  if (is_touchy(source.graph))
+  // Near ties in a selection can fall either way.
+  if (selects(source.graph) || may_round_otherwise(source.graph))
     check.limit = std::min(
         highest_limit, rounded_limit + tremor_multiple * largest_difference(right, real_outputs(source, original, 2)));
   return check;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "detector/image_input.hpp"
+#include "detector/detector.hpp"
 #include "detquant/convert.hpp"
 #include "runtime/engine.hpp"
 
@@ -18,5 +18,17 @@ struct Runnable {
 
 /// Runs both on made-up inputs, and compares their outputs in order.
 ConvertCheck check_conversion(const Runnable& source, const Runnable& converted);
+
+/// It has codes or halves, which two runtimes may round in different ways.
+bool may_round_otherwise(const Graph& graph);
+
+struct DetectionCheck {
+  std::optional<double> agreement;  ///< Absent if the source detects too little.
+  std::string damage;               ///< What is wrong, or empty.
+};
+
+/// Runs each on its own engine, on the images or else on drawn pictures.
+DetectionCheck check_detections(const Detector& source, const Detector& converted, const Preprocess& preprocess,
+                                const ImageSet& images, const Workers& workers);
 
 }  // namespace detquant

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "data/categories.hpp"
+#include "data/labels/categories.hpp"
 #include "diagnose/comparison.hpp"
 #include "metrics/agreement.hpp"
 #include "metrics/differences.hpp"

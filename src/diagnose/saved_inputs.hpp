@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/draft.hpp"
+#include "core/job.hpp"
 #include "detector/detector.hpp"
 #include "detquant/compare.hpp"
 
@@ -8,6 +10,6 @@ namespace detquant {
 /// Writes the model's inputs for the images in Polygraphy's format, and as one raw file each for trtexec.
 /// `place` is a folder, or the name of the JSON file. No file may replace one of `kept`.
 SavedInputs save_inputs(const Detector& model, const Preprocess& preprocess, const ImageSet& images,
-                        const std::filesystem::path& place, const std::vector<std::filesystem::path>& kept);
+                        const std::filesystem::path& place, const Job& job, Draft& draft);
 
 }  // namespace detquant

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "data/text.hpp"
-#include "detector/choose_preprocess.hpp"
+#include "detector/known_preprocess.hpp"
 #include "detector/load.hpp"
 #include "detector/metadata.hpp"
 #include "runtime/trace.hpp"
@@ -78,20 +78,15 @@ Side open_converted(const CompareOptions& options, const Side& source) {
   return side;
 }
 
-Preprocess inherited_preprocess(const Detector& converted, const Side& source, const Workers& workers) {
+Preprocess inherited_preprocess(const Detector& converted, const Side& source) {
   const PreprocessOptions own = stored_description(converted.source).preprocess;
   const PreprocessOptions copied = stored_description(source.detector->source).preprocess;
   const bool says_otherwise =
       !own.std.empty() && std::tie(own.mean, own.std, own.bgr) != std::tie(copied.mean, copied.std, copied.bgr);
-  Warnings ignored;
   if (!converted.input.takes_pixels()) return source.preprocess;
-  if (says_otherwise)
-    return choose_preprocess(converted, {.fit = source.preprocess.fit}, {}, workers, ignored).preprocess;
-  if (converted.input.format.takes_bytes() != source.detector->input.format.takes_bytes()) {
-    return choose_preprocess(converted, {.bgr = source.preprocess.bgr, .fit = source.preprocess.fit}, {}, workers,
-                             ignored)
-        .preprocess;
-  }
+  if (says_otherwise) return known_preprocess(converted, {.fit = source.preprocess.fit}).choice.preprocess;
+  if (converted.input.format.takes_bytes() != source.detector->input.format.takes_bytes())
+    return known_preprocess(converted, {.bgr = source.preprocess.bgr, .fit = source.preprocess.fit}).choice.preprocess;
   Preprocess preprocess = source.preprocess;
   preprocess.size = converted.input.size;
   return preprocess;

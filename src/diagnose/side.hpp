@@ -22,7 +22,7 @@ Side open_source(const CompareOptions& options, Warnings& warnings);
 Side open_converted(const CompareOptions& options, const Side& source);
 
 /// A conversion takes what its source takes, unless its file says otherwise or it takes bytes.
-Preprocess inherited_preprocess(const Detector& converted, const Side& source, const Workers& workers);
+Preprocess inherited_preprocess(const Detector& converted, const Side& source);
 
 /// For each of these tensors of the model, the side's output that stands for it. Those that it lacks are left out.
 std::map<std::string, std::string> pair_outputs(const Side& side, const Detector& model, const Names& tensors);

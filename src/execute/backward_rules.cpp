@@ -45,6 +45,7 @@ class Rule {
     if (node_.is("Sigmoid")) return times(gradient_, builder_.add("Sub", {y_, times(y_, y_)}));
     if (node_.is("Relu")) return times(gradient_, builder_.add("Sign", {y_}));
     if (node_.is("Softmax")) return softmax();
+    if (node_.is("ReduceMax")) return to_largest();
     if (before_ != after_) return std::nullopt;
     if (node_.is("Pow")) return power();
     if (node_.is_any({"LeakyRelu", "PRelu", "Clip", "HardSigmoid", "Tanh", "Exp", "Softplus", "Erf", "Elu", "Neg",
@@ -55,6 +56,15 @@ class Rule {
 
  private:
   std::string times(const std::string& one, const std::string& other) { return builder_.add("Mul", {one, other}); }
+
+  std::string to_largest() {
+    const Tensor* listed = graph_.constant_input(node_, 1);
+    const Ints axes = listed ? listed->integers() : node_.attribute("axes", Ints{});
+    Shape kept = axes.empty() ? Shape(before_.size(), 1) : before_;
+    for (const std::int64_t axis : axes) kept[axis < 0 ? axis + kept.size() : axis] = 1;
+    const std::string is_largest = builder_.add("Equal", {x_, builder_.reshape(y_, kept)});
+    return times(builder_.cast(is_largest, DType::float32), builder_.reshape(gradient_, kept));
+  }
 
   std::string summed_to_input(const std::string& gradient, const Shape& shape) {
     if (shape == before_) return gradient;

@@ -12,7 +12,7 @@
 namespace detquant {
 namespace {
 
-void refuse_other_formats(const std::filesystem::path& path, const std::string& label) {
+void refuse_other_formats(const std::filesystem::path& path, const std::string& bytes, const std::string& label) {
   const std::string extension = extension_of(path);
   if (extension == ".weights") {
     fail(
@@ -20,10 +20,15 @@ void refuse_other_formats(const std::filesystem::path& path, const std::string& 
         "--weights if they have another name",
         label);
   }
+  // Its pickle names the module of the repository that trained it, which the `yolo` command cannot load.
+  if (extension == ".pt" && bytes.find("models.yolo\n") != std::string::npos && bytes.find("ultralytics.nn") == std::string::npos) {
+    fail("{}: this is a checkpoint of the YOLOv5 repository, or of one built on it. Export it to ONNX there first: "
+         "`python export.py --weights {} --include onnx`", label, shell_word(label));
+  }
   if (extension == ".pt" || extension == ".pth") {
     fail(
         "{}: this is a PyTorch checkpoint. Export it to ONNX first: `yolo export model={} format=onnx` for an "
-        "Ultralytics model, else torch.onnx.export",
+        "Ultralytics model, `python export.py --include onnx` in YOLOv5's repository, else torch.onnx.export",
         label, shell_word(label));
   }
   if (extension == ".engine" || extension == ".trt" || extension == ".plan") {
@@ -54,7 +59,7 @@ Graph read_model(const ModelSource& source, const DarknetOptions& darknet) {
   if (source.bytes) return parse(*source.bytes, label, std::nullopt);
   if (source.path.empty()) fail("no model was given");
   const std::string bytes = read_file(source.path);
-  refuse_other_formats(source.path, label);
+  refuse_other_formats(source.path, bytes, label);
   return parse(bytes, label, source.path.parent_path());
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/fail.hpp"
 #include "core/limits.hpp"
+#include "core/stamp.hpp"
 #include "formats/onnx.hpp"
 #include "formats/onnx_parts.hpp"
 #include "graph/edit.hpp"
@@ -169,7 +170,9 @@ Graph from_proto(onnx::ModelProto model, const std::string& label, const std::op
     const bool standard = opset.domain().empty() || opset.domain() == "ai.onnx";
     (standard ? graph.opset : graph.other_opsets[opset.domain()]) = opset.version();
   }
-  for (const auto& entry : model.metadata_props()) graph.metadata.emplace_back(entry.key(), entry.value());
+  for (const auto& entry : model.metadata_props()) {
+    if (entry.key() != stamp_key) graph.metadata.emplace_back(entry.key(), entry.value());
+  }
 
   const std::string name = body.name();
   body.Clear();

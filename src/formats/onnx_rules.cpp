@@ -77,6 +77,7 @@ Graph raise_opset(const Graph& graph, std::int64_t opset) {
   raised.outputs = graph.outputs;
   raised.metadata = graph.metadata;
   raised.header = graph.header;
+  raised.attachments = graph.attachments;
   for (Node& node : raised.nodes) {
     // The converter leaves these at opset 11's defaults, which shift the picture.
     if (graph.opset < 11 && node.is("Resize")) {

@@ -5,6 +5,7 @@
 #include "core/bytes.hpp"
 #include "core/fail.hpp"
 #include "core/limits.hpp"
+#include "core/stamp.hpp"
 
 namespace detquant {
 namespace {
@@ -49,7 +50,7 @@ std::string inflated(std::string_view packed, std::uint64_t size, const std::str
 
 std::string ZipEntry::unpacked(const std::string& label) const {
   std::string bytes = is_deflated ? inflated(packed, size, label) : std::string(packed);
-  if (crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()) != checksum)
+  if (detquant::checksum(bytes) != checksum)
     fail("{}: the archive is damaged", label);
   return bytes;
 }
@@ -83,6 +84,26 @@ std::vector<ZipEntry> zip_entries(std::string_view bytes, const std::string& lab
     entry += 46 + name.size() + zip.number(entry + 30, 2) + zip.number(entry + 32, 2);
   }
   return entries;
+}
+
+std::string with_zip(std::string bytes, const std::vector<std::pair<std::string, std::string>>& files) {
+  const auto number = [](std::uint64_t value, int size) {
+    std::string text;
+    for (int index = 0; index < size; ++index) text += static_cast<char>(value >> (8 * index));
+    return text;
+  };
+  constexpr int version = 20;
+  constexpr int first_day = 0x21;  // 1980-01-01, so that the bytes do not depend on today.
+  std::string directory;
+  for (const auto& [name, content] : files) {
+    const std::string common = number(version, 2) + number(0, 6) + number(first_day, 2) + number(checksum(content), 4) +
+                               number(content.size(), 4) + number(content.size(), 4) + number(name.size(), 2) + number(0, 2);
+    directory += fmt::format("{}{}{}{}{}{}", zip_entry, number(version, 2), common, std::string(10, '\0'), number(bytes.size(), 4), name);
+    bytes.append("PK\3\4").append(common).append(name).append(content);
+  }
+  const std::string end = number(0, 4) + number(files.size(), 2) + number(files.size(), 2) + number(directory.size(), 4) +
+                          number(bytes.size(), 4) + number(0, 2);
+  return std::move(bytes.append(directory).append(zip_end).append(end));
 }
 
 }  // namespace detquant

@@ -71,6 +71,15 @@ struct Value {
 
 Value declare(std::string name, DType dtype, const Shape& shape);
 
+/// What a TFLite file holds beside its graph and its text, and what a TFLite file made from it should hold too.
+struct Attachments {
+  using Files = std::vector<std::pair<std::string, std::string>>;
+
+  Files packed;           ///< In the zip archive at its end, such as the names of its classes.
+  Files binary_metadata;  ///< Such as MediaPipe's, which describes the inputs and outputs.
+  std::string edges;      ///< The types and shapes that those had, without which that description is wrong.
+};
+
 /// Nodes are in an order in which they can run; after an edit, `tidy` restores that.
 struct Graph {
   std::vector<Node> nodes;
@@ -82,6 +91,7 @@ struct Graph {
   std::vector<std::pair<std::string, std::string>> metadata;
   std::string header;  ///< The file's descriptive fields, carried along for its writer.
   std::string label;   ///< What messages call it.
+  Attachments attachments;
 
   const Tensor* constant(const std::string& name) const;
   /// The node's input at `index`, if it is there and constant.

@@ -5,6 +5,7 @@
 #include "graph/operators.hpp"
 #include "graph/output_values.hpp"
 #include "metrics/agreement.hpp"
+#include "quantize/image_roles.hpp"
 #include "transform/halves.hpp"
 
 namespace detquant {
@@ -15,6 +16,31 @@ constexpr double least_agreement = 75;
 constexpr double most_changed_share = 0.4;
 /// A few always cross it by chance.
 constexpr std::size_t chance_changes = 4;
+/// Varied copies have few sure detections, so agreement is lower on them, and by chance much lower where they are few.
+constexpr double least_varied_agreement = 60;
+constexpr std::size_t fewest_varied_detections = 8;
+
+Checked judge_detections(const std::vector<Detections>& reference, const std::vector<Detections>& found, float conf,
+                         double least) {
+  Checked checked{agreement(reference, found).value_or(0), count_changes(reference, found, conf)};
+  const auto [all, missed, extra] = checked.changes;
+  if (checked.agreement < least) {
+    checked.damage = fmt::format("the model is damaged: its agreement with the float model is {:.1f}, and it needs {}",
+                                 checked.agreement, least);
+  } else if (missed + extra > most_changed_share * all + chance_changes) {
+    checked.damage = fmt::format(
+        "the model is damaged: its scores have shifted, so that at {} it misses {} of {} detections and adds {}", conf,
+        missed, all, extra);
+  }
+  return checked;
+}
+
+Checked with_varied(Checked checked, const Checked& varied) {
+  checked.varied_agreement = varied.agreement;
+  if (checked.damage.empty() && !varied.damage.empty())
+    checked.damage = "on copies of the images with other framing, contrast and colours, " + varied.damage;
+  return checked;
+}
 
 /// What the detections do not show: outputs that the decode does not read, and columns after the scores.
 std::vector<ExtraColumns> beyond_detections(const Detector& detector) {
@@ -70,14 +96,18 @@ Check::Check(const Detector& detector, ImageSet images, const Preprocess& prepro
       preprocess_(preprocess),
       conf_(conf),
       engine_(std::move(engine)),
-      workers_(workers) {
+      workers_(workers),
+      copies_(varied_copies(images_, detector.input, workers)) {
+  for (const Image& copy : copies_) varied_.emplace_back(&copy);
   if (!detector.head) return;
-  reference_ = detect({detector, detector.source});
+  const Predictor source(detector, detector.source);
+  reference_ = detect(source, images_);
+  varied_reference_ = detect(source, varied_);
   has_detections_ = agreement(reference_, reference_).has_value();
 }
 
-std::vector<Detections> Check::detect(const Predictor& predictor) const {
-  return predictor.detect_all(images_, preprocess_, {.conf = std::min(conf_, 0.01F)}, workers_, "Checking");
+std::vector<Detections> Check::detect(const Predictor& predictor, const ImageSet& images) const {
+  return predictor.detect_all(images, preprocess_, {.conf = std::min(conf_, 0.01F)}, workers_, "Checking");
 }
 
 std::set<int> Check::classes_seen() const {
@@ -111,22 +141,20 @@ Checked Check::run(const Detector& made, const Checked& before) const {
 }
 
 Checked Check::by_detections(const Predictor& predictor) const {
-  const std::vector<Detections> found = detect(predictor);
-  Checked checked{agreement(reference_, found).value_or(0), count_changes(reference_, found, conf_)};
-  const auto [reference, missed, extra] = checked.changes;
-  if (checked.agreement < least_agreement) {
-    checked.damage = fmt::format("the model is damaged: its agreement with the float model is {:.1f}, and it needs {}",
-                                 checked.agreement, least_agreement);
-  } else if (missed + extra > most_changed_share * reference + chance_changes) {
-    checked.damage = fmt::format(
-        "the model is damaged: its scores have shifted, so that at {} it misses {} of {} detections and adds {}", conf_,
-        missed, reference, extra);
-  }
-  return checked;
+  Checked checked = judge_detections(reference_, detect(predictor, images_), conf_, least_agreement);
+  if (count_changes(varied_reference_, varied_reference_, conf_).reference < fewest_varied_detections) return checked;
+  return with_varied(checked, judge_detections(varied_reference_, detect(predictor, varied_), conf_, least_varied_agreement));
+}
+
+Checked Check::by_tensors(const ImageInput& its_input, const Graph& graph, const Engine& engine,
+                          const std::vector<ExtraColumns>& parts) const {
+  const Checked checked = by_tensors(images_, its_input, graph, engine, parts);
+  if (varied_.empty() || detector_.head) return checked;
+  return with_varied(checked, by_tensors(varied_, its_input, graph, engine, parts));
 }
 
 /// 100 less the error of the worst output, in percent of how much that output varies.
-Checked Check::by_tensors(const ImageInput& its_input, const Graph& graph, const Engine& engine,
+Checked Check::by_tensors(const ImageSet& images, const ImageInput& its_input, const Graph& graph, const Engine& engine,
                           const std::vector<ExtraColumns>& parts) const {
   struct Sums {
     double error = 0;
@@ -135,11 +163,11 @@ Checked Check::by_tensors(const ImageInput& its_input, const Graph& graph, const
   const ValueReader source(detector_.source, {});
   const ValueReader quantized(graph, engine);
   const ImageInput& input = detector_.input;
-  std::vector<std::map<std::string, Sums>> batches(input.batches(images_));
+  std::vector<std::map<std::string, Sums>> batches(input.batches(images));
   workers_.for_each("Checking", batches.size(), [&](std::size_t batch) {
-    const std::vector<NumberedImage> images = input.load_batch(images_, batch);
-    const Tensors results = quantized.run(its_input.feed(images, preprocess_));
-    const Tensors references = source.run(input.feed(images, preprocess_));
+    const std::vector<NumberedImage> loaded = input.load_batch(images, batch);
+    const Tensors results = quantized.run(its_input.feed(loaded, preprocess_));
+    const Tensors references = source.run(input.feed(loaded, preprocess_));
     for (const ExtraColumns& part : parts) {
       const std::string& name = part.tensor;
       if (!references.contains(name)) continue;

@@ -2,14 +2,37 @@
 
 #include "deploy/attach.hpp"
 #include "deploy/tensorrt.hpp"
+#include "deploy/ultralytics.hpp"
+#include "detector/anatomy.hpp"
 #include "detector/input_data.hpp"
+#include "diagnose/ports.hpp"
 #include "diagnose/rules.hpp"
 #include "formats/model_file.hpp"
 #include "formats/onnx.hpp"
+#include "graph/edit.hpp"
 #include "quantize/choose_target.hpp"
+#include "runtime/session.hpp"
 #include "transform/write_model.hpp"
 
 namespace detquant {
+namespace {
+
+/// The float model has the operators that the quantized one will have, and the fit takes far longer than this.
+void check_operators(const QuantizeOptions& options, const Detector& detector) {
+  const Target target = target_of(options);
+  if (target == Target::litert && detector.withheld && !options.nms && !options.full_integer)
+    fail("{}: we cannot convert {} to TFLite's builtin operators", detector.source.label, detector.withheld->cause);
+  // What follows the last layers is replaced under these options.
+  const bool keeps_tail = !options.nms && !options.full_integer && io_type(options) == DType::float32;
+  const Names ends = find_anatomy(detector.graph).head_inputs;
+  if (target == Target::ort || target == Target::tensorrt || ends.empty()) return;
+  const Graph kept = keeps_tail ? detector.graph : slice(detector.graph, detector.graph.inputs, ends);
+  Warnings said_later;
+  if (target == Target::litert) convert_to_tflite(kept, detector.input.blank(), said_later);
+  if (engine_for(options).runtime == Runtime::openvino) Session(kept, {.engine = engine_for(options)});
+}
+
+}  // namespace
 
 std::size_t Delivered::size() const {
   if (!chain) return bytes.size();
@@ -24,6 +47,7 @@ Delivery::Delivery(const QuantizeOptions& options, Detector& detector, const Cha
     check_attachable(detector, *options.nms, {options.conf, options.iou, options.max_det}, target_of(options));
   const EdgeOptions edges{options.full_integer, options.keep_decode, io_type(options), target_of(options)};
   if (edges.full_integer || edges.io != DType::float32) edges_.emplace(detector, edges, warnings);
+  check_operators(options, detector);
 }
 
 DecodeForm Delivery::decode() const {
@@ -66,13 +90,25 @@ Delivered Delivery::finish(Graph graph, const ImageSet& images, const Preprocess
     const Chain& chain = made.chain.emplace(chain_->split(made.graph, detector_, preprocess, codings, warnings));
     made.bytes = chain_yaml(chain);
     made.detector = reopen(merge(chain, Joints::plain, warnings).graph, running_parts(engine, chain));
+    describe_edges(made.detector->source, made);
     return made;
   }
-  if (edges_) made.detector = reopen(made.graph, engine);
+  const bool for_litert = target_of(options_) == Target::litert;
+  const bool is_changed = for_litert && suit_to_ultralytics(made.graph, detector_.input.size, warnings);
+  if (edges_ || (is_changed && !options_.nms)) made.detector = reopen(made.graph, engine);
   const Tensors blank = (made.detector ? *made.detector : detector_).input.blank();
-  made.bytes =
-      target_of(options_) == Target::litert ? convert_to_tflite(made.graph, blank, warnings) : write_onnx(made.graph);
+  made.bytes = for_litert ? convert_to_tflite(made.graph, blank, warnings) : write_onnx(made.graph);
+  // The conversion moves the input's channels last.
+  if (made.detector) describe_edges(for_litert ? read_model({.bytes = made.bytes}) : made.graph, made);
   return made;
+}
+
+void Delivery::describe_edges(const Graph& written, Delivered& made) const {
+  Warnings repeated;
+  const std::optional<Size> size = detector_.input.takes_pixels() ? std::optional(detector_.input.size) : std::nullopt;
+  const ImageInput input = find_image_input(written, size, options_.description.inputs, repeated);
+  made.inputs = describe_ports(written, written.inputs, &input);
+  made.outputs = describe_ports(written, written.outputs, nullptr);
 }
 
 std::filesystem::path cache_path(const QuantizeOptions& options, const std::filesystem::path& output) {

@@ -13,7 +13,10 @@ struct Delivered {
   Graph graph;  ///< Before it is cut into parts, or written as TFLite.
   std::string bytes;
   std::optional<Chain> chain;
-  std::optional<Detector> detector;  ///< It, opened afresh, if it is a chain or its inputs or outputs are codes.
+  std::optional<Detector> detector;  ///< It, opened afresh, if it is a chain or its inputs or outputs have changed.
+
+  std::vector<Port> inputs;  ///< As the file has them, if there is a `detector`.
+  std::vector<Port> outputs;
 
   std::size_t size() const;
 };
@@ -35,6 +38,7 @@ class Delivery {
  private:
   Graph with_edges(Graph graph, const ImageSet& images, const Preprocess& preprocess, const Workers& workers,
                    Warnings& warnings) const;
+  void describe_edges(const Graph& written, Delivered& made) const;
   Detector reopen(const Graph& graph, const Engine& engine) const;
 
   const QuantizeOptions& options_;

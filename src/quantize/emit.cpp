@@ -47,18 +47,27 @@ class Emitter {
     const Encoding& encoding = encodings_[id];
     codes_[id] = builder_.fresh(wire.name + "_codes");
     views_[id] = builder_.dequantize(codes_[id], encoding.coding());
-    if (wiring_.forms[id] == Wiring::Form::entered) {
-      if (encoding.is_uniform() && !follows_float_conv(wire)) {
-        builder_.quantize(wire.name, encoding.coding(), codes_[id]);
-      } else {
-        builder_.add("QuantizeLinear", with_channel_scales(wire.name, encoding), {}, codes_[id]);
-      }
-      return;
-    }
+    if (wiring_.forms[id] == Wiring::Form::entered) return add_entry(id);
     add_exit(id);
     for (Node& node : result.graph.nodes) {
       if (node.is("Shape") && node.inputs[0] == wire.name) node.inputs[0] = codes_[id];
     }
+  }
+
+  /// OpenCV 4.8 subtracts the zero points of a QuantizeLinear with a scale for each channel, where it should add them.
+  /// A Mul before a plain one is right everywhere, and as fast.
+  void add_entry(WireId id) {
+    const Wire& wire = body_.wires[id];
+    const Encoding& encoding = encodings_[id];
+    if (follows_float_conv_on_codes(wire) || std::ranges::count(encoding.zeros, encoding.zero) != std::ssize(encoding.zeros)) {
+      builder_.add("QuantizeLinear", with_channel_scales(wire.name, encoding), {}, codes_[id]);
+      return;
+    }
+    std::vector<float> gains;
+    for (const float step : encoding.steps) gains.push_back(encoding.scale / step);
+    const std::string scaled =
+        encoding.is_uniform() ? wire.name : builder_.add("Mul", {wire.name, builder_.constant(Tensor({std::ssize(gains), 1, 1}, gains))});
+    builder_.quantize(scaled, encoding.coding(), codes_[id]);
   }
 
   /// ONNX Runtime fuses DQ, one operator and Q without checking that the scales are scalars, and then refuses the
@@ -106,9 +115,11 @@ class Emitter {
     builder_.add("Mul", {centred, by_channel(encoding.steps)}, {}, name);
   }
 
-  /// ONNX Runtime quantizes a float convolution by itself if it sits between a plain DQ and a plain Q.
-  bool follows_float_conv(const Wire& wire) const {
-    return wire.producer && body_.steps[*wire.producer].kind == Kind::conv;
+  /// ONNX Runtime quantizes a float convolution by itself if it sits between a plain DQ and a plain Q. Only the DQ of
+  /// an 8-bit input is plain.
+  bool follows_float_conv_on_codes(const Wire& wire) const {
+    return wire.producer && body_.steps[*wire.producer].kind == Kind::conv &&
+           std::ranges::any_of(body_.graph.nodes, converts_codes);
   }
 
   void add_step(StepId id) {
@@ -155,14 +166,18 @@ class Emitter {
     }
   }
 
+  /// OpenCV 5 and 4.8 fuse a Sigmoid into the uint8 convolution that feeds only it, and get that wrong. The Identity
+  /// keeps them from it, and ONNX Runtime drops it.
+  std::string true_logits(WireId wire) {
+    const std::string codes = builder_.true_values(views_[wire], encodings_[wire], 1, 0, logit_coding);
+    return builder_.dequantize(builder_.add("Identity", {codes}), logit_coding);
+  }
+
   std::string gate_codes(const Step& swish) {
     const WireId wire = swish.inputs[0];
     const Encoding& input = encodings_[wire];
     if (swish.gate->is("Sigmoid")) {
-      const std::string logits =
-          input.is_uniform()
-              ? views_[wire]
-              : builder_.dequantize(builder_.true_values(views_[wire], input, 1, 0, logit_coding), logit_coding);
+      const std::string logits = input.is_uniform() ? views_[wire] : true_logits(wire);
       return builder_.quantize(builder_.add("Sigmoid", {logits}), gate_coding);
     }
     // A hard sigmoid is a line that the codes' own saturation clips to 0..1.

@@ -2,14 +2,17 @@
 
 #include <set>
 
+#include "data/augment.hpp"
 #include "detector/input_data.hpp"
+#include "detector/settle.hpp"
 
 namespace detquant {
 namespace {
 
 constexpr std::size_t check_one_in = 4;
 constexpr std::size_t few_images = 16;
-constexpr std::size_t most_mirrored = 36;
+/// With no more images, augmented pictures are added to them. With more, they take the place of every other one.
+constexpr std::size_t most_doubled = 36;
 /// More than this many only make `quick` slower.
 constexpr std::size_t quick_images = 48;
 
@@ -19,12 +22,12 @@ std::filesystem::path identity_of(const ImageRef& image) {
 }
 
 /// Takes the images that give the reported loss out of `pool`.
-void assign_labelled(const QuantizeOptions& options, const Detector& detector, const Workers& workers, ImageSet& pool,
-                     ImageRoles& roles, Warnings& warnings) {
+void assign_labelled(const QuantizeOptions& options, const Detector& detector, const Workers& workers, const ImageSet& labelled,
+                     ImageSet& pool, ImageRoles& roles, Warnings& warnings) {
   detector.known_head("measure its mAP");
   require_pictures(detector, "measure its mAP");
   const LabelledImages all =
-      read_labels(labels_for(options.val, options.labels), find_images(options.val, {.split = Split::val}),
+      read_labels(labels_for(options.val, options.labels), labelled,
                   detector.classes(), std::nullopt, workers, warnings);
   std::set<std::filesystem::path> in_pool;
   for (const ImageRef& image : pool) in_pool.insert(identity_of(image));
@@ -44,14 +47,38 @@ void assign_labelled(const QuantizeOptions& options, const Detector& detector, c
   if (pool.empty()) fail("every calibration image is needed to measure --val; add images that are not in it");
 }
 
+/// It starts from the image `first` and has its proportions, at the size of the input.
+Image augmented_from(const ImageSet& images, std::size_t first, Size input, std::uint64_t seed) {
+  Random random(seed);
+  std::optional<Image> like = load_image(images[first]);
+  const double gain = static_cast<double>(std::max(input.width, input.height)) / std::max(like->width, like->height);
+  const Size size{std::max(1, static_cast<int>(like->width * gain)), std::max(1, static_cast<int>(like->height * gain))};
+  const auto draw = [&] { return like ? *std::exchange(like, {}) : load_image(images[random.below(images.size())]); };
+  return augmented(size, draw, random);
+}
+
 }  // namespace
 
-ImageRoles assign_images(const QuantizeOptions& options, const std::vector<ImageSource>& images,
-                         const Detector& detector, const Workers& workers, Warnings& warnings) {
+ImageSet ImagePool::to_try(const Workers& workers) const {
+  std::set<std::filesystem::path> kept_out;
+  for (const ImageRef& image : labelled) kept_out.insert(identity_of(image));
+  ImageSet others = images;
+  if (!labelled.empty()) std::erase_if(others, [&](const ImageRef& image) { return kept_out.contains(identity_of(image)); });
+  // Where all are labelled, the trial chooses among a few conventions, and learns nothing from the labels.
+  Warnings said_later;
+  return draw_images(others.empty() ? images : others, most_trial_images, workers, said_later);
+}
+
+ImagePool gather_images(const QuantizeOptions& options, const std::vector<ImageSource>& sources, Warnings& warnings) {
+  return {find_images(sources, {.frames = options.limit}, warnings),
+          options.val.empty() ? ImageSet{} : find_images(options.val, {.split = Split::val, .labelled = true}, warnings)};
+}
+
+ImageRoles assign_images(const QuantizeOptions& options, ImagePool pool, const Detector& detector,
+                         const Workers& workers, Warnings& warnings) {
   ImageRoles roles;
-  ImageSet pool = find_images(images, {.frames = options.limit});
-  if (!options.val.empty()) assign_labelled(options, detector, workers, pool, roles, warnings);
-  const ImageSet drawn = draw_images(pool, options.limit, workers, warnings);
+  if (!options.val.empty()) assign_labelled(options, detector, workers, pool.labelled, pool.images, roles, warnings);
+  const ImageSet drawn = draw_images(pool.images, options.limit, workers, warnings);
   const std::size_t checked = (drawn.size() + check_one_in - 1) / check_one_in;
   roles.check = {drawn.begin(), drawn.begin() + checked};
   roles.calibration = drawn.size() == 1 ? drawn : ImageSet(drawn.begin() + checked, drawn.end());
@@ -67,15 +94,29 @@ ImageRoles assign_images(const QuantizeOptions& options, const std::vector<Image
 }
 
 Samples calibration_samples(const ImageSet& images, const ImageInput& input, const Preprocess& preprocess,
-                            Effort effort) {
+                            const Methods& methods) {
   const std::size_t batches = input.batches(images);
-  const bool mirror = effort == Effort::normal && images.size() <= most_mirrored && !input.data;
-  return {mirror ? 2 * batches : batches, [=](std::size_t sample) {
-            std::vector<NumberedImage> batch = input.load_batch(images, sample % batches);
-            for (NumberedImage& image : sample >= batches ? std::span(batch) : std::span<NumberedImage>())
-              image = {mirrored(image)};
-            return input.feed(batch, preprocess);
+  const bool augments = methods.augmentation && !input.data;
+  const bool doubles = augments && images.size() <= most_doubled;
+  // They alternate, since the gradients and the fit use only the first samples.
+  return {doubles ? 2 * batches : batches, [=](std::size_t sample) {
+            const std::size_t batch = doubles ? sample / 2 : sample;
+            const char* e = getenv("EVERY"); const int every = e ? atoi(e) : 2;
+            if (!augments || (every > 0 ? sample % every == 0 : sample % -every != 1)) return input.feed(input.load_batch(images, batch), preprocess);
+            std::vector<NumberedImage> pictures;
+            for (std::size_t image = batch * input.batch; pictures.size() < input.batch; ++image)
+              pictures.push_back({augmented_from(images, image % images.size(), input.size, image)});
+            return input.feed(pictures, preprocess);
           }};
+}
+
+std::vector<Image> varied_copies(const ImageSet& images, const ImageInput& input, const Workers& workers) {
+  std::vector<Image> copies(input.data ? 0 : (images.size() + 1) / 2);
+  workers.for_each(copies.size(), [&](std::size_t index) {
+    // Seeds that no picture for the calibration has.
+    copies[index] = augmented_from(images, 2 * index, input.size, ~std::uint64_t{index});
+  });
+  return copies;
 }
 
 }  // namespace detquant

@@ -1,9 +1,10 @@
 #pragma once
 
-#include "data/labels.hpp"
+#include "data/labels/labels.hpp"
 #include "detector/detector.hpp"
 #include "detquant/quantize.hpp"
 #include "execute/samples.hpp"
+#include "quantize/methods.hpp"
 
 namespace detquant {
 
@@ -15,11 +16,25 @@ struct ImageRoles {
   LabelledImages report;  ///< Gives the mAP lost.
 };
 
-ImageRoles assign_images(const QuantizeOptions& options, const std::vector<ImageSource>& images,
-                         const Detector& detector, const Workers& workers, Warnings& warnings);
+/// All the images that were given, before it is known how the model's classes are labelled.
+struct ImagePool {
+  ImageSet images;
+  ImageSet labelled;  ///< Those of --val.
 
-/// The images as the model's inputs. If there are few, their mirror images follow.
+  /// For a trial, which like the fit must not see the images that a loss is reported on.
+  ImageSet to_try(const Workers& workers) const;
+};
+
+ImagePool gather_images(const QuantizeOptions& options, const std::vector<ImageSource>& sources, Warnings& warnings);
+
+ImageRoles assign_images(const QuantizeOptions& options, ImagePool pool, const Detector& detector,
+                         const Workers& workers, Warnings& warnings);
+
+/// The images as the model's inputs, with augmented pictures among them.
 Samples calibration_samples(const ImageSet& images, const ImageInput& input, const Preprocess& preprocess,
-                            Effort effort);
+                            const Methods& methods);
+
+/// Augmented pictures for the check, half as many as there are images. None for a model that takes more than a picture.
+std::vector<Image> varied_copies(const ImageSet& images, const ImageInput& input, const Workers& workers);
 
 }  // namespace detquant

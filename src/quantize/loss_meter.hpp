@@ -11,6 +11,8 @@ class LossMeter {
   LossMeter(const Detector& detector, const LabelledImages& data, const Preprocess& preprocess, Engine engine,
             const Workers& workers);
 
+  /// The float model's detections.
+  const std::vector<Detections>& reference() const { return reference_; }
   Interval loss(const Graph& graph) const { return loss({detector_, graph, engine_}); }
   Interval loss(const Predictor& quantized) const;
 

@@ -11,7 +11,7 @@ namespace detquant {
 
 Methods methods_for(Effort effort, const std::vector<std::string>& without) {
   const std::map<std::string, bool Methods::*> switches{
-      {"weighting", &Methods::weighting}, {"equalisation", &Methods::equalisation},
+      {"augmentation", &Methods::augmentation}, {"weighting", &Methods::weighting}, {"equalisation", &Methods::equalisation},
       {"gates", &Methods::gates},         {"floats", &Methods::floats},
       {"refit", &Methods::refit},         {"feedback", &Methods::feedback}};
   Methods methods;

@@ -9,6 +9,7 @@ namespace detquant {
 
 /// What the quantizer uses beyond plain ranges. Each can be left out, to measure what it is worth.
 struct Methods {
+  bool augmentation = true;  ///< Calibrate on varied copies of the images too.
   bool weighting = true;     ///< Weigh ranges and samples by their effect on the detections.
   bool equalisation = true;  ///< A scale for each channel, where that costs no time.
   bool gates = true;         ///< A scale for each channel through Swish and hard-swish, where that is worth its time.

@@ -5,13 +5,17 @@ namespace {
 
 /// With fewer, a bootstrap's interval is itself too uncertain to settle anything.
 constexpr std::size_t fewest_conclusive_images = 30;
+/// In points of mAP. With no budget, a loss whose whole interval lies above this fails. Sound models lose under 1.
+constexpr double most_unasked_loss = 2;
 
 }  // namespace
 
 void warn_of_coverage(const Detector& detector, std::set<int> seen, std::set<int> also_seen, Warnings& warnings) {
   seen.merge(also_seen);
   const int classes = detector.classes().count;
-  if (!detector.head) {
+  if (!detector.head_doubt.empty()) {
+    warnings.push_back("the model was judged by its output tensors, not by detections: " + detector.head_doubt);
+  } else if (!detector.head) {
     warnings.emplace_back(
         "the head is not one that we recognise, so the model was judged by its output tensors, not by detections");
   } else if (seen.empty()) {
@@ -35,7 +39,7 @@ MeasuredLoss measure_loss(const Interval& points, const ImageRoles& images, std:
 std::string verdict_on(const Attempt& attempt, const Check& check, const QuantizeOptions& options,
                        const QuantizeResult& result) {
   if (check.is_blind())
-    return "the model could not be checked: the float model detects nothing in the images kept for that";
+    return fmt::format("the model could not be checked: at --conf {:g}, the float model detects nothing in the images kept for that", options.conf);
   if (const std::string& damage = attempt.checked.damage; !damage.empty()) {
     const bool could_fit =
         options.effort == Effort::quick && !result.kept_scales && options.precision == Precision::int8;
@@ -44,6 +48,10 @@ std::string verdict_on(const Attempt& attempt, const Check& check, const Quantiz
   if (result.tensorrt && !result.tensorrt->broken_rules.empty())
     return "TensorRT may refuse it: " + result.tensorrt->broken_rules.front();
   const std::optional<MeasuredLoss>& loss = result.loss;
+  if (loss && !loss->budget && loss->points.low > most_unasked_loss) {
+    return fmt::format("it loses {:.1f} points of mAP, and clearly more than {}. --max-drop sets a budget, and searches for it",
+                       loss->points.value, most_unasked_loss);
+  }
   if (!loss || !loss->budget) return {};
   if (attempt.over_budget)
     return fmt::format("the budget of {} points was missed: the best model lost {:.2f} on the search's images",

@@ -10,6 +10,7 @@ template <>
 Json json_of(const ConvertCheck& check) {
   return {{"difference", check.difference},
           {"limit", check.limit},
+          {"agreement", json_of(check.agreement)},
           {"runtime", check.runtime},
           {"source_runtime", check.source_runtime}};
 }
@@ -22,9 +23,11 @@ std::string to_text(const ConvertResult& result) {
               fmt::format("{}: on {} it differs by {:.3f}% from its source on {}; rounding explains up to {:.1f}%",
                           result.passed ? "passed" : "FAILED", check->runtime, 100 * check->difference,
                           check->source_runtime, 100 * check->limit));
+    if (check->agreement) page.line("", fmt::format("their detections agree at {:.1f} of 100", *check->agreement));
   }
   if (!result.output.empty()) page.line("Wrote", result.output.string());
   page.warnings(result.warnings);
+  if (!result.passed) page.line("FAILED", result.verdict);
   return page.text();
 }
 

@@ -7,7 +7,17 @@ namespace detquant {
 
 namespace fs = std::filesystem;
 
+Stamp claim_drawing(const Job& job, const fs::path& target, const fs::path& source) {
+  // The way from one to the other stays the same when a folder that holds both is moved.
+  const fs::path way = source.empty() ? source : fs::relative(source, fs::absolute(target).parent_path());
+  const Stamp stamp{.job = checksum(way.string(), job.stamp.job)};
+  const std::optional<Stamp> there = stamp_of(target);
+  job.claim(target, there && there->job == stamp.job);
+  return stamp;
+}
+
 fs::path default_output(const PictureStream& pictures) {
+  constexpr const char* default_folder = "detected";
   if (pictures.files().size() != 1) return default_folder;
   const fs::path& file = pictures.files().front();
   const std::string stem = file.stem().string();

@@ -5,12 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "core/job.hpp"
 #include "data/picture_stream.hpp"
 #include "detquant/detect.hpp"
 
 namespace detquant {
-
-constexpr const char* default_folder = "detected";
 
 /// One kind of output of `detect`. Nothing shows under the output's name until `finish`.
 class DetectionWriter {
@@ -29,7 +28,14 @@ struct WriterRequest {
   const PictureStream& pictures;
   std::vector<std::filesystem::path> inputs;  ///< Files that must not be replaced.
   int class_count = 0;
+  bool overwrite = false;
+
+  Job job() const { return {"detect", 0, inputs, overwrite}; }
 };
+
+/// Claims `target` for a picture or a video that is drawn on `source`, and returns its stamp. It may replace what any
+/// model drew on that same source.
+Stamp claim_drawing(const Job& job, const std::filesystem::path& target, const std::filesystem::path& source);
 
 /// NAME.detected.EXT for one image or video, else the folder "detected".
 std::filesystem::path default_output(const PictureStream& pictures);

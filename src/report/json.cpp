@@ -42,7 +42,14 @@ Json json_of(const HeadSummary& head) {
           {"boxes", json_of(head.boxes)},
           {"normalised", json_of(head.normalised)},
           {"scale_x_y", list_of(head.scale_x_y)},
-          {"new_coords", json_of(head.new_coords)}};
+          {"new_coords", json_of(head.new_coords)},
+          {"class_columns", head.class_columns},
+          {"softmax", json_of(head.softmax)},
+          {"cell_offset", json_of(head.cell_offset)},
+          {"variances", list_of(head.variances)},
+          {"y_first", json_of(head.y_first)},
+          {"confirmed", head.confirmed},
+          {"guess", head.guess.empty() ? Json() : Json(head.guess)}};
 }
 
 template <>

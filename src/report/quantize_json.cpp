@@ -46,6 +46,7 @@ std::string to_json(const QuantizeResult& result) {
                   {"check_images", result.check_images},
                   {"runtime", result.runtime},
                   {"agreement", result.agreement},
+                  {"varied_agreement", json_of(result.varied_agreement)},
                   {"agreement_if_cut", json_of(result.agreement_if_cut)},
                   {"conf", json_of(result.conf)},
                   {"changes", json_of(result.changes)},

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ctime>
 #include <nlohmann/json.hpp>
 
 #include "core/files.hpp"
@@ -56,27 +57,51 @@ NodeTimes time_nodes(const TimedModel& model, int threads) {
   return nodes;
 }
 
-}  // namespace
+/// In milliseconds, for each model and then each round.
+struct Timings {
+  std::vector<std::vector<double>> elapsed;
+  std::vector<std::vector<double>> on_cpu;  ///< Of all the program's threads together.
+};
 
-std::vector<double> time_in_turns(const std::vector<TimedModel>& models, int threads, int rounds,
-                                  const Workers& workers) {
+Timings run_in_turns(const std::vector<TimedModel>& models, int threads, int rounds, const Workers& workers) {
   std::vector<Session> sessions;
   sessions.reserve(models.size());
   for (const TimedModel& model : models)
     sessions.emplace_back(model.graph, SessionOptions{.engine = model.engine, .threads = threads});
-  std::vector<std::vector<double>> times(models.size());
+  Timings times{std::vector<std::vector<double>>(models.size()), std::vector<std::vector<double>>(models.size())};
   for (int round = 0; round < rounds + warm_up_rounds; ++round) {
     for (std::size_t index = 0; index < models.size(); ++index) {
+      const std::clock_t ticks = std::clock();
       const auto start = std::chrono::steady_clock::now();
       sessions[index].run(models[index].inputs);
-      times[index].push_back(
+      times.elapsed[index].push_back(
           std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count());
+      times.on_cpu[index].push_back(1000.0 * static_cast<double>(std::clock() - ticks) / CLOCKS_PER_SEC);
     }
     workers.report("Timing", round + 1, rounds + warm_up_rounds);
   }
+  return times;
+}
+
+}  // namespace
+
+std::vector<double> time_in_turns(const std::vector<TimedModel>& models, int threads, int rounds,
+                                  const Workers& workers) {
   std::vector<double> medians(models.size());
-  std::ranges::transform(times, medians.begin(), median_after_warm_up);
+  std::ranges::transform(run_in_turns(models, threads, rounds, workers).elapsed, medians.begin(), median_after_warm_up);
   return medians;
+}
+
+std::vector<double> best_times(const std::vector<TimedModel>& models, int rounds, const Workers& workers) {
+  const Timings times = run_in_turns(models, 1, rounds, workers);
+  std::vector<double> best;
+  for (const TimedModel& model : models) {
+    const double elapsed = std::ranges::min(times.elapsed[best.size()]);
+    const double on_cpu = std::ranges::min(times.on_cpu[best.size()]);
+    // A provider's work is not done on the CPU, and a coarse clock may not have ticked.
+    best.push_back(model.engine.provider.empty() && on_cpu > 0 ? std::min(elapsed, on_cpu) : elapsed);
+  }
+  return best;
 }
 
 std::vector<OperatorTime> time_by_operator(const TimedModel& model, int threads) {

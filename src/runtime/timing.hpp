@@ -19,6 +19,10 @@ struct TimedModel {
 std::vector<double> time_in_turns(const std::vector<TimedModel>& models, int threads, int rounds,
                                   const Workers& workers);
 
+/// Each model's best time on one thread, less any that other programs had the CPU. A few rounds settle that even on a
+/// busy machine, where their median would not.
+std::vector<double> best_times(const std::vector<TimedModel>& models, int rounds, const Workers& workers);
+
 /// Where one run's time goes, by the runtime's own profiler. Slowest first.
 std::vector<OperatorTime> time_by_operator(const TimedModel& model, int threads);
 

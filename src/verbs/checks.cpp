@@ -1,10 +1,12 @@
 #include "verbs/checks.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 
+#include "core/draft.hpp"
 #include "core/fail.hpp"
-#include "core/files.hpp"
 #include "data/decode.hpp"
 #include "data/folder.hpp"
 #include "data/video.hpp"
@@ -34,18 +36,42 @@ void check_detection_options(const DetectionOptions& detection) {
   if (detection.max_det < 1) fail("--max-det must be 1 or more");
 }
 
-void check_output(const fs::path& output, const std::vector<fs::path>& inputs) {
+void check_output(const fs::path& output, const Extensions& extensions, const Job& job) {
   if (output.empty()) return;
   std::error_code unreadable;
   const bool replaces = fs::is_regular_file(output, unreadable);
-  for (const fs::path& input : inputs) {
+  for (const fs::path& input : job.inputs()) {
     if (is_same_file(output, input) || (replaces && is_read_through(output, input)))
       fail("{}: it is an input of this run; choose another name for the output", output.string());
   }
   // Images come from folders, patterns and lists, and no model, plan or report belongs in the place of any.
   if (replaces && (starts_like_image(output) || is_video(output)))
     fail("{}: it is an image or a video; choose another name for the output", output.string());
+  if (output.has_extension() && std::ranges::count(extensions, extension_of(output)) == 0) {
+    fail("{}: we cannot write a {} file; this output's name must end in {}", output.string(), extension_of(output),
+         fmt::join(extensions, " or "));
+  }
+  job.claim(output);
   check_writable(output);
+}
+
+bool would_replace_sound_model(const fs::path& output, bool passed) {
+  const std::optional<Stamp> there = passed ? std::nullopt : stamp_of(output);
+  return there && there->passed;
+}
+
+fs::path name_for_failed(const fs::path& output) {
+  return output.empty() ? output : fs::path(output).replace_extension(".failed" + output.extension().string());
+}
+
+void write_output(const fs::path& output, std::string& bytes, const Job& job) {
+  bytes = stamped(std::move(bytes), job.stamp);
+  if (output.empty()) return;
+  // Another program may have written it since the work began.
+  job.claim(output);
+  Draft draft;
+  draft.write(output, bytes);
+  draft.commit();
 }
 
 bool is_same_file(const fs::path& one, const fs::path& other) {

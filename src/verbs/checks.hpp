@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "core/job.hpp"
 #include "detquant/description.hpp"
 #include "detquant/options.hpp"
 #include "detquant/sources.hpp"
@@ -12,8 +13,22 @@ namespace detquant {
 
 void check_detection_options(const DetectionOptions& detection);
 
-/// Fails if the output, unless it is empty, is or lies behind one of the inputs, is an image, or cannot be written.
-void check_output(const std::filesystem::path& output, const std::vector<std::filesystem::path>& inputs);
+/// The extensions that a kind of output may have. A name with none is taken too.
+using Extensions = std::vector<std::string_view>;
+inline const Extensions model_extensions{".onnx", ".tflite"};
+inline const Extensions yaml_extensions{".yaml", ".yml", ".txt", ".plan"};
+inline const Extensions page_extensions{".html", ".htm"};
+
+/// Fails if the output, unless it is empty, is named as another kind of file, is or lies behind one of the job's
+/// inputs, holds what the job may not replace, or cannot be written.
+void check_output(const std::filesystem::path& output, const Extensions& extensions, const Job& job);
+
+/// A result that failed its check goes beside one that passed, under a name with ".failed" in it.
+bool would_replace_sound_model(const std::filesystem::path& output, bool passed);
+std::filesystem::path name_for_failed(const std::filesystem::path& output);
+
+/// Stamps the bytes and, unless the name is empty, writes them as the verb's only file.
+void write_output(const std::filesystem::path& output, std::string& bytes, const Job& job);
 
 bool is_same_file(const std::filesystem::path& one, const std::filesystem::path& other);
 

@@ -2,10 +2,11 @@
 
 #include "chain/source.hpp"
 #include "core/files.hpp"
-#include "detector/choose_preprocess.hpp"
+#include "detector/settle.hpp"
 #include "detector/input_data.hpp"
 #include "detquant/report.hpp"
 #include "diagnose/comparison.hpp"
+#include "diagnose/label_mistakes.hpp"
 #include "diagnose/saved_inputs.hpp"
 #include "report/html.hpp"
 #include "verbs/checks.hpp"
@@ -15,9 +16,9 @@ namespace {
 
 constexpr std::size_t images_shown = 4;
 
-std::vector<std::filesystem::path> inputs_of(const CompareOptions& options) {
+Job job_of(const CompareOptions& options) {
   const auto others = files_read(options.description, options.images, {options.labels});
-  return source_files(options.source, source_files(options.converted, others));
+  return job_on(options.source, "compare", source_files(options.converted, others), options.run);
 }
 
 bool has_converted(const CompareOptions& options) { return options.converted.bytes || !options.converted.path.empty(); }
@@ -34,18 +35,22 @@ void check_comparison(const CompareOptions& options) {
     fail("--as fp16 runs on ONNX Runtime");
   if (options.limit == 0U) fail("--limit must be 1 or more");
   if (!(options.conf > 0 && options.conf < 1)) fail("--conf must be between 0 and 1");
-  check_output(options.report, inputs_of(options));
 }
 
-void settle_preprocess(Comparison& comparison, const CompareOptions& options, const std::vector<ImageSource>& sources,
-                       const Workers& workers, CompareResult& result) {
+void settle_sides(Comparison& comparison, const CompareOptions& options, const std::vector<ImageSource>& sources,
+                  const Workers& workers, CompareResult& result) {
   // From all the images, so that saving inputs and reading their dump choose alike whatever the limit.
   Warnings said_already;
   const ImageSet trial = images_to_try(sources, workers, said_already);
-  result.preprocess = choose_preprocess(comparison.model(), options.preprocess, trial, workers, result.warnings);
+  Detector& model = comparison.model();
+  result.preprocess = settle(model, options.preprocess, trial, workers, result.warnings);
+  if (model.head) result.head = model.head->summary;
+  if (!model.head_doubt.empty()) result.warnings.push_back(fmt::format("{}: {}", model.source.label, model.head_doubt));
   comparison.source.preprocess = comparison.converted.preprocess = result.preprocess->preprocess;
-  if (comparison.source.detector && comparison.converted.detector)
-    comparison.converted.preprocess = inherited_preprocess(*comparison.converted.detector, comparison.source, workers);
+  if (!comparison.source.detector || !comparison.converted.detector) return;
+  Detector& converted = *comparison.converted.detector;
+  if (!read_like(converted, model) && converted.head && !converted.head->summary.guess.empty()) converted.head.reset();
+  comparison.converted.preprocess = inherited_preprocess(converted, comparison.source);
 }
 
 void give_verdict(const std::string& damage, CompareResult& result) {
@@ -91,34 +96,31 @@ struct ChosenSamples {
 void compare_with_model(Comparison& comparison, const CompareOptions& options, const ChosenSamples& chosen,
                         CompareResult& result) {
   const Workers workers(options.run);
-  Detector& model = comparison.source.detector ? *comparison.source.detector : *comparison.converted.detector;
+  Detector& model = comparison.model();
   if (chosen.data) share_inputs(model, chosen.data);
   const auto& sources =
       chosen.data ? chosen.data->images()
                   : supply_inputs({&model, 1}, options.description.inputs, options.images, options.preprocess);
   if (comparison.converted.detector) share_inputs(*comparison.converted.detector, model.input.data, !sources.empty());
-  if (model.head) result.head = model.head->summary;
+  settle_sides(comparison, options, sources, workers, result);
   comparison.data.images = chosen.images;
   if (!chosen.data) choose_images(comparison, options, sources, workers, result.warnings);
-  settle_preprocess(comparison, options, sources, workers, result);
   result.images = comparison.data.images.size();
   result.passed = result.converted.empty();
   if (!result.converted.empty()) {
     observe_sides(comparison, workers, result.warnings);
+    if (!comparison.data.truths.empty())
+      check_labels_belong(labels_for(sources, options.labels), comparison.data, comparison.source_found, model);
     const std::string damage = judge(comparison, workers, result);
     investigate(comparison, !damage.empty(), workers, result);
     give_verdict(damage, result);
   }
-  if (!options.save_inputs.empty())
-    result.saved_inputs = save_inputs(model, result.preprocess->preprocess, comparison.data.images, options.save_inputs,
-                                      inputs_of(options));
 }
 
-CompareResult compare_under(const std::string& preface, const CompareOptions& options,
-                            const ChosenSamples& chosen = {}) {
-  check_comparison(options);
+/// `comparison` is left as the result's report needs it.
+CompareResult compare_into(Comparison& comparison, const CompareOptions& options, const ChosenSamples& chosen = {}) {
   CompareResult result{.conf = options.conf, .report = options.report};
-  Comparison comparison{.source = open_source(options, result.warnings), .conf = options.conf};
+  comparison = {.source = open_source(options, result.warnings), .conf = options.conf};
   if (!comparison.source.detector && !has_converted(options))
     fail("{}: --as and --save-inputs need a model, not a dump", comparison.source.label);
   if (options.as_precision || has_converted(options)) comparison.converted = open_converted(options, comparison.source);
@@ -131,27 +133,43 @@ CompareResult compare_under(const std::string& preface, const CompareOptions& op
     compare_dumps(*comparison.source.dump, *comparison.converted.dump, result);
     give_verdict("", result);
   }
-  if (!options.report.empty()) write_file(options.report, to_html(result, images_to_show(comparison), preface));
+  return result;
+}
+
+CompareResult compare_and_write(const CompareOptions& options) {
+  check_comparison(options);
+  std::optional<Job> job;
+  if (!options.report.empty() || !options.save_inputs.empty())
+    check_output(options.report, page_extensions, job.emplace(job_of(options)));
+  Comparison comparison;
+  CompareResult result = compare_into(comparison, options);
+  Draft draft;
+  if (!options.save_inputs.empty()) {
+    result.saved_inputs = save_inputs(comparison.model(), result.preprocess->preprocess, comparison.data.images,
+                                      options.save_inputs, *job, draft);
+  }
+  if (!options.report.empty()) draft.write(options.report, stamped(to_html(result, images_to_show(comparison), ""), job->stamp));
+  draft.commit();
   return result;
 }
 
 }  // namespace
 
 CompareResult compare(const CompareOptions& options) {
-  if (options.source.weights.empty() || !options.converted.weights.empty()) return compare_under("", options);
+  if (options.source.weights.empty() || !options.converted.weights.empty()) return compare_and_write(options);
   std::vector<ModelSource> sides{options.source, options.converted};
   sides[0].weights.clear();
   share_weights(sides, options.source.weights);
   CompareOptions shared = options;
   std::tie(shared.source, shared.converted) = std::tie(sides[0], sides[1]);
-  return compare_under("", shared);
+  return compare_and_write(shared);
 }
 
-void write_quantize_report(const QuantizeOptions& options, const QuantizeResult& result, const ImageSet& images,
-                           const std::shared_ptr<const InputData>& data) {
+std::string quantize_report(const QuantizeOptions& options, const QuantizeResult& result, const ModelSource& written,
+                            const ImageSet& images, const std::shared_ptr<const InputData>& data) {
   const Preprocess& used = result.preprocess.preprocess;
   CompareOptions page{.source = options.model,
-                      .converted = {result.output, result.parts.empty() ? std::optional(result.model) : std::nullopt},
+                      .converted = written,
                       .limit = images.size(),
                       .conf = options.conf,
                       .report = options.report,
@@ -167,7 +185,16 @@ void write_quantize_report(const QuantizeOptions& options, const QuantizeResult&
     const auto* file = std::get_if<std::filesystem::path>(&image);
     page.images.push_back(file ? ImageSource(*file) : load_image(image));
   }
-  compare_under(to_text(result), page, {data, data ? images : ImageSet{}});
+  Comparison comparison;
+  CompareResult compared = compare_into(comparison, page, {data, data ? images : ImageSet{}});
+  if (!result.output.empty()) compared.converted = result.output.string();
+  // The page must not give other figures than the summary that it holds.
+  if (result.head) compared.agreement = result.agreement;
+  if (compared.changes) {
+    std::tie(compared.changes->reference, compared.changes->missed, compared.changes->extra) =
+        std::tie(result.changes.reference, result.changes.missed, result.changes.extra);
+  }
+  return to_html(compared, images_to_show(comparison), to_text(result));
 }
 
 }  // namespace detquant

@@ -6,8 +6,9 @@
 
 namespace detquant {
 
-/// Writes the page of `quantize --report`: its summary, and its model against the source on the images of its check.
-void write_quantize_report(const QuantizeOptions& options, const QuantizeResult& result, const ImageSet& images,
-                           const std::shared_ptr<const InputData>& data);
+/// The page of `quantize --report`: its summary, and the model that it has `written` against the source, on the images
+/// of its check.
+std::string quantize_report(const QuantizeOptions& options, const QuantizeResult& result, const ModelSource& written,
+                            const ImageSet& images, const std::shared_ptr<const InputData>& data);
 
 }  // namespace detquant

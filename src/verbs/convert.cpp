@@ -2,7 +2,8 @@
 
 #include "chain/source.hpp"
 #include "core/files.hpp"
-#include "detector/choose_preprocess.hpp"
+#include "deploy/ultralytics.hpp"
+#include "detector/settle.hpp"
 #include "detector/input_data.hpp"
 #include "detector/load.hpp"
 #include "detector/metadata.hpp"
@@ -28,18 +29,36 @@ bool is_described(const DescriptionOptions& said) {
   return !said.file.empty() || !said.names.empty() || !said.names_file.empty();
 }
 
-/// Learns how the model is fed, and puts what the user says of it into `graph`. Returns what in it cannot run here.
-std::optional<Withheld> study(Runnable& source, Graph& graph, const ConvertOptions& options, Warnings& warnings) {
-  const Detector detector = make_detector(source.graph, options.size, options.description, warnings);
+/// Learns how the model is read and fed, and puts what the user says of it into `graph`.
+Detector study(Runnable& source, Graph& graph, const ConvertOptions& options, const ImageSet& images,
+               const Workers& workers, Warnings& warnings) {
+  Detector detector = make_detector(graph, options.size, options.description, warnings);
   check_given_inputs(options.description.inputs, {&detector, 1});
-  const PreprocessChoice choice = choose_preprocess(detector, {}, {}, Workers(), warnings);
+  const PreprocessChoice choice = settle(detector, {}, images, workers, warnings);
+  detector.engine = source.engine;
   source.input = detector.input;
   source.preprocess = choice.preprocess;
   // A stored guess would spare later runs the trial that could correct it.
   if (is_described(options.description))
     detector.describe_in(graph, choice.source == "family" ? std::nullopt : std::optional(choice.preprocess), true);
   if (options.size) declare_size(graph, detector.input);
-  return detector.withheld;
+  return detector;
+}
+
+/// Small differences in every output can still add up to other detections. Returns what is wrong, if anything.
+std::string compare_detections(const Detector& source, const Runnable& converted, const ImageSet& images,
+                               const ConvertOptions& options, const Workers& workers, ConvertResult& result) {
+  Warnings said_already;
+  Detector made = make_detector(converted.graph, source.input.size, {.inputs = options.description.inputs}, said_already);
+  made.engine = converted.engine;
+  read_like(made, source);
+  const DetectionCheck check = check_detections(source, made, converted.preprocess, images, workers);
+  result.check->agreement = check.agreement;
+  if (!check.agreement) {
+    result.warnings.emplace_back(
+        "the source detects too little in these pictures for detections to be compared; pass photos with --images");
+  }
+  return check.damage;
 }
 
 Engine checking_engine(const ModelSource& model, const RunOptions& run, Warnings& warnings) {
@@ -53,17 +72,20 @@ ConvertResult convert(const ConvertOptions& options) {
     fail("convert checks TFLite files on LiteRT by itself; its --runtime says what runs ONNX");
   const Workers workers(options.run);
   ConvertResult result{.output = options.output};
-  const Graph original = read_source(options.model, {options.raw, options.size}, result.warnings);
-  check_output(options.output, source_files(options.model, files_read(options.description)));
+  Graph original = read_source(options.model, {options.raw, options.size}, result.warnings);
   const bool to_tflite = wants_tflite(options);
+  Job job = job_on(options.model, "convert", files_read(options.description, options.images), options.run);
+  check_output(options.output, model_extensions, job);
+  const ImageSet images = images_to_try(options.images, workers, result.warnings);
 
   workers.report("Converting", 0, 2);
-  Runnable source{.graph = original, .engine = checking_engine(options.model, options.run, result.warnings)};
   Graph graph = original;
+  Runnable source{.graph = original, .engine = checking_engine(options.model, options.run, result.warnings)};
   Warnings of_detector;  // Mostly of things that a conversion does not depend on.
-  std::optional<Withheld> withheld;
+  std::optional<Detector> detector;
   if (takes_image(original) || options.size || is_described(options.description) || !options.description.inputs.empty())
-    withheld = study(source, graph, options, is_described(options.description) ? result.warnings : of_detector);
+    detector = study(source, graph, options, images, workers, is_described(options.description) ? result.warnings : of_detector);
+  const std::optional<Withheld> withheld = detector ? detector->withheld : std::nullopt;
   if (to_tflite && withheld)
     fail("{}: we cannot convert {} to TFLite's builtin operators", graph.label, withheld->cause);
   if (withheld)
@@ -74,6 +96,12 @@ ConvertResult convert(const ConvertOptions& options) {
         "{}: its inputs were dynamic, and now have the shapes shown; --size picks another size", graph.label));
   warn_of_shared_scale(graph, result.warnings);
   store_scales(graph);
+  if (to_tflite && detector && suit_to_ultralytics(graph, detector->input.size, result.warnings)) {
+    original = graph;  // So that the outputs that are compared mean the same.
+    source.engine = source.engine.for_other_graph();
+  }
+  if (!to_tflite && detector && detector->head && detector->head->summary.normalised == true && is_ultralytics_export(graph))
+    result.warnings.emplace_back("its coordinates stay in 0..1, and Ultralytics takes those of an ONNX file for pixels");
   result.model = to_tflite ? convert_to_tflite(graph, source.made_up_inputs(), result.warnings) : write_onnx(graph);
 
   workers.report("Converting", 1, 2);
@@ -85,10 +113,18 @@ ConvertResult convert(const ConvertOptions& options) {
   result.inputs = describe_ports(made, made.inputs, converted.input ? &*converted.input : nullptr);
   result.outputs = describe_ports(made, made.outputs, nullptr);
   if (!withheld) result.check = check_conversion(source, converted);
-  result.passed = !result.check || result.check->difference <= result.check->limit;
-  if (!result.passed)
-    result.verdict = "the converted model does not give its source's outputs; `detquant compare` finds where they part";
-  if (!result.output.empty()) write_file(result.output, result.model);
+  if (result.check && result.check->difference > result.check->limit) {
+    result.verdict = "the converted model does not give its source's outputs";
+  } else if (result.check && detector && detector->head && (!images.empty() || may_round_otherwise(source.graph))) {
+    result.verdict = compare_detections(*detector, converted, images, options, workers, result);
+  }
+  job.stamp.passed = result.passed = result.verdict.empty();
+  if (!result.passed) result.verdict += "; `detquant compare` finds where they part";
+  if (would_replace_sound_model(result.output, result.passed)) {
+    result.warnings.push_back(fmt::format("{} passed its check, and was left as it is", result.output.string()));
+    result.output = name_for_failed(result.output);
+  }
+  write_output(result.output, result.model, job);
   workers.report("Converting", 2, 2);
   return result;
 }

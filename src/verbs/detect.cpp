@@ -7,7 +7,7 @@
 #include "core/pipeline.hpp"
 #include "data/decode.hpp"
 #include "data/readable.hpp"
-#include "detector/choose_preprocess.hpp"
+#include "detector/settle.hpp"
 #include "detector/input_data.hpp"
 #include "detector/load.hpp"
 #include "detector/predictor.hpp"
@@ -30,20 +30,17 @@ std::unique_ptr<DetectionWriter> writer_for(const DetectOptions& options, const 
                                             const DetectResult& result) {
   if (result.output.empty()) return nullptr;
   WriterRequest request{result.output, pictures, files_read(options.description, options.images, pictures.files()),
-                        result.head.classes};
+                        result.head.classes, options.run.overwrite};
   if (!options.model.path.empty()) request.inputs = source_files(options.model, request.inputs);
   return open_writer(request);
 }
 
 /// Sampling a video means decoding all of it, so that is done only if there is something to try.
-PreprocessChoice preprocess_for(const Detector& detector, const PreprocessOptions& flags, const PictureStream& pictures,
-                                const Workers& workers, Warnings& warnings) {
+ImageSet images_for_trial(const Detector& detector, const PreprocessOptions& flags, const PictureStream& pictures,
+                          const Workers& workers) {
+  if (!needs_trial(detector, flags)) return {};
   Warnings said_later;
-  ImageSet images;
-  if (choose_preprocess(detector, flags, images, workers, said_later).source == "family") {
-    images = draw_images(pictures.with_sampled_frames(most_trial_images), most_trial_images, workers, said_later);
-  }
-  return choose_preprocess(detector, flags, images, workers, warnings);
+  return draw_images(pictures.with_sampled_frames(most_trial_images), most_trial_images, workers, said_later);
 }
 
 Batch decode(std::vector<Picture>& pictures) {
@@ -135,13 +132,15 @@ DetectResult detect(const DetectOptions& options) {
   const auto& sources = supply_inputs({&detector, 1}, options.description.inputs, options.images, options.preprocess);
   require_pictures(detector, "find its boxes");
   warn_of_shared_scale(detector.source, result.warnings);
+  detector.known_head("find its boxes");
+  PictureStream pictures(sources, options.limit, result.warnings);
+  const ImageSet tried = images_for_trial(detector, options.preprocess, pictures, workers);
+  result.preprocess = settle(detector, options.preprocess, tried, workers, result.warnings);
   result.head = detector.known_head("find its boxes").summary;
   result.classes = uncounted({result.head.classes, result.head.names});
-  PictureStream pictures(sources, options.limit, options.output.empty() ? default_folder : "");
   if (options.keep_results) result.results.emplace();
   if (!options.keep_results && result.output.empty()) result.output = default_output(pictures);
   const std::unique_ptr<DetectionWriter> writer = writer_for(options, pictures, result);
-  result.preprocess = preprocess_for(detector, options.preprocess, pictures, workers, result.warnings);
 
   detect_stream(detector, options.detection, pictures, writer.get(), workers, result);
   std::erase_if(result.classes, [](const ClassCount& entry) { return entry.detections == 0; });

@@ -1,10 +1,11 @@
 #include "detquant/eval.hpp"
 
-#include "detector/choose_preprocess.hpp"
+#include "detector/settle.hpp"
 #include "detector/input_data.hpp"
 #include "detector/load.hpp"
 #include "detector/predictor.hpp"
 #include "diagnose/better_mask.hpp"
+#include "diagnose/label_mistakes.hpp"
 #include "diagnose/ranges.hpp"
 #include "metrics/agreement.hpp"
 #include "metrics/bootstrap.hpp"
@@ -24,9 +25,8 @@ void check(const EvalOptions& options) {
   check_detection_options(options.detection);
 }
 
-LabelledImages gather_images(const EvalOptions& options, const std::vector<ImageSource>& sources, const Detector& first,
-                             const Workers& workers, Warnings& warnings) {
-  ImageSet images = find_images(sources, {.split = Split::val, .frames = options.limit.value_or(usual_frames)});
+LabelledImages with_labels(const EvalOptions& options, ImageSet images, const Detector& first, const Workers& workers,
+                           Warnings& warnings) {
   const std::filesystem::path labels = labels_for(options.images, options.labels);
   if (!labels.empty()) require_pictures(first, "score it against labels");
   if (!labels.empty()) return read_labels(labels, images, first.classes(), options.limit, workers, warnings);
@@ -34,16 +34,22 @@ LabelledImages gather_images(const EvalOptions& options, const std::vector<Image
   return {readable_images(images, workers, warnings)};
 }
 
-/// A conversion of the first model takes what that one takes, and may be too broken for a trial of its own.
-PreprocessChoice preprocess_for(const Detector& detector, const Detector& first, const EvalResult& so_far,
-                                const EvalOptions& options, const ImageSet& images, const Workers& workers,
-                                Warnings& warnings) {
-  const bool like_first = !so_far.models.empty() && detector.input.size == first.input.size &&
-                          size_of(detector.input.format.dtype) == size_of(first.input.format.dtype) &&
-                          detector.known_head("score it").summary.title == first.known_head("score it").summary.title;
-  PreprocessChoice choice =
-      choose_preprocess(detector, options.preprocess, like_first ? ImageSet{} : images, workers, warnings);
-  return like_first && choice.source == "family" ? so_far.models.front().preprocess : choice;
+/// A conversion of the first model is read and fed as that one is, since it may be too broken for a trial of its own.
+std::vector<PreprocessChoice> settle_all(std::vector<Detector>& detectors, const PreprocessOptions& flags,
+                                         const ImageSet& images, const Workers& workers, Warnings& warnings) {
+  Warnings said_later;
+  const ImageSet tried = draw_images(images, most_trial_images, workers, said_later);
+  const Detector& first = detectors.front();
+  std::vector<PreprocessChoice> choices;
+  for (Detector& detector : detectors) {
+    const bool is_conversion = &detector != &first && read_like(detector, first);
+    PreprocessChoice choice = settle(detector, flags, is_conversion ? ImageSet{} : tried, workers, warnings);
+    if (is_conversion && is_fed_like(detector, choice, first, choices.front())) choice = choices.front();
+    choices.push_back(std::move(choice));
+    if (const int classes = detector.known_head("score it").summary.classes; classes != first.classes().count)
+      fail("{}: it has {} classes, but {} has {}", detector.source.label, classes, first.source.label, first.classes().count);
+  }
+  return choices;
 }
 
 }  // namespace
@@ -57,24 +63,23 @@ EvalResult eval(const EvalOptions& options) {
     const Detector& detector = detectors.emplace_back(
         load_detector(model, options.preprocess.size, options.description, options.run, result.warnings));
     warn_of_shared_scale(detector.source, result.warnings);
-    if (const int classes = detector.known_head("score it").summary.classes;
-        classes != detectors.front().classes().count) {
-      fail("{}: it has {} classes, but {} has {}", detector.source.label, classes, detectors.front().source.label,
-           detectors.front().classes().count);
-    }
+    detector.known_head("score it");
   }
   const auto& sources = supply_inputs(detectors, options.description.inputs, options.images, options.preprocess);
-  const LabelledImages data = gather_images(options, sources, detectors.front(), workers, result.warnings);
-  const ImageSet trial_set = draw_images(data.images, most_trial_images, workers, result.warnings);
+  const ImageNeed need{Split::val, options.limit.value_or(usual_frames), !labels_for(options.images, options.labels).empty()};
+  const ImageSet images = find_images(sources, need, result.warnings);
+  const std::vector<PreprocessChoice> choices = settle_all(detectors, options.preprocess, images, workers, result.warnings);
+  const LabelledImages data = with_labels(options, images, detectors.front(), workers, result.warnings);
   result.images = data.images.size();
 
   std::vector<Detections> first;
   for (const Detector& detector : detectors) {
-    ModelScore score{detector.source.label,
-                     preprocess_for(detector, detectors.front(), result, options, trial_set, workers, result.warnings)};
+    ModelScore score{detector.source.label, choices[result.models.size()]};
     const auto found = Predictor(detector).detect_all(data.images, score.preprocess.preprocess, options.detection,
                                                       workers, "Detecting");
     if (result.models.empty()) first = found;
+    if (result.models.empty() && !data.truths.empty())
+      check_labels_belong(labels_for(options.images, options.labels), data, found, detector);
     if (data.truths.empty()) {
       score.agreement = agreement(first, found);
       if (!score.agreement)

@@ -5,8 +5,9 @@
 #include "core/files.hpp"
 #include "deploy/python_script.hpp"
 #include "detector/anatomy.hpp"
-#include "detector/choose_preprocess.hpp"
+#include "detector/settle.hpp"
 #include "detector/input_data.hpp"
+#include "detector/known_preprocess.hpp"
 #include "detector/load.hpp"
 #include "diagnose/layers.hpp"
 #include "diagnose/ports.hpp"
@@ -33,7 +34,12 @@ InspectResult inspect(const InspectOptions& options) {
   const Graph graph = read_source(options.model, {.size = options.preprocess.size}, of_reading);
   std::vector<std::filesystem::path> inputs = files_read(options.description, options.images);
   std::erase(inputs, options.description.file);  // A description may be brought up to date in its place.
-  check_output(options.save, source_files(options.model, inputs));
+  std::optional<Job> job;
+  if (!options.save.empty()) {
+    RunOptions run = options.run;
+    run.overwrite = run.overwrite || is_same_file(options.save, options.description.file);
+    check_output(options.save, yaml_extensions, job.emplace(job_on(options.model, "inspect", inputs, run)));
+  }
   InspectResult result{
       .model = graph.label,
       .inputs = describe_ports(graph, graph.inputs, nullptr),
@@ -64,12 +70,19 @@ InspectResult inspect(const InspectOptions& options) {
   const ImageSet images = images_to_try(sources, workers, result.warnings);
   result.inputs = describe_ports(graph, graph.inputs, &detector->input);
   result.integer_layers = count_integer_layers(detector->source);
+  // Here alone a guess is shown, as the start of a description.
+  if (detector->head && !detector->head->summary.guess.empty() && images.empty()) result.head = detector->head->summary;
+  result.preprocess = known_preprocess(*detector, options.preprocess).choice;
+  const PreprocessChoice settled = settle(*detector, options.preprocess, images, workers, result.warnings);
+  if (!result.head) result.preprocess = settled;
   if (detector->head) result.head = detector->head->summary;
-  result.preprocess = choose_preprocess(*detector, options.preprocess, images, workers, result.warnings);
+  if (!detector->head_doubt.empty()) result.warnings.push_back(fmt::format("{}: {}", graph.label, detector->head_doubt));
   const Preprocess& preprocess = result.preprocess->preprocess;
   if (!images.empty()) warn_of_ranges(*detector, images, preprocess, workers, result.warnings);
   if (options.code == Language::python) result.code = python_script(*detector, preprocess);
-  if (!options.save.empty()) write_file(result.saved = options.save, description_yaml(*result.preprocess, result.head));
+  if (!job) return result;
+  std::string description = description_yaml(*result.preprocess, result.head);
+  write_output(result.saved = options.save, description, *job);
   return result;
 }
 

@@ -4,11 +4,12 @@
 #include "core/files.hpp"
 #include "deploy/tensorrt.hpp"
 #include "detector/anatomy.hpp"
-#include "detector/choose_preprocess.hpp"
+#include "detector/settle.hpp"
 #include "detector/input_data.hpp"
-#include "diagnose/ports.hpp"
+#include "diagnose/label_mistakes.hpp"
 #include "diagnose/ranges.hpp"
 #include "formats/onnx.hpp"
+#include "graph/operators.hpp"
 #include "quantize/choose_target.hpp"
 #include "quantize/delivery.hpp"
 #include "quantize/halves.hpp"
@@ -17,6 +18,7 @@
 #include "runtime/timing.hpp"
 #include "verbs/checks.hpp"
 #include "verbs/compare.hpp"
+#include "verbs/quantize_files.hpp"
 #include "verbs/slice.hpp"
 
 namespace detquant {
@@ -24,7 +26,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int timing_rounds = 3;
+/// The best of so few is within a few percent of the best of many.
+constexpr int timing_rounds = 4;
 
 void check_options(const QuantizeOptions& options) {
   if (options.precision == Precision::fp16) check_half_options(options);
@@ -45,15 +48,9 @@ fs::path output_path(const QuantizeOptions& options, fs::path stem, bool as_chai
   return stem += as_chain ? ".yaml" : target_of(options) == Target::litert ? ".tflite" : ".onnx";
 }
 
-void check_outputs(const QuantizeOptions& options, const std::vector<fs::path>& outputs) {
+Job job_of(const QuantizeOptions& options) {
   const std::vector<fs::path> others = files_read({}, options.val, {options.plan, options.labels});
-  const std::vector<fs::path> inputs =
-      source_files(options.model, files_read(options.description, options.images, others));
-  for (auto output = outputs.begin(); output != outputs.end(); ++output) {
-    check_output(*output, inputs);
-    if (std::any_of(outputs.begin(), output, [&](const fs::path& earlier) { return is_same_file(earlier, *output); }))
-      fail("{}: the model and the plan need a file each, and so do the report and the cache", output->string());
-  }
+  return job_on(options.model, "quantize", files_read(options.description, options.images, others), options.run);
 }
 
 /// A model whose scores are rounded away is no reference, but it is one without that rounding.
@@ -70,7 +67,7 @@ Graph reference_for(const Detector& detector, Warnings& warnings) {
 Attempt fit_and_check(const QuantizeOptions& options, const Detector& detector, const ImageRoles& images,
                       const Check& check, const Workers& workers, QuantizeResult& result) {
   const Preprocess& preprocess = result.preprocess.preprocess;
-  const Samples samples = calibration_samples(images.calibration, detector.input, preprocess, options.effort);
+  const Samples samples = calibration_samples(images.calibration, detector.input, preprocess, methods_for(options.effort, options.without));
   const auto checked = [&](Candidate candidate) {
     const Checked outcome = check.run(candidate.graph);
     return Attempt{std::move(candidate), outcome};
@@ -85,10 +82,18 @@ Attempt fit_and_check(const QuantizeOptions& options, const Detector& detector, 
   Quantizer quantizer(detector, samples, target, options, workers);
   warn_of_coverage(detector, quantizer.classes_seen(), check.classes_seen(), result.warnings);
   std::optional<Budget> budget;
-  if (options.max_drop)
+  if (options.max_drop) {
     budget.emplace(
         Budget{*options.max_drop, LossMeter(detector, images.search, preprocess, engine_for(options), workers)});
+    check_labels_belong(labels_for(options.val, options.labels), images.search, budget->meter.reference(), detector);
+  }
   return first_acceptable(quantizer, check, budget);
+}
+
+/// A source that is quantized or in FP16 may be far slower on a CPU than its float form, which would flatter ours.
+bool is_plain_float(const Graph& graph) {
+  return std::ranges::none_of(graph.nodes, converts_codes) &&
+         std::ranges::none_of(graph.constants, [](const auto& entry) { return entry.second.dtype() == DType::float16; });
 }
 
 /// The figures that come from running the finished model. `made` is that model, if its outputs are not the source's.
@@ -100,13 +105,15 @@ void measure(const QuantizeOptions& options, const Detector& detector, const Gra
   const Graph& graph = made ? made->source : fitted;
   if (!images.report.images.empty()) {
     const LossMeter meter(detector, images.report, result.preprocess.preprocess, engine, workers);
+    check_labels_belong(labels_for(options.val, options.labels), images.report, meter.reference(), detector);
     result.loss = measure_loss(made ? meter.loss(Predictor(*made)) : meter.loss(fitted), images, options.max_drop);
     if (options.keep_decode) result.loss_if_cut = meter.loss(fitted).value;
   }
   // A CPU says nothing of the speed of FP16, or of a GPU's.
   if (result.halves || (result.target == Target::tensorrt && engine.provider.empty())) return;
-  const std::vector<double> times = time_in_turns(
-      {{source, detector.input.blank(), engine}, {graph, reader.input.blank(), made ? made->engine : engine}}, 1,
+  const std::vector<double> times = best_times(
+      {{is_plain_float(source) ? source : detector.graph, detector.input.blank(), engine},
+       {graph, reader.input.blank(), made ? made->engine : engine}},
       timing_rounds, workers);
   result.speedup = times[0] / times[1];
 }
@@ -116,6 +123,7 @@ void summarise(const Attempt& attempt, const ImageRoles& images, QuantizeResult&
   result.calibration_images = images.calibration.size();
   result.check_images = images.check.size();
   result.agreement = attempt.checked.agreement;
+  result.varied_agreement = attempt.checked.varied_agreement;
   result.changes = attempt.checked.changes;
   result.worst_layers = candidate.worst_layers;
   result.convolutions = candidate.convolutions;
@@ -127,13 +135,11 @@ void summarise(const Attempt& attempt, const ImageRoles& images, QuantizeResult&
 void describe(const Delivered& delivered, QuantizeResult& result) {
   result.model = delivered.bytes;
   if (delivered.chain) result.parts = describe_parts(*delivered.chain);
-  if (!delivered.detector) return;
-  const Graph& graph = delivered.detector->source;
-  result.inputs = describe_ports(graph, graph.inputs, &delivered.detector->input);
-  result.outputs = describe_ports(graph, graph.outputs, nullptr);
+  result.inputs = delivered.inputs;
+  result.outputs = delivered.outputs;
 }
 
-QuantizeResult quantize_whole(const QuantizeOptions& options, Warnings warnings) {
+QuantizeResult quantize_whole(const QuantizeOptions& options, const Job& job, Warnings warnings) {
   const Workers workers(options.run);
   QuantizeResult result{.output = output_path(options, options.model.path.stem(), is_chain(options.model)),
                         .target = target_of(options),
@@ -147,15 +153,16 @@ QuantizeResult quantize_whole(const QuantizeOptions& options, Warnings warnings)
       make_detector(chain ? chain->graph() : read_source(options.model, {.size = size}, result.warnings), size,
                     options.description, result.warnings);
   const auto& sources = supply_inputs({&detector, 1}, options.description.inputs, options.images, options.preprocess);
-  const fs::path cache = detector.learned.weights.empty() ? cache_path(options, result.output) : fs::path();
-  std::vector<fs::path> outputs = chain ? chain->part_files() : std::vector<fs::path>{};
-  outputs.insert(outputs.begin(), {result.output, options.save_plan, options.report, cache});
-  check_outputs(options, outputs);
+  QuantizeFiles files{result.output, options.save_plan, options.report,
+                      detector.learned.weights.empty() ? cache_path(options, result.output) : fs::path(),
+                      chain ? chain->part_files() : std::vector<fs::path>{}};
+  files.check(job);
+  ImagePool pool = gather_images(options, sources, result.warnings);
+  result.preprocess = settle(detector, options.preprocess, pool.to_try(workers), workers, result.warnings);
+  const ImageRoles images = assign_images(options, std::move(pool), detector, workers, result.warnings);
   const Graph source = std::exchange(detector.source, reference_for(detector, result.warnings));
   const Delivery delivery(options, detector, chain ? &*chain : nullptr, result.warnings);
   result.decode = delivery.decode();
-  const ImageRoles images = assign_images(options, sources, detector, workers, result.warnings);
-  result.preprocess = choose_preprocess(detector, options.preprocess, images.calibration, workers, result.warnings);
   const Preprocess& preprocess = result.preprocess.preprocess;
 
   const Check check(detector, images.check, preprocess, options.conf, engine_for(options), workers);
@@ -170,15 +177,20 @@ QuantizeResult quantize_whole(const QuantizeOptions& options, Warnings warnings)
   if (detector.head) result.head = detector.head->summary;
   result.tail_nodes = find_anatomy(source).tail_nodes.size();
   result.size_ratio = static_cast<double>(write_onnx(source).size()) / made.size();
-  if (result.target == Target::tensorrt) result.tensorrt = delivery.plan_engine(made, result.output, cache);
+  if (result.target == Target::tensorrt) result.tensorrt = delivery.plan_engine(made, files.model, files.cache);
   result.verdict = verdict_on(attempt, check, options, result);
   result.passed = result.verdict.empty();
+  if (would_replace_sound_model(files.model, result.passed)) {
+    files.set_aside(job, result);
+    if (result.tensorrt) result.tensorrt = delivery.plan_engine(made, files.model, files.cache);
+  }
 
-  if (!options.save_plan.empty()) write_file(options.save_plan, to_yaml(candidate.plan));
-  if (!cache.empty()) write_file(cache, calibration_cache(source, candidate.clipping));
-  if (made.chain) write_chain(*made.chain, result.output, {});
-  if (!made.chain && !result.output.empty()) write_file(result.output, result.model);
-  if (!options.report.empty()) write_quantize_report(options, result, images.check, detector.input.data);
+  const std::string cache = files.cache.empty() ? "" : calibration_cache(source, candidate.clipping);
+  Draft draft;
+  const ModelSource written = files.write(made, to_yaml(candidate.plan), cache, job, draft, result);
+  if (!files.report.empty())
+    draft.write(files.report, stamped(quantize_report(options, result, written, images.check, detector.input.data), job.stamp));
+  draft.commit();
   return result;
 }
 
@@ -186,14 +198,15 @@ QuantizeResult quantize_whole(const QuantizeOptions& options, Warnings warnings)
 
 QuantizeResult quantize(const QuantizeOptions& options) {
   check_options(options);
-  if (options.from.empty() && options.to.empty()) return quantize_whole(options, {});
+  const Job job = job_of(options);
+  if (options.from.empty() && options.to.empty()) return quantize_whole(options, job, {});
   const fs::path output = output_path(options, options.model.path.stem() += ".slice", false);
-  check_outputs(options, {output, options.save_plan, options.report});
+  QuantizeFiles{output, options.save_plan, options.report}.check(job);
   const ScratchFolder features;
   Warnings warnings;
   QuantizeOptions of_part = options_for_part(options, features.path(), warnings);
   of_part.output = output;
-  return quantize_whole(of_part, warnings);
+  return quantize_whole(of_part, job, warnings);
 }
 
 }  // namespace detquant

@@ -4,7 +4,7 @@
 #include "chain/merge.hpp"
 #include "chain/source.hpp"
 #include "deploy/cut.hpp"
-#include "detector/choose_preprocess.hpp"
+#include "detector/settle.hpp"
 #include "detector/input_data.hpp"
 #include "detector/predictor.hpp"
 #include "diagnose/ports.hpp"
@@ -71,6 +71,7 @@ class Slicing {
 
   void find_heads() {
     Detector detector = make_detector(graph_, options_.size, options_.description, warnings_);
+    const PreprocessChoice known = settle(detector, {}, {}, Workers(), warnings_);
     freeze(detector);
     const std::vector<End> ends = separate_ends(detector, {});
     for (const End& end : ends) heads_.push_back(end.tensor);
@@ -78,7 +79,6 @@ class Slicing {
     graph_ = with_tensors(graph_, heads_);
     if (!detector.head || heads_ == graph_.output_names() || !options_.from.empty()) return;
     finish_record(decode_.emplace(cut_off_decode(detector, dense_reading(detector), ends, heads_, false)).graph);
-    const PreprocessChoice known = choose_preprocess(detector, {}, {}, Workers(), warnings_);
     detector.describe_in(graph_, known.source == "family" ? std::nullopt : std::optional(known.preprocess), false);
   }
 
@@ -112,8 +112,9 @@ GivenInputs features_for(const Graph& part, const QuantizeOptions& options, cons
       make_detector(read_source(options.model, {.size = size}, said_already), size, options.description, warnings);
   const auto& sources = supply_inputs({&whole, 1}, options.description.inputs, options.images, options.preprocess);
   const ImageSet images =
-      draw_images(find_images(sources, {.frames = options.limit}), options.limit, workers, warnings);
-  const Preprocess preprocess = choose_preprocess(whole, options.preprocess, images, workers, warnings).preprocess;
+      draw_images(find_images(sources, {.frames = options.limit}, warnings), options.limit, workers, warnings);
+  const ImageSet tried(images.begin(), images.begin() + std::min(images.size(), most_trial_images));
+  const Preprocess preprocess = settle(whole, options.preprocess, tried, workers, warnings).preprocess;
   GivenInputs given;
   Names tensors;
   for (const Value& input : part.inputs) {
@@ -141,8 +142,9 @@ SliceResult slice(const SliceOptions& options) {
   const Workers workers(options.run);
   SliceResult result{.output = slice_output(options)};
   Slicing slicing(options, result.warnings);
-  const auto inputs = source_files(options.model, files_read(options.description));
-  check_output(result.output, inputs);
+  const Job job = job_on(options.model, "slice", files_read(options.description), options.run);
+  check_output(result.output, options.at.empty() ? model_extensions : yaml_extensions, job);
+  Draft draft;
   Graph made;
   if (options.at.empty()) {
     made = slicing.between();
@@ -150,9 +152,9 @@ SliceResult slice(const SliceOptions& options) {
         names_tflite(result.output)
             ? find_image_input(made, options.size, options.description.inputs, result.warnings).blank()
             : Tensors{};
-    result.model = write_model(made, result.output, blank, result.warnings);
+    result.model = stamped(write_model(made, result.output, blank, result.warnings), job.stamp);
     made = read_model({result.output, result.model});
-    if (!result.output.empty()) write_file(result.output, result.model);
+    if (!result.output.empty()) draft.write(result.output, result.model);
   } else {
     Chain chain = slicing.chain();
     for (Part& part : chain.parts) {
@@ -160,12 +162,13 @@ SliceResult slice(const SliceOptions& options) {
       part.bytes = std::make_shared<const std::string>(write_onnx(part.graph));
     }
     made = merge(chain, Joints::plain, result.warnings).graph;
-    result.model = chain_yaml(chain);
+    result.model = stamped(chain_yaml(chain), job.stamp);
     result.parts = describe_parts(chain);
-    write_chain(chain, result.output, inputs);
+    write_chain(chain, result.output, job, draft);
   }
   result.inputs = describe_ports(made, made.inputs, nullptr);
   result.outputs = describe_ports(made, made.outputs, nullptr);
+  draft.commit();
   return result;
 }
 

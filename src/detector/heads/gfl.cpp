@@ -1,5 +1,6 @@
 // Generalized Focal Loss: class scores, and for each side of the box the logits of its distance from the cell's centre,
-// in cells. NanoDet and PicoDet put them out apart, NanoDet-Plus side by side, and so does a YOLOv8 without its decode.
+// in cells. NanoDet and PicoDet put them out apart, NanoDet-Plus side by side, and so does a YOLOv8 without its decode,
+// whose key points or mask coefficients may follow.
 #include "detector/conventions.hpp"
 #include "detector/heads/rows.hpp"
 
@@ -28,24 +29,37 @@ struct Form {
   bool joined = false;
 };
 
-/// A blank image shows no object, so the logits of classes are all low.
-bool holds_scores(const Rows& rows, std::int64_t first) {
-  for (std::int64_t column = first; column < rows.width(); ++column) {
+/// How many columns from `first` on hold classes. A blank image shows no object, so their logits are all low.
+std::int64_t run_of_scores(const Rows& rows, std::int64_t first) {
+  const auto holds_score = [&](std::int64_t column) {
     const Kind kind = rows.columns[column].kind;
-    if (kind != Kind::sigmoid && (kind != Kind::raw || rows.blank_mean(column) > highest_blank_logit)) return false;
-  }
-  return first < rows.width();
+    return kind == rows.columns[first].kind &&
+           (kind == Kind::sigmoid || (kind == Kind::raw && rows.blank_mean(column) <= highest_blank_logit));
+  };
+  std::int64_t end = first;
+  while (end < rows.width() && holds_score(end)) ++end;
+  return end - first;
 }
+
+bool holds_scores(const Rows& rows) { return run_of_scores(rows, 0) == rows.width(); }
 
 bool are_bins(std::int64_t width) { return width > 4 && width % 4 == 0; }
 
+/// Mask coefficients are as raw as bins, and may come first.
+Stack bins_for(const std::vector<Rows>& all, const Stack& scores) {
+  for (const bool yolo_only : {true, false}) {
+    const auto holds_bins = [&](const Rows& rows) {
+      return rows.all(Kind::raw) && (yolo_only ? rows.width() == 4 * yolo_bins : are_bins(rows.width())) &&
+             !holds_scores(rows);
+    };
+    if (Stack bins = aligned(stack_of(all, holds_bins), scores); !bins.empty()) return bins;
+  }
+  return {};
+}
+
 std::optional<Form> find_form(const std::vector<Rows>& all) {
-  const Stack scores = stack_of(all, [](const Rows& rows) { return rows.anchors == 1 && holds_scores(rows, 0); });
-  const Stack distances = aligned(
-      stack_of(
-          all,
-          [](const Rows& rows) { return rows.all(Kind::raw) && are_bins(rows.width()) && !holds_scores(rows, 0); }),
-      scores);
+  const Stack scores = stack_of(all, [](const Rows& rows) { return rows.anchors == 1 && holds_scores(rows); });
+  const Stack distances = bins_for(all, scores);
   if (!distances.empty()) return Form{{scores, 0, scores.front().width()}, {distances, 0, distances.front().width()}};
 
   const Stack scores_first = stack_of(all, [](const Rows& rows) {
@@ -59,11 +73,12 @@ std::optional<Form> find_form(const std::vector<Rows>& all) {
   }
   const Stack bins_first = stack_of(all, [](const Rows& rows) {
     return rows.anchors == 1 && run_of(rows.columns, 0, Kind::raw) >= 4 * yolo_bins &&
-           holds_scores(rows, 4 * yolo_bins) && rows.blank_mean(4) > highest_blank_logit;
+           run_of_scores(rows, 4 * yolo_bins) > 0 && rows.blank_mean(4) > highest_blank_logit;
   });
   if (bins_first.levels().size() < 2) return std::nullopt;
-  return Form{
-      {bins_first, 4 * yolo_bins, bins_first.front().width() - 4 * yolo_bins}, {bins_first, 0, 4 * yolo_bins}, true};
+  std::int64_t classes = bins_first.front().width();
+  for (const Rows& level : bins_first.parts) classes = std::min(classes, run_of_scores(level, 4 * yolo_bins));
+  return Form{{bins_first, 4 * yolo_bins, classes}, {bins_first, 0, 4 * yolo_bins}, true};
 }
 
 Decoded decode_form(Decoder& decoder, const Form& form, const Grid& grid, float centre) {
@@ -87,11 +102,16 @@ Decoded decode_form(Decoder& decoder, const Form& form, const Grid& grid, float 
 }  // namespace
 
 std::optional<Head> recognise_gfl(const Tail& tail) {
-  const std::optional<Form> form = find_form(rows_of(tail));
+  std::optional<Form> form = find_form(rows_of(tail));
   if (!form) return std::nullopt;
+  const Rows& rows = form->scores.stack.front();
+  const auto first = static_cast<int>(form->scores.first);
+  const std::vector<int> columns =
+      settle_class_columns(tail, {first, first + static_cast<int>(form->scores.width)}, first, rows.width());
+  std::tie(form->scores.first, form->scores.width) = std::pair(columns[0], columns[1] - columns[0]);
   const Grid grid = grid_of(tail, form->scores.stack);
   Head head{
-      {.family = "gfl", .title = "NanoDet", .classes = static_cast<int>(form->scores.width), .strides = grid.strides()},
+      {.family = "gfl", .title = "NanoDet", .classes = static_cast<int>(form->scores.width), .strides = grid.strides(), .class_columns = columns},
       conventions::arranged(conventions::imagenet, true, Fit::stretch)};
   const bool is_plus = form->joined && form->scores.first == 0;
   if (is_plus) {
@@ -104,9 +124,13 @@ std::optional<Head> recognise_gfl(const Tail& tail) {
     head.convention = conventions::arranged(conventions::imagenet, false, Fit::stretch);
   }
   // NanoDet-Plus measures from the cell's corner.
-  head.candidates.decode = [form = *form, grid, centre = is_plus ? 0.F : 0.5F](Decoder& decoder) {
+  const float centre = tail.description().head.cell_offset.value_or(is_plus ? 0.F : 0.5F);
+  head.summary.cell_offset = centre;
+  head.candidates.decode = [form = *form, grid, centre](Decoder& decoder) {
     return decode_form(decoder, form, grid, centre);
   };
+  if (first > 0) head.extra = rows.extra_from(columns[1]);
+  head.variants = {{{.cell_offset = 0.5F - centre}}};
   return head;
 }
 

@@ -1,18 +1,20 @@
-// YOLOv3 to v7 without their decode: for each anchor of each cell, logits of the box, of objectness and of the classes.
-// Neither the anchors nor the formula for the box are in the graph.
-#include <fmt/ranges.h>
-
+// YOLOv2 to v7 without their decode: for each anchor of each cell, logits of the box, of objectness and of the classes.
+// Mask coefficients or key points may lie beside the classes. Neither the anchors nor the formula for the box are in
+// the graph.
 #include <cmath>
 
 #include "core/fail.hpp"
 #include "detector/conventions.hpp"
+#include "detector/heads/published_anchors.hpp"
 #include "detector/heads/rows.hpp"
 
 namespace detquant {
 namespace {
 
 using Kind = Column::Kind;
-using Anchors = std::vector<std::vector<Grid::Pair>>;
+
+/// A box and its objectness come before the classes.
+constexpr int first_class = 5;
 
 /// A blank image shows no object, and leaves the boxes near their anchors.
 bool looks_like_anchors(const Rows& rows) {
@@ -20,16 +22,46 @@ bool looks_like_anchors(const Rows& rows) {
   return rows.blank_logit(4) < -3 && is_moderate(0) && is_moderate(1) && is_moderate(2) && is_moderate(3);
 }
 
-/// With one row for each anchor.
-std::optional<Rows> as_anchors(const Rows& rows, const HeadDescription& said) {
-  if (rows.anchors == 0 || !(rows.all(Kind::raw) || rows.all(Kind::sigmoid))) return std::nullopt;
-  Ints counts{3, 2, 4, 5, 6};
+/// With one row for each anchor. One level that looks the part is enough, so that none as wide is left out.
+Stack stack_of_anchors(const std::vector<Rows>& all, const HeadDescription& said, bool by_looks) {
+  Ints counts{3, 2, 4, 5, 6, 9, 1};
   if (!said.anchors.empty()) counts.insert(counts.begin(), std::ssize(said.anchors.front()) / 2);
-  for (const std::int64_t parts : rows.anchors > 1 ? Ints{1} : counts) {
-    if (rows.width() % parts != 0 || rows.width() / parts < 6) continue;
-    if (const Rows split = rows.split_into(parts); said.family || looks_like_anchors(split)) return split;
+  for (const Rows& rows : all) {
+    if (rows.anchors == 0 || !(rows.all(Kind::raw) || rows.all(Kind::sigmoid))) continue;
+    for (const std::int64_t parts : rows.anchors > 1 ? Ints{1} : counts) {
+      if (rows.width() % parts != 0 || rows.width() / parts <= first_class) continue;
+      if (by_looks && !looks_like_anchors(rows.split_into(parts))) continue;
+      Stack stack = stack_of(all, [&](const Rows& other) {
+        return other.width() == rows.width() && other.anchors == rows.anchors && other.all(rows.columns[0].kind);
+      });
+      for (Rows& level : stack.parts) level = level.split_into(parts);
+      return stack;
+    }
   }
-  return std::nullopt;
+  return {};
+}
+
+/// As many as the prototypes have channels, if another output holds those.
+int mask_coefficients(const std::vector<Rows>& all, const Stack& stack) {
+  const std::vector<Size> levels = stack.levels();
+  for (const Rows& rows : all) {
+    const bool is_other_map = rows.anchors == 1 && std::ranges::count(levels, rows.levels.front()) == 0;
+    if (is_other_map && rows.width() >= 8 && rows.width() < stack.front().width() - first_class)
+      return static_cast<int>(rows.width());
+  }
+  return 0;
+}
+
+/// One class may stand before key points or after them. Logits that a softmax reads give sigmoids with any sum.
+std::vector<HeadDescription> class_variants(const Rows& rows, const std::vector<int>& columns) {
+  const auto width = static_cast<int>(rows.width());
+  std::vector<HeadDescription> variants;
+  if (columns[1] - columns[0] > 4)
+    variants = {{.class_columns = {first_class, first_class + 1}}, {.class_columns = {width - 1, width}}};
+  double sum = 0;
+  for (int column = columns[0]; column < columns[1]; ++column) sum += 1 / (1 + std::exp(-rows.blank_logit(column)));
+  if (rows.all(Kind::raw) && (sum > 2 || (width == first_class + 1 && sum < 0.9))) variants.push_back({.softmax = true});
+  return variants;
 }
 
 /// On a blank image, neighbouring cells are more alike than the anchors of one cell.
@@ -43,32 +75,6 @@ bool has_anchors_first(const Rows& rows) {
     }
   }
   return change[0] <= change[1];
-}
-
-/// Those published for COCO, finest level first.
-Anchors usual_anchors(std::size_t levels, bool mish) {
-  if (levels == 2) return {{{10, 14}, {23, 27}, {37, 58}}, {{81, 82}, {135, 169}, {344, 319}}};
-  if (levels == 4) {
-    return {{{19, 27}, {44, 40}, {38, 94}},
-            {{96, 68}, {86, 152}, {180, 137}},
-            {{140, 301}, {303, 264}, {238, 542}},
-            {{436, 615}, {739, 380}, {925, 792}}};
-  }
-  if (mish)
-    return {{{12, 16}, {19, 36}, {40, 28}}, {{36, 75}, {76, 55}, {72, 146}}, {{142, 110}, {192, 243}, {459, 401}}};
-  return {{{10, 13}, {16, 30}, {33, 23}}, {{30, 61}, {62, 45}, {59, 119}}, {{116, 90}, {156, 198}, {373, 326}}};
-}
-
-void assume_anchors(Grid& grid, bool mish) {
-  const Anchors usual = usual_anchors(grid.levels.size(), mish);
-  for (std::size_t rank = 0; const std::size_t index : grid.by_stride()) {
-    Grid::Level& level = grid.levels[index];
-    if (usual.size() == grid.levels.size() && level.anchors.size() == usual[rank].size()) {
-      level.anchors = usual[rank++];
-      continue;
-    }
-    for (float cells = 1; Grid::Pair& anchor : level.anchors) anchor.fill(++cells * level.stride[0]);
-  }
 }
 
 /// Darknet's networks use LeakyRelu or Mish, and their converters leave the last layers as they are.
@@ -110,7 +116,8 @@ std::string stretched(Decoder& decoder, const std::string& offsets, const Cells&
   return decoder.plus(decoder.times(decoder.plus(offsets, -0.5F), scale), 0.5F);
 }
 
-Decoded decode_anchors(Decoder& decoder, const Stack& stack, const Grid& grid, const Formula& formula) {
+Decoded decode_anchors(Decoder& decoder, const Stack& stack, const Grid& grid, const Formula& formula,
+                       const HeadSummary& head) {
   const std::string every = stack.read(decoder);
   decoder.rank_by(decoder.take(every, 4, 5), stack.count());
   const std::string best = decoder.best(every);
@@ -124,44 +131,55 @@ Decoded decode_anchors(Decoder& decoder, const Stack& stack, const Grid& grid, c
   } else {
     sizes = decoder.apply("Exp", decoder.take(best, 2, 4));
   }
+  std::string classes = decoder.take(*head.softmax ? best : odds, head.class_columns[0], head.class_columns[1]);
+  if (*head.softmax) classes = decoder.build.add("Softmax", {classes}, {{"axis", -1}});
   return {
       decoder.corners(decoder.times(decoder.plus(offsets, at.places), at.strides), decoder.times(sizes, at.anchors)),
-      decoder.times(decoder.take(odds, 5, stack.front().width()), decoder.take(odds, 4, 5))};
+      decoder.times(classes, decoder.take(odds, 4, 5))};
+}
+
+std::vector<HeadDescription> box_variants(const Rows& rows, const std::vector<Anchors>& published) {
+  std::vector<HeadDescription> variants;
+  for (const Anchors& anchors : published) {
+    variants.push_back({.family = "raw-yolov5", .anchors = anchors});
+    if (rows.all(Kind::raw)) variants.push_back({.family = "raw-darknet", .anchors = anchors});
+  }
+  return variants;
 }
 
 }  // namespace
 
 std::optional<Head> recognise_raw_anchors(const Tail& tail) {
   const HeadDescription& said = tail.description().head;
-  if (said.family && !said.family->starts_with("raw-")) return std::nullopt;
-  std::vector<Rows> all;
-  for (const Rows& rows : rows_of(tail)) {
-    if (auto anchors = as_anchors(rows, said)) all.push_back(std::move(*anchors));
-  }
-  const Stack stack = stack_of(all, [&](const Rows& rows) { return rows.anchors == all.front().anchors; });
+  const std::vector<Rows> all = rows_of(tail);
+  Stack stack = stack_of_anchors(all, said, true);
+  if (stack.empty() && said.family) stack = stack_of_anchors(all, said, false);
   if (stack.empty()) return std::nullopt;
-  const bool darknet = said.family ? said.family == "raw-darknet" : seems_darknet(tail, stack.front());
+  const Rows& rows = stack.front();
+  const bool darknet = said.family ? said.family == "raw-darknet" : seems_darknet(tail, rows);
 
   Grid grid = grid_of(tail, stack);
-  grid.anchors_first = has_anchors_first(stack.front());
-  assume_anchors(grid, tail.has({"Mish", "Softplus"}));
+  grid.anchors_first = has_anchors_first(rows);
+  const std::vector<Anchors> published = published_anchors(grid, tail.input().size);
+  const int last_class = static_cast<int>(rows.width()) - mask_coefficients(all, stack);
+  const std::vector<int> columns = settle_class_columns(tail, {first_class, last_class}, first_class, rows.width());
   Head head{{.family = darknet ? "raw-darknet" : "raw-yolov5",
              .title = darknet ? "Undecoded Darknet YOLO" : "Undecoded YOLOv5",
-             .classes = static_cast<int>(stack.front().width() - 5),
+             .classes = columns[1] - columns[0],
              .strides = grid.strides(),
-             .anchors = settle_anchors(tail, grid)},
+             .anchors = settle_anchors(tail, grid, published.front()),
+             .class_columns = columns,
+             .softmax = said.softmax.value_or(false),
+             .guess = said.anchors.empty() ? "its anchors" : ""},
             conventions::arranged(conventions::unit, false, darknet ? Fit::stretch : Fit::letterbox)};
   const std::size_t levels = grid.levels.size();
-  const Formula formula = darknet ? darknet_formula(tail, stack.front(), levels)
-                                  : Formula{stack.front().all(Kind::raw), true, std::vector(levels, 2.F)};
+  const Formula formula =
+      darknet ? darknet_formula(tail, rows, levels) : Formula{rows.all(Kind::raw), true, std::vector(levels, 2.F)};
   if (darknet) std::tie(head.summary.scale_x_y, head.summary.new_coords) = std::tie(formula.scale_x_y, formula.squares);
-  head.candidates.decode = [stack, grid, formula](Decoder& decoder) {
-    return decode_anchors(decoder, stack, grid, formula);
+  head.candidates.decode = [stack, grid, formula, summary = head.summary](Decoder& decoder) {
+    return decode_anchors(decoder, stack, grid, formula, summary);
   };
-  if (said.anchors.empty()) {
-    head.assumptions.push_back(fmt::format("the graph holds no decode, so we assume {}'s, with the anchors {}",
-                                           darknet ? "Darknet" : "YOLOv5", head.summary.anchors));
-  }
+  head.variants = {class_variants(rows, columns), box_variants(rows, published)};
   return head;
 }
 

@@ -1,5 +1,7 @@
 #include "detector/heads/rows.hpp"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
 
 #include "core/fail.hpp"
@@ -85,8 +87,8 @@ Rows Rows::split_into(std::int64_t parts) const {
 }
 
 std::optional<ExtraColumns> Rows::extra_from(std::int64_t first) const {
-  if (first >= width() || shape.size() != 3) return std::nullopt;
-  return ExtraColumns{tensor, transposed ? 1U : 2U, first};
+  if (first >= width() || split > 1 || (transposed && shape[1] != width())) return std::nullopt;
+  return ExtraColumns{tensor, transposed ? 1U : shape.size() - 1, first};
 }
 
 std::string Rows::read(Decoder& decoder) const {
@@ -160,21 +162,52 @@ Grid grid_of(const Tail& tail, const Stack& stack) {
   return grid;
 }
 
-std::vector<std::vector<float>> settle_anchors(const Tail& tail, Grid& grid) {
-  const auto& said = tail.description().head.anchors;
-  std::vector<std::vector<float>> used;
-  for (const std::size_t level : grid.by_stride()) {
-    std::vector<Grid::Pair>& anchors = grid.levels[level].anchors;
-    if (!said.empty() && (said.size() != grid.levels.size() || said[used.size()].size() != 2 * anchors.size())) {
-      fail("{}: its anchors do not fit {}, which has {} levels, and {} anchors on level {}", tail.description().label,
-           tail.graph().label, grid.levels.size(), anchors.size(), used.size() + 1);
-    }
-    std::vector<float> numbers;
-    for (Grid::Pair& anchor : anchors) {
-      if (!said.empty()) anchor = {said[used.size()][numbers.size()], said[used.size()][numbers.size() + 1]};
-      numbers.insert(numbers.end(), anchor.begin(), anchor.end());
-    }
-    used.push_back(std::move(numbers));
+std::optional<Grid> uneven_grid_of(const Tail& tail, const Stack& stack) {
+  Grid grid = grid_of(tail, stack);
+  std::vector<Shape> maps;
+  for (const Rows& part : stack.parts) std::ranges::copy(tail.maps_behind(part.tensor), std::back_inserter(maps));
+  if (maps.size() != grid.levels.size()) return std::nullopt;
+  std::int64_t values = 0;
+  for (const Shape& map : maps) values += map[1] * map[2] * map[3];
+  // A layer may make more for each anchor than this stack takes from it.
+  const std::int64_t channels_an_anchor = values / stack.count();
+  if (values % stack.count() != 0 || channels_an_anchor < stack.front().width()) return std::nullopt;
+  for (std::size_t index = 0; index < maps.size(); ++index) {
+    if (maps[index][1] % channels_an_anchor != 0) return std::nullopt;
+    grid.levels[index].anchors.resize(maps[index][1] / channels_an_anchor);
+  }
+  return grid;
+}
+
+Grid evenly_spaced(Grid grid, Size input) {
+  for (Grid::Level& level : grid.levels) {
+    level.stride = {static_cast<float>(input.width) / level.cells.width,
+                    static_cast<float>(input.height) / level.cells.height};
+  }
+  return grid;
+}
+
+std::vector<int> settle_class_columns(const Tail& tail, std::vector<int> usual, int lowest, std::int64_t width) {
+  const std::vector<int>& said = tail.description().head.class_columns;
+  if (said.empty()) return usual;
+  if (said[0] < lowest || said[1] > width) {
+    fail("{}: `class_columns` must lie within [{}, {}] for {}", tail.description().label, lowest, width,
+         tail.graph().label);
+  }
+  return said;
+}
+
+Anchors settle_anchors(const Tail& tail, Grid& grid, const Anchors& assumed) {
+  const Anchors& said = tail.description().head.anchors;
+  if (!said.empty() && !grid.takes(said)) {
+    std::vector<std::size_t> counts;
+    for (const std::size_t level : grid.by_stride()) counts.push_back(grid.levels[level].anchors.size());
+    fail("{}: its anchors do not fit {}, whose levels have {} anchors", tail.description().label, tail.graph().label,
+         fmt::join(counts, ", "));
+  }
+  const Anchors& used = said.empty() ? assumed : said;
+  for (auto sides = used.begin(); const std::size_t level : grid.by_stride()) {
+    for (auto side = (sides++)->begin(); Grid::Pair& anchor : grid.levels[level].anchors) anchor = {*side++, *side++};
   }
   return used;
 }

@@ -61,7 +61,16 @@ Stack aligned(const Stack& stack, const Stack& other);
 /// With the strides of the description, if it has any.
 Grid grid_of(const Tail& tail, const Stack& stack);
 
-/// Gives the levels the description's anchors, if it has any. Returns those in use, for the summary.
-std::vector<std::vector<float>> settle_anchors(const Tail& tail, Grid& grid);
+/// The same where levels differ in their number of anchors, which the last layers' channels then tell.
+std::optional<Grid> uneven_grid_of(const Tail& tail, const Stack& stack);
+
+/// With cells that divide the input evenly, whatever their strides come to.
+Grid evenly_spaced(Grid grid, Size input);
+
+/// The columns of classes that the description gives, else the usual ones. Fails unless they lie in `lowest..width`.
+std::vector<int> settle_class_columns(const Tail& tail, std::vector<int> usual, int lowest, std::int64_t width);
+
+/// Gives the levels the description's anchors, else the assumed ones. Returns those in use, for the summary.
+Anchors settle_anchors(const Tail& tail, Grid& grid, const Anchors& assumed);
 
 }  // namespace detquant

@@ -1,7 +1,7 @@
 // For each level: a score, and the distances in cells from the cell's corner to the box's sides, for each of the
-// cell's anchors. Landmarks may follow.
+// cell's anchors. Landmarks may follow. FCOS, and YOLOv6 and YOLO26 without their decode, measure from the middle.
 #include "detector/conventions.hpp"
-#include "detector/heads/rows.hpp"
+#include "detector/heads/scores.hpp"
 
 namespace detquant {
 
@@ -13,25 +13,38 @@ std::optional<Head> recognise_scrfd(const Tail& tail) {
     return rows.anchors > 0 && rows.width() == 4 && rows.all(Column::Kind::raw) && reaches(0) && reaches(1) &&
            reaches(2) && reaches(3);
   });
-  const Stack scores = aligned(stack_of(all, [](const Rows& rows) { return rows.all(Column::Kind::sigmoid); }), boxes);
+  const Stack scores = aligned(stack_of(all,
+                                        [](const Rows& rows) {
+                                          const std::optional<Scoring> scoring = find_scoring(rows);
+                                          return scoring && !scoring->has_background;
+                                        }),
+                               boxes);
   if (scores.empty()) return std::nullopt;
   const Grid grid = grid_of(tail, boxes);
+  const Scoring scoring = *find_scoring(scores.front());
+  // SCRFD itself has two anchors a cell.
+  const bool finds_faces = boxes.front().anchors > 1;
+  const std::optional<float>& said = tail.description().head.cell_offset;
+  const float centre = said.value_or(finds_faces || tail.description().head.family ? 0.F : 0.5F);
 
-  const auto decode = [boxes, scores, grid](Decoder& decoder) {
-    const std::string every = scores.read(decoder);
+  const auto decode = [boxes, scores, scoring, grid, centre](Decoder& decoder) {
+    const std::string every = scoring.apply(decoder, scores.read(decoder));
     decoder.rank_by(every, scores.count());
     const Cells at = decoder.cells(grid);
-    return Decoded{decoder.around(at.places, decoder.best(boxes.read(decoder)), at.strides), decoder.best(every)};
+    return Decoded{decoder.around(decoder.plus(at.places, centre), decoder.best(boxes.read(decoder)), at.strides),
+                   decoder.best(every)};
   };
-  Head head{{.family = "scrfd",
-             .title = "SCRFD",
-             .classes = static_cast<int>(scores.front().width()),
-             .strides = grid.strides()},
-            conventions::arranged(conventions::signed_unit, false, Fit::corner),
-            {decode}};
-  if (head.summary.classes > 1)
-    head.assumptions.emplace_back("we assume that distances start at a cell's corner, as in SCRFD");
-  return head;
+  const bool is_sure = finds_faces || tail.description().head.family;
+  return Head{.summary = {.family = "scrfd",
+                          .title = finds_faces ? "SCRFD" : "FCOS",
+                          .classes = static_cast<int>(scoring.classes),
+                          .strides = grid.strides(),
+                          .cell_offset = centre,
+                          .guess = is_sure || said ? "" : "where in a cell its distances start"},
+              .convention = finds_faces ? conventions::arranged(conventions::signed_unit, false, Fit::corner)
+                                        : conventions::unit,
+              .candidates = {decode},
+              .variants = {{{.cell_offset = 0.F}, {.cell_offset = 0.5F}}}};
 }
 
 }  // namespace detquant

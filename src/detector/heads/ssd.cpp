@@ -1,111 +1,130 @@
-// Offsets from priors, and classes apart from them, as in UltraFace and RetinaFace. The priors are not in the graph.
-#include <fmt/ranges.h>
-
-#include <cmath>
-
+// Offsets from priors, and classes apart from them, as in SSD, RetinaNet, EfficientDet, UltraFace and RetinaFace. The
+// priors are not in the graph. The older YuNet has landmarks after its offsets, and predicts each box's IoU as well.
 #include "detector/conventions.hpp"
+#include "detector/heads/published_anchors.hpp"
 #include "detector/heads/scores.hpp"
 
 namespace detquant {
 namespace {
 
-constexpr float centre_variance = 0.1F;
-constexpr float size_variance = 0.2F;
+struct PriorParts {
+  Stack boxes;
+  Stack scores;
+  Stack overlaps;  ///< The predicted IoU, if there is one.
+  bool has_landmarks = false;
+};
 
-using Sides = std::vector<std::vector<float>>;
-
-/// As the SSD paper spreads them: from 20% to 95% of the input, with the usual proportions.
-std::vector<Grid::Pair> paper_priors(std::size_t rank, std::size_t levels, std::size_t count, Size input) {
-  const auto share = [&](std::size_t level) { return 0.2F + 0.75F * level / std::max<std::size_t>(1, levels - 1); };
-  const auto prior = [&](float size, float ratio) {
-    return Grid::Pair{std::round(size * input.width * std::sqrt(ratio)),
-                      std::round(size * input.height / std::sqrt(ratio))};
+std::optional<PriorParts> find_prior_parts(const std::vector<Rows>& all) {
+  constexpr std::int64_t landmark_columns = 10;  // Five points of a face.
+  const auto raw_of_width = [&](std::int64_t width) {
+    return stack_of(all, [&](const Rows& rows) {
+      return rows.width() == width && rows.all(Column::Kind::raw) && !find_scoring(rows);
+    });
   };
-  std::vector<Grid::Pair> priors{prior(share(rank), 1), prior(std::sqrt(share(rank) * share(rank + 1)), 1)};
-  for (float ratio = 2; priors.size() < count; ++ratio)
-    priors.insert(priors.end(), {prior(share(rank), ratio), prior(share(rank), 1 / ratio)});
-  priors.resize(count);
-  return priors;
+  PriorParts parts{raw_of_width(4)};
+  parts.has_landmarks = parts.boxes.empty() || !raw_of_width(landmark_columns).empty();
+  if (parts.boxes.empty()) {
+    parts.boxes = raw_of_width(4 + landmark_columns);
+    parts.overlaps = aligned(stack_of(all, [](const Rows& rows) { return rows.width() == 1; }), parts.boxes);
+    if (parts.overlaps.empty()) return std::nullopt;
+  }
+  const auto holds_classes = [&](const Rows& rows) {
+    return find_scoring(rows).has_value() && (parts.overlaps.empty() || rows.width() > 1);
+  };
+  parts.scores = aligned(stack_of(all, holds_classes), parts.boxes);
+  return parts.scores.empty() ? std::nullopt : std::optional(parts);
 }
 
-/// Returns whose they are.
-std::string assume_priors(Grid& grid, Size input) {
-  const std::map<std::string, Sides> squares{{"UltraFace", {{10, 16, 24}, {32, 48}, {64, 96}, {128, 192, 256}}},
-                                             {"RetinaFace", {{16, 32}, {64, 128}, {256, 512}}}};
-  const std::vector<std::size_t> order = grid.by_stride();
-  for (const auto& [title, sides] : squares) {
-    const auto fits = [&](std::size_t level, const auto& wanted) {
-      return grid.levels[level].anchors.size() == wanted.size();
-    };
-    if (!std::ranges::equal(order, sides, fits)) continue;
-    for (std::size_t rank = 0; rank < order.size(); ++rank) {
-      std::ranges::transform(sides[rank], grid.levels[order[rank]].anchors.begin(),
-                             [](float side) { return Grid::Pair{side, side}; });
-    }
-    return title;
-  }
-  for (std::size_t rank = 0; rank < order.size(); ++rank) {
-    auto& anchors = grid.levels[order[rank]].anchors;
-    anchors = paper_priors(rank, order.size(), anchors.size(), input);
-  }
-  return "SSD";
-}
-
-/// Levels differ in their number of priors. Without a description, cells divide the input evenly.
-std::optional<Grid> grid_of_priors(const Tail& tail, const Stack& boxes) {
-  Grid grid = grid_of(tail, boxes);
-  std::vector<Shape> maps;
-  for (const Rows& part : boxes.parts) std::ranges::copy(tail.maps_behind(part.tensor), std::back_inserter(maps));
-  if (maps.size() != grid.levels.size()) return std::nullopt;
-  const Size input = tail.input().size;
-  Grid evenly = grid;
-  for (std::size_t index = 0; index < maps.size(); ++index) {
-    if (maps[index][1] % 4 != 0) return std::nullopt;
-    grid.levels[index].anchors.resize(maps[index][1] / 4);
-    Grid::Level& level = evenly.levels[index] = grid.levels[index];
-    level.stride = {static_cast<float>(input.width) / level.cells.width,
-                    static_cast<float>(input.height) / level.cells.height};
-  }
-  if (grid.table().shape()[0] != boxes.count()) return std::nullopt;
+/// Face detectors with landmarks step by powers of two. The others divide the input evenly.
+std::optional<Grid> grid_of_priors(const Tail& tail, const PriorParts& parts) {
+  std::optional<Grid> grid = uneven_grid_of(tail, parts.boxes);
+  if (!grid) return std::nullopt;
+  const Grid evenly = evenly_spaced(*grid, tail.input().size);
   const std::vector<float>& said = tail.description().head.strides;
+  if (parts.has_landmarks && (said.empty() || said != evenly.strides() ||
+                              said == Grid::of(parts.boxes.levels(), tail.input().size).strides()))
+    return grid;
   return said.empty() || said == evenly.strides() ? evenly : grid;
+}
+
+Decoded decode_priors(Decoder& decoder, const PriorParts& parts, const Scoring& scoring, const Grid& grid,
+                      const HeadSummary& head) {
+  std::string every = scoring.apply(decoder, parts.scores.read(decoder));
+  if (!parts.overlaps.empty()) {
+    const std::string overlaps =
+        decoder.build.add("Clip", {parts.overlaps.read(decoder), decoder.build.scalar(0), decoder.build.scalar(1)});
+    every = decoder.apply("Sqrt", decoder.times(every, overlaps));
+  }
+  decoder.rank_by(every, parts.scores.count());
+  std::string offsets = decoder.best(parts.boxes.read(decoder));
+  if (parts.boxes.front().width() > 4) offsets = decoder.take(offsets, 0, 4);
+  if (*head.y_first) offsets = decoder.build.gather(offsets, -1, {1, 0, 3, 2});
+  offsets = decoder.times(offsets, decoder.list(head.variances));
+  const Cells at = decoder.cells(grid);
+  const std::string middles = decoder.times(decoder.plus(at.places, *head.cell_offset), at.strides);
+  const std::string centres = decoder.plus(middles, decoder.times(decoder.take(offsets, 0, 2), at.anchors));
+  const std::string sizes = decoder.times(decoder.apply("Exp", decoder.take(offsets, 2, 4)), at.anchors);
+  return {decoder.corners(centres, sizes), decoder.best(every)};
+}
+
+/// TensorFlow's SSD trains a sigmoid for each class, and keeps a first column for the background all the same.
+HeadDescription with_class_columns(const PublishedPriors& priors, const Scoring& scoring) {
+  HeadDescription head = priors.head;
+  const bool skips_first = priors.title == "TensorFlow SSD" && !scoring.has_background && scoring.classes > 1;
+  const auto first = static_cast<int>(scoring.first);
+  head.class_columns = {first + (skips_first ? 1 : 0), first + static_cast<int>(scoring.classes)};
+  return head;
+}
+
+std::vector<HeadDescription> prior_variants(const std::vector<PublishedPriors>& published, const Scoring& scoring) {
+  std::vector<HeadDescription> variants;
+  for (const PublishedPriors& priors : published) variants.push_back(with_class_columns(priors, scoring));
+  // For a fit to start from, where the priors are none of those.
+  const HeadDescription first = variants.front();
+  for (const bool y_first : {false, true}) {
+    for (const std::vector<float>& variances : {first.variances, std::vector<float>(4, 1)})
+      variants.push_back(overlaid(first, {.variances = variances, .y_first = y_first}));
+  }
+  return variants;
 }
 
 }  // namespace
 
 std::optional<Head> recognise_ssd(const Tail& tail) {
-  const std::vector<Rows> all = rows_of(tail);
-  const auto is_offsets = [](const Rows& rows) {
-    return rows.width() == 4 && rows.all(Column::Kind::raw) && !find_scoring(rows);
-  };
-  const Stack boxes = stack_of(all, is_offsets);
-  const Stack scores = aligned(stack_of(all, [](const Rows& rows) { return find_scoring(rows).has_value(); }), boxes);
-  std::optional<Grid> grid = scores.empty() ? std::nullopt : grid_of_priors(tail, boxes);
+  const std::optional<PriorParts> parts = find_prior_parts(rows_of(tail));
+  std::optional<Grid> grid = parts ? grid_of_priors(tail, *parts) : std::nullopt;
   if (!grid) return std::nullopt;
-  const Scoring scoring = *find_scoring(scores.front());
+  const HeadDescription& said = tail.description().head;
+  Scoring scoring = *find_scoring(parts->scores.front());
+  const std::vector<PublishedPriors> published = published_priors(*grid, tail.input().size);
+  const std::vector<HeadDescription> variants = prior_variants(published, scoring);
+  const auto named = std::ranges::find(published, said.anchors, [](const auto& priors) { return priors.head.anchors; });
+  const PublishedPriors& nearest = named == published.end() ? published.front() : *named;
+  const HeadDescription used = overlaid(with_class_columns(nearest, scoring), said);
+  const std::vector<int> columns = settle_class_columns(tail, used.class_columns, 0, parts->scores.front().width());
+  scoring = {scoring.function, columns[0], columns[1] - columns[0], true};
 
-  const std::string title = assume_priors(*grid, tail.input().size);
   Head head{{.family = "ssd",
-             .title = title,
+             .title = parts->overlaps.empty() ? nearest.title : "Older YuNet",
              .classes = static_cast<int>(scoring.classes),
              .strides = grid->strides(),
-             .anchors = settle_anchors(tail, *grid)},
+             .anchors = settle_anchors(tail, *grid, used.anchors),
+             .class_columns = columns,
+             .cell_offset = used.cell_offset,
+             .variances = used.variances,
+             .y_first = used.y_first,
+             .guess = said.anchors.empty() ? "its priors" : ""},
             conventions::arranged(conventions::signed_unit, false, Fit::stretch)};
-  if (title == "RetinaFace")
-    head.convention = {.bgr = true, .mean = {104, 117, 123}, .std = {1, 1, 1}, .fit = Fit::corner};
-  head.candidates.decode = [boxes, scores, scoring, grid = *grid](Decoder& decoder) {
-    const std::string every = scoring.apply(decoder, scores.read(decoder));
-    decoder.rank_by(every, scores.count());
-    const std::string best = decoder.best(boxes.read(decoder));
-    const Cells at = decoder.cells(grid);
-    const std::string shifts = decoder.times(decoder.times(decoder.take(best, 0, 2), centre_variance), at.anchors);
-    const std::string centres = decoder.plus(decoder.times(decoder.plus(at.places, 0.5F), at.strides), shifts);
-    const std::string growth = decoder.apply("Exp", decoder.times(decoder.take(best, 2, 4), size_variance));
-    return Decoded{decoder.corners(centres, decoder.times(growth, at.anchors)), decoder.best(every)};
+  if (nearest.title == "RetinaFace") head.convention = conventions::arranged(conventions::caffe, true, Fit::corner);
+  if (nearest.title == "RetinaNet") head.convention = conventions::arranged(conventions::imagenet, false, Fit::corner);
+  if (!parts->overlaps.empty()) head.convention = conventions::arranged(conventions::bytes, true, Fit::stretch);
+  head.candidates.decode = [parts = *parts, scoring, grid = *grid, summary = head.summary](Decoder& decoder) {
+    return decode_priors(decoder, parts, scoring, grid, summary);
   };
-  if (tail.description().head.anchors.empty())
-    head.assumptions.push_back(
-        fmt::format("the graph holds no priors, so we assume {}'s, {}", title, head.summary.anchors));
+  head.extra = parts->boxes.front().extra_from(4);
+  head.variants = {variants};
+  // OpenCV reads the older YuNet's widths with the variance of its centres.
+  if (!parts->overlaps.empty()) head.variants.push_back({{.variances = {0.1F, 0.1F, 0.1F, 0.2F}}});
   return head;
 }
 

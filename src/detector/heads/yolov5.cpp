@@ -18,6 +18,21 @@ bool fits(const Rows& rows) {
   return (rows.anchors > 1 || objectness_apart) && objectness >= 0 && objectness <= 1;
 }
 
+/// The first column of classes, and how many there are. A face's landmarks come before its class. Old exports write
+/// the boxes over the sigmoid's result, which hides the columns, so there the values tell.
+std::pair<std::int64_t, std::int64_t> class_columns(const Rows& rows) {
+  const auto is_sigmoid = [](const Column& column) { return column.kind == Column::Kind::sigmoid; };
+  const bool hidden = std::none_of(rows.columns.begin() + 5, rows.columns.end(), is_sigmoid);
+  const auto holds_class = [&](std::int64_t column) {
+    return hidden ? rows.blank_mean(column) >= 0 && rows.blank_mean(column) <= 1 : is_sigmoid(rows.columns[column]);
+  };
+  std::int64_t first = 5;
+  while (first < rows.width() && !holds_class(first)) ++first;
+  std::int64_t end = first;
+  while (end < rows.width() && holds_class(end)) ++end;
+  return end > first ? std::pair(first, end - first) : std::pair<std::int64_t, std::int64_t>(5, rows.width() - 5);
+}
+
 }  // namespace
 
 std::optional<Head> recognise_yolov5(const Tail& tail) {
@@ -26,22 +41,20 @@ std::optional<Head> recognise_yolov5(const Tail& tail) {
   // A Darknet model may have one anchor a level, a different number on each, or no sigmoid.
   if (rows == all.end() && tail.description().head.family == "yolov5") rows = std::ranges::find_if(all, could_fit);
   if (rows == all.end()) return std::nullopt;
-  std::int64_t classes = run_of(rows->columns, 5, Column::Kind::sigmoid);
-  // Old exports write the boxes over the sigmoid's result, which hides the columns.
-  if (classes == 0) classes = rows->width() - 5;
+  const auto [first, classes] = class_columns(*rows);
 
   const BoxLayout layout = find_layout(tail, *rows, true);
-  const auto decode = [rows = *rows, classes, layout, input = tail.input().size](Decoder& decoder) {
+  const auto decode = [rows = *rows, first = first, classes = classes, layout, input = tail.input().size](Decoder& decoder) {
     const std::string every = rows.read(decoder);
     decoder.rank_by(decoder.take(every, 4, 5), rows.count);
     const std::string best = decoder.best(every);
     return Decoded{layout.corners(decoder, decoder.take(best, 0, 4), input),
-                   decoder.times(decoder.take(best, 5, 5 + classes), decoder.take(best, 4, 5))};
+                   decoder.times(decoder.take(best, first, first + classes), decoder.take(best, 4, 5))};
   };
   return Head{.summary = summary_of("yolov5", "YOLOv5", classes, tail, *rows, layout),
               .convention = conventions::unit,
               .candidates = {decode},
-              .extra = rows->extra_from(5 + classes)};
+              .extra = rows->extra_from(first > 5 ? 5 : 5 + classes)};
 }
 
 }  // namespace detquant

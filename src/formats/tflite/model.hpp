@@ -66,6 +66,9 @@ struct Model {
 /// Checks every offset, index and size, but not what the operators make of their operands.
 Model parse(const std::string& bytes, const std::string& label);
 
+/// The types and shapes of its inputs and outputs.
+std::string describe_edges(const Model& model);
+
 std::string serialise(const Model& model);
 
 /// Moves activations into the operators before them, and drops what no output needs.

@@ -9,6 +9,7 @@
 #include "core/limits.hpp"
 #include "formats/tflite.hpp"
 #include "formats/tflite/schema.hpp"
+#include "formats/tflite/sparse.hpp"
 
 namespace detquant::tflite {
 namespace {
@@ -152,6 +153,29 @@ class Parser {
     return found;
   }
 
+  template <typename T>
+  Ints integers(Table table, std::size_t field) {
+    const std::vector<T> values = numbers<T>(table, field);
+    return {values.begin(), values.end()};
+  }
+
+  /// A union of three widths, whose kind is in the field before it.
+  Ints sparse_indices(Table dimension, std::size_t field) {
+    const auto kind = number<std::uint8_t>(dimension, field - 1);
+    const Table list = child(dimension, field);
+    return kind == 1 ? integers<std::int32_t>(list, 0) : kind == 2 ? integers<std::uint16_t>(list, 0) : integers<std::uint8_t>(list, 0);
+  }
+
+  Sparsity sparsity(Table table) {
+    Sparsity found{integers<std::int32_t>(table, sparsity_field::order), integers<std::int32_t>(table, sparsity_field::block_map)};
+    for (const Table dimension : tables(table, sparsity_field::dimensions)) {
+      const bool is_dense = number<std::int8_t>(dimension, dimension_field::format) == 0;
+      found.levels.push_back({is_dense ? number<std::int32_t>(dimension, dimension_field::dense_size) : 0,
+                              sparse_indices(dimension, dimension_field::segments), sparse_indices(dimension, dimension_field::indices)});
+    }
+    return found;
+  }
+
   Array array(Table tensor) {
     const std::vector<std::int32_t> sizes = numbers<std::int32_t>(tensor, tensor_field::shape);
     Array made{std::string(text(tensor, tensor_field::name)),
@@ -161,9 +185,14 @@ class Parser {
     for (const std::int32_t size : sizes) count *= size < 0 ? INFINITY : std::max(size, 1);
     expect(sizes.size() <= highest_rank && count <= INT32_MAX, fmt::format("the shape of '{}'", made.name));
     limits::check_tensor(label_, made.dtype, made.shape);
-    if (child(tensor, tensor_field::sparsity)) made.dtype = DType::undefined;
     made.quantization = quantization(child(tensor, tensor_field::quantization), made);
     const std::string_view data = buffer(number<std::uint32_t>(tensor, tensor_field::buffer));
+    if (const Table sparse = child(tensor, tensor_field::sparsity); sparse && made.dtype != DType::undefined) {
+      budget_.spend(element_count(made.shape) * sizeof(std::int64_t));
+      made.data = densify(sparsity(sparse), data, made.dtype, made.shape);
+      expect(made.data.has_value(), fmt::format("the sparse values of '{}'", made.name));
+      return made;
+    }
     if (data.empty() || made.dtype == DType::undefined) return made;
     expect(data.size() == element_count(made.shape) * size_of(made.dtype),
            fmt::format("the values of '{}'", made.name));

@@ -22,6 +22,8 @@ namespace model_field { enum : std::uint8_t { version, codes, subgraphs, descrip
 namespace subgraph_field { enum : std::uint8_t { tensors, inputs, outputs, operators, name }; }
 namespace tensor_field { enum : std::uint8_t { shape, type, buffer, name, quantization, sparsity = 6, signature, has_rank }; }
 namespace quantization_field { enum : std::uint8_t { scales = 2, zeros, axis = 6 }; }
+namespace sparsity_field { enum : std::uint8_t { order, block_map, dimensions }; }
+namespace dimension_field { enum : std::uint8_t { format, dense_size, segments_type, segments, indices_type, indices }; }
 namespace buffer_field { enum : std::uint8_t { data, offset, size }; }
 namespace operator_field { enum : std::uint8_t { code, inputs, outputs, options_type, options, custom_options }; }
 namespace code_field { enum : std::uint8_t { short_code, custom_name, version, code }; }

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "formats/tflite.hpp"
+#include "formats/zip.hpp"
 #include "graph/operators.hpp"
 #include "graph/padded_nms.hpp"
 
@@ -175,7 +176,15 @@ std::string write_tflite(const Graph& graph, const Tensors& values, Warnings& wa
   tflite::Writer writer(graph, values);
   writer.write();
   tflite::report(writer.departures, graph.label, warnings);
-  return serialise(writer.out.model);
+  tflite::Model& model = writer.out.model;
+  const auto& [packed, binary_metadata, edges] = graph.attachments;
+  if (describe_edges(model) == edges) {
+    model.metadata.insert(model.metadata.end(), binary_metadata.begin(), binary_metadata.end());
+  } else if (!binary_metadata.empty()) {
+    warnings.push_back(fmt::format("{}: its {} describes other inputs or outputs than the result has, and was left out",
+                                   graph.label, binary_metadata.front().first));
+  }
+  return packed.empty() ? serialise(model) : with_zip(serialise(model), packed);
 }
 
 bool is_channels_first_image(const Links& links, const std::string& input, const Shape& shape) {

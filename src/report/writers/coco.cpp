@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/draft.hpp"
-#include "data/categories.hpp"
+#include "data/labels/categories.hpp"
 #include "data/text.hpp"
 #include "report/detection_writer.hpp"
 
@@ -31,8 +31,8 @@ class CocoWriter : public DetectionWriter {
   explicit CocoWriter(const WriterRequest& request)
       : output_(request.output),
         class_count_(request.class_count),
-        draft_(output_.parent_path(), request.inputs),
-        file_(draft_, output_.filename()) {
+        file_(draft_, output_) {
+    request.job().claim(output_, opens_with(output_, "[\n{\"image_id\": ") || opens_with(output_, "[\n]\n"));
     file_.write("[");
   }
 

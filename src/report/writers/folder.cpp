@@ -28,7 +28,11 @@ fs::path common_folder(const std::vector<fs::path>& files) {
 class FolderWriter : public DetectionWriter {
  public:
   explicit FolderWriter(const WriterRequest& request)
-      : root_(common_folder(request.pictures.files())), draft_(request.output, request.inputs) {}
+      : root_(common_folder(request.pictures.files())), folder_(request.output), job_(request.job()) {
+    // Frames are claimed as they come, since a video's count is not sure.
+    for (const fs::path& file : request.pictures.images()) claim_drawing(job_, name_of({.file = file}), file);
+    Draft().add(folder_ / "picture");
+  }
 
   std::string render(Picture& picture, const ImageResult& result) const override {
     draw_detections(*picture.pixels, result.detections);
@@ -36,9 +40,8 @@ class FolderWriter : public DetectionWriter {
   }
 
   void write(const Picture& picture, const std::string& rendered) override {
-    DraftFile file(draft_, name_of(picture));
-    file.write(rendered);
-    file.close();
+    const fs::path target = name_of(picture);
+    draft_.write(target, stamped(rendered, claim_drawing(job_, target, picture.file)));
   }
 
   void finish(Warnings& /*warnings*/) override { draft_.commit(); }
@@ -46,13 +49,15 @@ class FolderWriter : public DetectionWriter {
  private:
   /// Subfolders are kept, since they may hold files of the same name.
   fs::path name_of(const Picture& picture) const {
-    if (picture.file.empty()) return fmt::format("{:06}.jpg", picture.position);
-    fs::path name = in_full(picture.file).lexically_relative(root_);
+    if (picture.file.empty()) return folder_ / fmt::format("{:06}.jpg", picture.position);
+    fs::path name = folder_ / in_full(picture.file).lexically_relative(root_);
     if (picture.frame) return name.replace_extension() += fmt::format("_{:06}.jpg", *picture.frame);
     return has_image_extension(name) ? name : name += ".jpg";
   }
 
   fs::path root_;
+  fs::path folder_;
+  Job job_;
   Draft draft_;
 };
 

@@ -6,16 +6,25 @@
 namespace detquant {
 namespace {
 
+bool holds_our_lines(const std::filesystem::path& file) {
+  std::string line;
+  if (opens_with(file, R"({"file":)")) std::getline(std::ifstream(file), line);
+  return line.find(R"(,"frame":)") != std::string::npos && line.find(R"(],"detections":[)") != std::string::npos;
+}
+
 /// One file that is no more than what was rendered, end to end.
 class PlainFileWriter : public DetectionWriter {
  public:
   explicit PlainFileWriter(const WriterRequest& request)
-      : output_(request.output), draft_(output_.parent_path(), request.inputs), file_(draft_, output_.filename()) {}
+      : output_(request.output), file_(draft_, output_) {
+    if (has_image_extension(output_)) stamp_ = claim_drawing(request.job(), output_, request.pictures.first_file());
+    if (!has_image_extension(output_)) request.job().claim(output_, holds_our_lines(output_));
+  }
 
   std::string render(Picture& picture, const ImageResult& result) const override {
     if (!has_image_extension(output_)) return to_json_line(result);
     draw_detections(*picture.pixels, result.detections);
-    return encode_image(*picture.pixels, output_);
+    return stamped(encode_image(*picture.pixels, output_), stamp_);
   }
 
   void write(const Picture& /*picture*/, const std::string& rendered) override { file_.write(rendered); }
@@ -27,6 +36,7 @@ class PlainFileWriter : public DetectionWriter {
 
  private:
   std::filesystem::path output_;
+  Stamp stamp_;
   Draft draft_;
   DraftFile file_;
 };

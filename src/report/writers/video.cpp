@@ -11,8 +11,8 @@ class DrawnVideoWriter : public DetectionWriter {
   explicit DrawnVideoWriter(const WriterRequest& request)
       : output_(request.output),
         frame_rate_(request.pictures.frame_rate().value_or(usual_frame_rate)),
-        draft_(output_.parent_path(), request.inputs),
-        file_(draft_.add(output_.filename())) {}
+        stamp_(claim_drawing(request.job(), output_, request.pictures.first_file())),
+        file_(draft_.add(output_)) {}
 
   std::string render(Picture& picture, const ImageResult& result) const override {
     draw_detections(*picture.pixels, result.detections);
@@ -34,12 +34,14 @@ class DrawnVideoWriter : public DetectionWriter {
 
   void finish(Warnings& /*warnings*/) override {
     video_->finish();
+    stamp_video(file_, stamp_);
     draft_.commit();
   }
 
  private:
   std::filesystem::path output_;
   double frame_rate_;
+  Stamp stamp_;
   Draft draft_;
   std::filesystem::path file_;
   std::optional<VideoWriter> video_;  ///< The first frame gives its size.

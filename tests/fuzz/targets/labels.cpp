@@ -1,8 +1,8 @@
-#include "data/labels.hpp"
+#include "data/labels/labels.hpp"
 
 #include <cmath>
 
-#include "data/class_names.hpp"
+#include "data/labels/class_names.hpp"
 #include "data/coco_results.hpp"
 #include "data/image_files.hpp"
 #include "fuzz/targets/target.hpp"

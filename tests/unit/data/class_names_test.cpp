@@ -1,4 +1,4 @@
-#include "data/class_names.hpp"
+#include "data/labels/class_names.hpp"
 
 #include "data/folder_fixture.hpp"
 

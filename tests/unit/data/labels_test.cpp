@@ -1,4 +1,4 @@
-#include "data/labels.hpp"
+#include "data/labels/labels.hpp"
 
 #include "data/folder_fixture.hpp"
 

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "data/box.hpp"
+#include "data/labels/categories.hpp"
+#include "detquant/preprocess.hpp"
+
+// What every format with boxes in pixels is read into.
+namespace detquant {
+
+struct ListedImage {
+  std::filesystem::path file;
+  std::optional<Size> size;  ///< As it was labelled.
+  Truths truths;             ///< Their labels are positions in `categories`.
+  std::string id;
+  /// In LVIS, the only categories that were looked for in this image, and of which all were labelled.
+  std::optional<std::vector<int>> complete;
+};
+
+struct LabelList {
+  std::vector<ListedImage> images;
+  std::vector<Category> categories;
+  bool is_ordered = true;  ///< The order of the categories means something, and is not only that of their first use.
+
+  std::map<std::string, int> positions;  ///< By spelling, for `use_category`.
+
+  /// The position of the category with this name, which is added if need be.
+  int use_category(const std::string& name);
+};
+
+/// Absent unless both sides are positive: some tools write 0.
+std::optional<Size> labelled_size(double width, double height);
+
+/// Fails on a negative size, or on a coordinate past the limit.
+Truth labelled_object(const Box& box, int category);
+
+// One file each. Those that take one file add its images to the list.
+
+/// COCO's or LVIS's, with both lists in order of id; or Label Studio's own.
+LabelList read_coco_file(const std::filesystem::path& path, Warnings& warnings);
+LabelList read_cvat_file(const std::filesystem::path& path);
+void add_voc_file(const std::filesystem::path& path, LabelList& list);
+void add_labelme_file(const std::filesystem::path& path, LabelList& list);
+
+/// Pascal VOC counts pixels from 1, and its boxes hold their last pixel. Files with a 0 in them do not follow it.
+void count_pixels_from_zero(LabelList& list);
+
+}  // namespace detquant

@@ -1,0 +1,47 @@
+#include "data/labels/labels.hpp"
+
+#include <algorithm>
+
+#include "data/data_yaml.hpp"
+#include "data/folder.hpp"
+#include "data/labels/label_folder.hpp"
+
+namespace detquant {
+namespace {
+
+LabelledImages read_any_format(const LabelRequest& request, const Workers& workers, Warnings& warnings) {
+  if (is_data_yaml(request.labels)) return read_data_yaml_labels(request, workers, warnings);
+  if (!is_folder(request.labels)) return read_listed_labels(request, workers, warnings);
+  const LabelFolder folder = survey_label_folder(request);
+  if (!folder.single_file.empty())
+    return read_listed_labels({folder.single_file, request.images, request.classes, request.limit}, workers, warnings);
+  return (folder.extension == ".txt" ? read_yolo_labels : read_folder_labels)(folder, request, workers, warnings);
+}
+
+}  // namespace
+
+std::filesystem::path labels_for(const std::vector<ImageSource>& sources, const std::filesystem::path& labels) {
+  const auto* only = sources.size() == 1 ? std::get_if<std::filesystem::path>(&sources.front()) : nullptr;
+  return labels.empty() && only != nullptr && is_data_yaml(*only) ? *only : labels;
+}
+
+LabelledImages read_labels(const std::filesystem::path& labels, const ImageSet& images, const ModelClasses& classes,
+                           std::optional<std::size_t> limit, const Workers& workers, Warnings& warnings) {
+  if (images.empty()) fail("{}: no images were given for these labels", labels.string());
+  LabelRequest request{.labels = labels, .classes = classes, .limit = limit.value_or(images.size())};
+  for (const ImageRef& image : images) {
+    const auto* file = std::get_if<std::filesystem::path>(&image);
+    if (file == nullptr)
+      fail("{}: labels are matched by file name, and video frames and images in memory have none", labels.string());
+    request.images.push_back(*file);
+  }
+  LabelledImages result = read_any_format(request, workers, warnings);
+  const auto has_no_object = [](const Truths& truths) { return std::ranges::all_of(truths, &Truth::crowd); };
+  if (std::ranges::all_of(result.truths, has_no_object)) {
+    fail("{}: the images have no labelled object of the model's classes, so there is nothing to score",
+         labels.string());
+  }
+  return result;
+}
+
+}  // namespace detquant

@@ -1,0 +1,115 @@
+#include <algorithm>
+#include <map>
+
+#include "data/folder.hpp"
+#include "data/labels/class_names.hpp"
+#include "data/labels/label_folder.hpp"
+#include "data/labels/label_list.hpp"
+#include "data/labels/pairing.hpp"
+#include "data/labels/plausible.hpp"
+#include "data/readable.hpp"
+#include "data/text.hpp"
+
+namespace detquant {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The given images by their position in `list.images`. Warns of what is left over on either side.
+std::map<std::size_t, fs::path> pair_with_list(const LabelList& list, const LabelRequest& request, Warnings& warnings) {
+  const std::string source = request.labels.string();
+  std::vector<fs::path> given;
+  std::vector<fs::path> listed;
+  for (const fs::path& image : request.images) given.push_back(fs::absolute(image).lexically_normal());
+  for (const ListedImage& image : list.images) listed.push_back(image.file);
+  if (listed.empty()) fail("{}: it lists no images", source);
+
+  const auto pairs = pair_by_path(given, listed, request.labels);
+  std::map<std::size_t, fs::path> files;
+  std::vector<std::string> unlisted;
+  for (std::size_t index = 0; index < pairs.size(); ++index) {
+    if (pairs[index]) {
+      files.emplace(*pairs[index], request.images[index]);
+    } else {
+      unlisted.push_back(request.images[index].string());
+    }
+  }
+  if (files.empty()) {
+    fail("{}: the labels match none of the images: they name files like {}, but the images are like {}", source,
+         listed.front().string(), request.images.front().string());
+  }
+  std::vector<std::string> absent;
+  for (std::size_t index = 0; index < listed.size(); ++index) {
+    if (!files.contains(index)) absent.push_back(listed[index].string());
+  }
+  if (!unlisted.empty()) {
+    warnings.push_back(fmt::format("{}: images that it does not list are left out: {}", source, first_few(unlisted)));
+  }
+  if (!absent.empty()) {
+    warnings.push_back(fmt::format("{}: it lists images that were not given: {}", source, first_few(absent)));
+  }
+  return files;
+}
+
+/// A crowd over the whole image makes the detections of a class count neither way.
+void pass_over_incomplete(const std::vector<int>& complete, const ClassMap& map, Size size, Truths& truths) {
+  const Box whole{0, 0, static_cast<double>(size.width), static_cast<double>(size.height)};
+  for (int category = 0; category < std::ssize(map.indices); ++category) {
+    if (map.indices[category] && !std::ranges::binary_search(complete, category))
+      truths.push_back({whole, category, whole.area(), true});
+  }
+}
+
+/// `entries` has each candidate's labels.
+LabelledImages gather(const ImageSet& candidates, const std::vector<const ListedImage*>& entries, const ClassMap& map,
+                      const LabelRequest& request, const Workers& workers, Warnings& warnings) {
+  std::vector<SizedLabels> images;
+  for (const auto& [index, size] : first_readable(candidates, request.limit, workers, warnings))
+    images.push_back({index, std::get<fs::path>(candidates[index]), size, entries[index]->size, entries[index]->truths});
+  fit_labels_to_images(images, request.labels, warnings);
+  LabelledImages result{.class_names = map.names};
+  for (SizedLabels& image : images) {
+    if (const auto& complete = entries[image.index]->complete) pass_over_incomplete(*complete, map, image.size, image.truths);
+    relabel(image.truths, map);
+    result.images.push_back(candidates[image.index]);
+    result.truths.push_back(std::move(image.truths));
+  }
+  return result;
+}
+
+}  // namespace
+
+LabelledImages read_listed_labels(const LabelRequest& request, const Workers& workers, Warnings& warnings) {
+  const LabelList list = extension_of(request.labels) == ".xml" ? read_cvat_file(request.labels)
+                                                                : read_coco_file(request.labels, warnings);
+  ImageSet candidates;
+  std::vector<const ListedImage*> entries;
+  for (const auto& [position, file] : pair_with_list(list, request, warnings)) {
+    candidates.emplace_back(file);
+    entries.push_back(&list.images[position]);
+  }
+  const ClassMap map = (list.is_ordered ? map_categories : map_unordered)(list.categories, request.classes, request.labels, warnings);
+  return gather(candidates, entries, map, request, workers, warnings);
+}
+
+LabelledImages read_folder_labels(const LabelFolder& folder, const LabelRequest& request, const Workers& workers,
+                                  Warnings& warnings) {
+  const std::vector<std::string> names = folder.names_file.empty() ? std::vector<std::string>{} : read_class_names(folder.names_file);
+  LabelList list;
+  for (const std::string& name : names) list.categories.push_back({.name = name, .used = true});
+  // Also those past the limit, so that the classes do not depend on it.
+  for (const fs::path& file : pair_label_files(folder, request, warnings)) {
+    if (file.empty()) list.images.emplace_back();
+    if (!file.empty()) (folder.extension == ".xml" ? add_voc_file : add_labelme_file)(file, list);
+    if (!names.empty() && list.categories.size() > names.size())
+      fail("{}: the class {:?} is not in {}", file.string(), list.categories[names.size()].name, folder.names_file.string());
+  }
+  if (folder.extension == ".xml") count_pixels_from_zero(list);
+  const ClassMap map = names.empty() ? map_unordered(list.categories, request.classes, request.labels, warnings)
+                                     : map_categories(list.categories, request.classes, folder.names_file, warnings);
+  std::vector<const ListedImage*> entries;
+  for (const ListedImage& image : list.images) entries.push_back(&image);
+  return gather({request.images.begin(), request.images.end()}, entries, map, request, workers, warnings);
+}
+
+}  // namespace detquant

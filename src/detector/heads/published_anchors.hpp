@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "detector/description.hpp"
+#include "detector/grid.hpp"
+
+// The anchors and priors that well-known models were trained with. No graph holds them, so a trial chooses.
+namespace detquant {
+
+/// YOLO's that the grid has room for, likeliest first. If there is none, a plain set for a fit to start from.
+std::vector<Anchors> published_anchors(const Grid& grid, Size input);
+
+struct PublishedPriors {
+  std::string title;
+  HeadDescription head;  ///< The priors, and how offsets from them are read.
+};
+
+/// The same for SSD and its kin. There is always at least one.
+std::vector<PublishedPriors> published_priors(const Grid& grid, Size input);
+
+}  // namespace detquant

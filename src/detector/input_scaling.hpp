@@ -1,0 +1,20 @@
+#pragma once
+
+#include "detector/detector.hpp"
+
+namespace detquant {
+
+/// What a graph itself says of the values that it must be fed: it may scale them before its first layer, or round them
+/// to a range that holds only some.
+struct InputScaling {
+  std::vector<Preprocess> possible;  ///< Likeliest first, and empty if the graph says nothing.
+  std::optional<std::pair<float, float>> range;  ///< What its codes can hold, if that is what speaks.
+  bool swaps_channels = false;
+
+  /// For any scaling, and not only the usual ones.
+  bool allows(const Preprocess& scaling) const;
+};
+
+InputScaling find_input_scaling(const Detector& detector);
+
+}  // namespace detquant

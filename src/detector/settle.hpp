@@ -1,0 +1,29 @@
+#pragma once
+
+#include "core/workers.hpp"
+#include "detector/detector.hpp"
+
+namespace detquant {
+
+constexpr std::size_t most_trial_images = 32;
+
+/// A draw of enough for a trial. There need be no sources.
+ImageSet images_to_try(const std::vector<ImageSource>& sources, const Workers& workers, Warnings& warnings);
+
+/// Whether images could change the head or the preprocessing.
+bool needs_trial(const Detector& detector, const PreprocessOptions& typed);
+
+/// Settles how the model is read and how it is fed. The head becomes the reading that behaves like a detector on the
+/// images. It is dropped if it fails there, or if it rests on a guess that they do not confirm; there may be none.
+PreprocessChoice settle(Detector& detector, const PreprocessOptions& typed, const ImageSet& images,
+                        const Workers& workers, Warnings& warnings);
+
+/// For a conversion of a settled model, which may be too broken for a trial of its own. Returns whether its outputs
+/// have the same form, and so got the same reading.
+bool read_like(Detector& conversion, const Detector& settled);
+
+/// Whether such a conversion takes the settled model's preprocessing: nothing of its own says otherwise.
+bool is_fed_like(const Detector& conversion, const PreprocessChoice& own, const Detector& settled,
+                 const PreprocessChoice& settled_choice);
+
+}  // namespace detquant
