@@ -10,14 +10,15 @@
 namespace detquant {
 namespace {
 
-/// Of a photo's side. A tile has half the side of the picture, so this enlarges some objects and shrinks others.
+/// Of a photo's side. A tile is smaller than the picture, so this enlarges some objects and shrinks others.
 constexpr double smallest_crop = 0.35;
 /// Beyond this, stretching a flat photo's contrast shows only its noise.
 constexpr double most_contrast_gain = 8;
+/// These two reach about as far as cameras and their settings differ.
 constexpr double widest_gamma = 1.6;
 constexpr double most_saturation = 2;
-
-double knob(const char* n, double d) { const char* v = getenv(n); return v ? atof(v) : d; }
+/// More tiles would make objects smaller than detectors find.
+constexpr std::size_t most_tiles_a_side = 3;
 
 double between(double low, double high, Random& random) { return low + (high - low) * random.unit(); }
 
@@ -47,7 +48,7 @@ void stretch_levels(Image& image, Random& random) {
 void change_colours(Image& image, Random& random) {
   std::array<std::size_t, 3> order{0, 1, 2};
   for (std::size_t turns = by_chance(random) ? 1 + random.below(5) : 0; turns > 0; --turns) std::ranges::next_permutation(order);
-  const auto saturation = static_cast<float>(std::pow(knob("SAT", most_saturation), between(-0.5, 1, random)));
+  const auto saturation = static_cast<float>(std::pow(most_saturation, between(-0.5, 1, random)));
   for (auto pixel = image.rgb.begin(); pixel != image.rgb.end(); pixel += 3) {
     const std::array<int, 3> levels{pixel[0], pixel[1], pixel[2]};
     const float grey = static_cast<float>(levels[0] + levels[1] + levels[2]) / 3;
@@ -66,7 +67,7 @@ Image varied_tile(const Image& photo, Size size, Random& random) {
 }  // namespace
 
 Image augmented(Size size, const std::function<Image()>& draw, Random& random) {
-  const int tiles_a_side = std::min({1 + static_cast<int>(random.below(knob("TILES", 2))), size.width, size.height});
+  const int tiles_a_side = std::min({1 + static_cast<int>(random.below(most_tiles_a_side)), size.width, size.height});
   const Size tile{(size.width + tiles_a_side - 1) / tiles_a_side, (size.height + tiles_a_side - 1) / tiles_a_side};
   Image picture = grey_image(size);
   for (int place = 0; place < tiles_a_side * tiles_a_side; ++place)

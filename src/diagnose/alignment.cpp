@@ -19,6 +19,8 @@ constexpr std::size_t most_searched = 8;
 constexpr double exact_match = 0.01;
 constexpr double rounded_match = 0.3;
 constexpr double no_error = 1e-3;
+/// Gains and offsets are fitted to rounded values, so an exact operator that passes them on is this far off.
+constexpr double fitted_gain_error = 0.1;
 
 /// Where a tensor of the converted model comes from, in the source's terms.
 struct Descent {
@@ -26,6 +28,7 @@ struct Descent {
   int nodes = 0;    ///< Passed since those.
   int layers = 0;
   bool rounded = false;
+  bool fitted = false;  ///< An origin has gains.
 };
 
 struct Match {
@@ -33,10 +36,10 @@ struct Match {
   Likeness likeness;
   bool inherited = false;  ///< The mapping is that of the tensor that this one restates.
 
+  bool has_gains() const { return !likeness.mapping.channels.empty() && !inherited; }
+
   /// Gains are taken only where they explain far more than the plain values do.
-  double cost() const {
-    return likeness.mapping.channels.empty() || inherited ? likeness.error : 2 * likeness.error + exact_match;
-  }
+  double cost() const { return has_gains() ? 2 * likeness.error + exact_match : likeness.error; }
 };
 
 /// An earlier option stays unless a later one is clearly better.
@@ -62,7 +65,7 @@ class Aligner {
     for (const Value& input : source_.inputs) start.origins.insert(input.name);
     for (const auto& [name, value] : inputs) {
       const bool is_float = value.dtype() == DType::float32;
-      settle(name, value, start, is_float ? match_values(value, options_for(start), exact_match) : std::nullopt);
+      settle(name, value, start, is_float ? match_values(value, options_for(start), start) : std::nullopt);
     }
     for (std::size_t next = 0; next < converted_.nodes.size();) next = visit(converted_.nodes[next]);
     return counterparts_;
@@ -78,7 +81,7 @@ class Aligner {
         const Names options = pinned_.contains(name) ? Names{pinned_.at(name)} : options_for(descent);
         const std::optional<Match> twin = best_twin(node, name, value, options, descent);
         match = choose(name, value, descent, options, twin);
-        if (match && match->likeness.error > no_error) {
+        if (match && match->likeness.error > (match->has_gains() ? fitted_gain_error : no_error)) {
           const Node* blamed = twin ? blame_inputs(node, name, twin->source, match->likeness.error)
                                     : blame_restated(name, match->likeness.error);
           if (blamed) return links_.index(*blamed);
@@ -93,7 +96,7 @@ class Aligner {
     counterparts_.erase(name);
     if (match && !match->inherited) refine(match->likeness.mapping, value, trace_.at(match->source));
     if (match) counterparts_[name] = {match->source, match->likeness.mapping};
-    descents_[name] = match ? Descent{{match->source}} : descent;
+    descents_[name] = match ? Descent{.origins = {match->source}, .fitted = !match->likeness.mapping.channels.empty()} : descent;
     run_.take(name, value, counterparts_, trace_);
     run_.made.clear();
   }
@@ -108,6 +111,7 @@ class Aligner {
       descent.nodes = std::max(descent.nodes, input.nodes);
       descent.layers = std::max(descent.layers, input.layers);
       descent.rounded = descent.rounded || input.rounded;
+      descent.fitted = descent.fitted || input.fitted;
     }
     const bool learned = is_learned(converted_, links_, node);
     ++descent.nodes;
@@ -153,7 +157,8 @@ class Aligner {
     return options;
   }
 
-  std::optional<Match> match_values(const Tensor& value, const Names& options, double tolerance) const {
+  std::optional<Match> match_values(const Tensor& value, const Names& options, const Descent& descent) const {
+    const double close = descent.rounded ? fitted_gain_error : exact_match;
     std::optional<Match> best;
     const auto is_within = [&](double error) { return best && best->likeness.error <= error; };
     for (const std::string& option : options) {
@@ -162,12 +167,13 @@ class Aligner {
     for (const bool search : {false, true}) {
       std::size_t tried = 0;
       for (const std::string& option : options) {
-        if (is_within(search ? std::min(tolerance, 0.1) : 2 * exact_match) || tried == most_searched) break;
+        if (is_within(search ? close : 2 * exact_match) || tried == most_searched) break;
         const std::optional<Likeness> likeness = liken_by_channel(value, trace_.at(option), search);
         tried += likeness ? 1 : 0;
         consider(best, option, likeness);
       }
     }
+    const double tolerance = descent.rounded || descent.fitted ? rounded_match : exact_match;
     return is_within(tolerance) ? best : std::nullopt;
   }
 
@@ -236,7 +242,7 @@ class Aligner {
       if (usual && (usual->cost() < 10 * exact_match || !may_rescale(name, *before))) return usual;
     }
     if (usual && usual->cost() < no_error) return usual;
-    const std::optional<Match> other = match_values(value, options, descent.rounded ? rounded_match : exact_match);
+    const std::optional<Match> other = match_values(value, options, descent);
     if (!usual || !other) return usual ? usual : other;
     return other->cost() < (other->source == usual->source && !before ? 1 : 0.5) * usual->cost() ? other : usual;
   }

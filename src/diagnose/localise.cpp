@@ -24,6 +24,8 @@ constexpr std::size_t most_alike = 4;
 constexpr std::size_t most_standing_out = 3;
 constexpr std::size_t most_ranked = 40;
 constexpr std::size_t most_convolutions_named = 15;
+/// Up to here FP16 holds every whole number. Past twice that, it moves in steps of 4.
+constexpr float largest_whole_half = 2048;
 
 class Search {
  public:
@@ -79,7 +81,8 @@ class Search {
         experiments_, open_, std::max(least_effect, experiments_.effect(open_) / 25), most_ranked, workers));
     take_standing_out(ranked);
     std::set<const Node*> convolutions;
-    for (Culprit& culprit : ranked) {
+    std::map<std::string, std::vector<Culprit>> further;
+    for (const Culprit& culprit : ranked) {
       const bool is_taken = std::ranges::count(open_, culprit.deviations.front()) == 0;
       if (!is_taken && experiments_.effect(open_) < harmless_change) break;
       std::set<const Node*> with_it = convolutions;
@@ -87,8 +90,11 @@ class Search {
                            [](const Node* node) { return node->is("Conv"); });
       if (with_it.size() > most_convolutions_named) continue;
       convolutions = std::move(with_it);
-      if (!is_taken) take(std::move(culprit));
+      if (!is_taken) further[culprit.explanation.cause].push_back(culprit);
+      std::erase_if(open_, [&](std::size_t index) { return std::ranges::count(culprit.deviations, index) > 0; });
     }
+    // None of these stands out, so those of one cause are one finding.
+    for (const auto& [cause, alike] : further) take(merged(alike));
   }
 
  private:
@@ -146,6 +152,24 @@ NameSet source_tensors(const Study& study, const Culprit& culprit) {
   return tensors;
 }
 
+/// An export keeps classes apart for its NMS by adding thousands to their boxes, and counts candidates in floats. No
+/// experiment reaches there, but FP16 is plainly wrong where it no longer holds whole numbers.
+std::optional<Finding> halves_after_candidates(const Study& study, const Experiments& experiments) {
+  for (std::size_t index = 0; index < study.deviations.size(); ++index) {
+    if (experiments.reaches(index)) continue;
+    const Suspect suspect(study, index);
+    std::optional<Explanation> explanation = explain_overflow(suspect);
+    const auto is_large = [](float value) { return std::abs(value) > 2 * largest_whole_half; };
+    if (!explanation && std::ranges::any_of(suspect.wanted.values<float>(), is_large))
+      explanation = explain_half_rounding(suspect);
+    if (!explanation) continue;
+    Finding finding = finding_of(study, {{index}, *explanation}, std::nullopt, std::nullopt);
+    finding.evidence = "It lies where the model chooses among its candidates, and its inputs were right";
+    return finding;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 Localised localise(const Study& study, const Experiments& experiments, bool damaged, const Workers& workers) {
@@ -171,6 +195,7 @@ Localised localise(const Study& study, const Experiments& experiments, bool dama
   if (result.findings.size() == 1) result.recovered = result.findings.front().recovered;
   if (result.findings.size() > 1 && before > 0)
     result.recovered = std::max(0.0, 1 - *experiments.change_with(all) / *before);
+  if (const auto finding = halves_after_candidates(study, experiments)) result.findings.push_back(*finding);
   return result;
 }
 

@@ -15,6 +15,8 @@ constexpr std::size_t elements_sampled = 8192;
 constexpr std::size_t pixels_sampled = 192;
 /// With fewer, any two channels are a line apart.
 constexpr std::int64_t fewest_pixels = 16;
+/// Of a channel's variance. Rounding to 8 bits leaves more of it explained.
+constexpr double alike_share = 0.98;
 constexpr std::size_t highest_permuted_rank = 5;
 
 bool same_pixels(const Shape& one, const Shape& other) {
@@ -65,6 +67,22 @@ struct CentredPixels {
     return varies() && other.varies() ? std::fmax(0, std::pow(times(other), 2) / (squares * other.squares)) : 0;
   }
 };
+
+/// The pixels of two channels where the first is not at an end of its range. Clipped values would flatten a line. A
+/// range that ends at 0 is a Relu's, and that bend is what tells its result from its input.
+std::pair<CentredPixels, CentredPixels> unclipped(std::span<const float> own, std::span<const float> wanted,
+                                                  std::size_t step) {
+  const auto [low, high] = std::ranges::minmax(own);
+  std::vector<float> ours;
+  std::vector<float> theirs;
+  for (std::size_t index = 0; index < own.size(); index += step) {
+    if ((own[index] == low && low != 0) || own[index] == high) continue;
+    ours.push_back(own[index]);
+    theirs.push_back(wanted[index]);
+  }
+  if (std::ssize(ours) < fewest_pixels) return {{own, step}, {wanted, step}};
+  return {{ours, 1}, {theirs, 1}};
+}
 
 std::vector<CentredPixels> sample_channels(const Tensor& map) {
   const std::size_t step = sampling_step(map.shape()[2] * map.shape()[3], pixels_sampled);
@@ -128,8 +146,13 @@ std::optional<Likeness> liken_by_channel(const Tensor& own, const Tensor& wanted
     if (!search) next = index;
     // Channels mostly come in runs, so the one after the last match is tried first.
     std::pair best{ours[index].explains(theirs[next]), next};
-    for (std::size_t other = 0; search && ours[index].varies() && best.first < 0.98 && other < theirs.size(); ++other)
+    for (std::size_t other = 0; search && ours[index].varies() && best.first < alike_share && other < theirs.size(); ++other)
       best = std::max(best, {ours[index].explains(theirs[other]), other});
+    if (!search && best.first < alike_share) {
+      const std::span<const float> plane = plane_of(own, index);
+      const auto [inner, other] = unclipped(plane, plane_of(wanted, index), sampling_step(plane.size(), pixels_sampled));
+      best.first = std::max(best.first, inner.explains(other));
+    }
     next = (best.second + 1) % theirs.size();
     if (best.first > 0.5 || !search) likeness.mapping.channels[index].source = best.second;
     if (ours[index].varies() || (!search && theirs[index].varies())) unexplained.push_back(1 - best.first);
@@ -147,8 +170,7 @@ void refine(Mapping& mapping, const Tensor& own, const Tensor& wanted) {
   for (std::int64_t index = 0; index < std::ssize(mapping.channels); ++index) {
     Mapping::Channel& channel = mapping.channels[index];
     if (!channel.source) continue;
-    const CentredPixels ours(plane_of(own, index), 1);
-    const CentredPixels theirs(plane_of(wanted, *channel.source), 1);
+    const auto [ours, theirs] = unclipped(plane_of(own, index), plane_of(wanted, *channel.source), 1);
     const double gain = ours.times(theirs) / theirs.squares;
     channel = ours.explains(theirs) > 0.5 ? Mapping::Channel{channel.source, static_cast<float>(gain),
                                                              static_cast<float>(ours.mean - gain * theirs.mean)}

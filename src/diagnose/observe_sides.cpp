@@ -77,6 +77,7 @@ void observe_model(Comparison& comparison, const Workers& workers, Warnings& war
 DetectionOptions thresholds_behind(const std::vector<Detections>& reported) {
   DetectionOptions options{.conf = 0.5F, .iou = 0.3F};
   for (const Detections& image : reported) {
+    if (image.empty()) continue;
     options.conf = std::min(options.conf, image.back().score);
     const auto best = std::span(image).first(std::min<std::size_t>(image.size(), options.max_det));
     for (const Detection& one : best) {
@@ -87,6 +88,23 @@ DetectionOptions thresholds_behind(const std::vector<Detections>& reported) {
     }
   }
   return {std::max(DetectionOptions().conf, options.conf - 1e-4F), std::min(options.iou, 0.7F)};
+}
+
+bool has_nms(const Side& side) {
+  return side.detector && side.detector->head && side.detector->head->summary.selection == "nms";
+}
+
+/// A model with an NMS inside has thresholds of its own, which are a choice and no fault. The other is held to them.
+void share_thresholds(Comparison& comparison, const Workers& workers) {
+  if (!comparison.source.detector || !comparison.converted.detector) return;
+  if (has_nms(comparison.source) == has_nms(comparison.converted)) return;
+  const bool in_source = has_nms(comparison.source);
+  const Side& other = in_source ? comparison.converted : comparison.source;
+  if (!other.detector->head) return;
+  const DetectionOptions thresholds = thresholds_behind(in_source ? comparison.source_found : comparison.converted_found);
+  comparison.conf = std::max(comparison.conf, thresholds.conf);
+  (in_source ? comparison.converted_found : comparison.source_found) =
+      by_own_head(other, comparison.data.images, thresholds, workers);
 }
 
 /// Category ids are COCO's, or the classes counted from 0 or from 1. An id that is none gets the class after the last.
@@ -156,6 +174,7 @@ void observe_sides(Comparison& comparison, const Workers& workers, Warnings& war
     comparison.source_found = by_own_head(source, images, {}, workers);
     if (converted.dump) comparison.converted_found = by_head_of(source, converted, images, workers);
     if (converted.detector) observe_model(comparison, workers, warnings);
+    share_thresholds(comparison, workers);
   }
   for (std::size_t image = 0; image < images.size(); ++image)
     comparison.distances.push_back(

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "diagnose/alignment.hpp"
+#include "diagnose/read_range.hpp"
 #include "diagnose/saturation.hpp"
 #include "graph/edit.hpp"
 #include "runtime/trace.hpp"
@@ -74,8 +75,13 @@ void list_layers(Study& study, const GuidedRun& guided, const Tensors& trace) {
     const auto& [source, mapping] = study.counterparts.at(name);
     const Tensor& wanted = trace.at(source);
     if (!mapping.suits(free.at(name).shape(), wanted.shape())) continue;
-    study.layers.push_back({source, name, error_between(guided.made.at(name), wanted),
-                            error_between(mapping.to_source(free.at(name), wanted), wanted)});
+    // The converted model may have a copy of a tensor for its Sigmoid alone.
+    const ValueRange there = range_read(study.source, study.source_links, source);
+    const ValueRange here = range_read(*study.converted, *study.converted_links, name);
+    const ValueRange read{std::max(there.low, here.low), std::min(there.high, here.high)};
+    const auto error_of = [&](const Tensor& got) { return error_between(within_range(got, wanted, read), wanted); };
+    study.layers.push_back(
+        {source, name, error_of(guided.made.at(name)), error_of(mapping.to_source(free.at(name), wanted))});
   }
 }
 

@@ -11,11 +11,17 @@ namespace {
 
 constexpr const char* float_fix =
     "Leave these nodes in float, or run `detquant quantize` on the source, which gives each channel its own range";
+constexpr const char* wider_fix =
+    "Widen the range: calibrate on more images, like those that the model will see, and by min-max rather than entropy "
+    "or a percentile";
+/// With less of the error left, clipping makes over half of its square, and so more than the rounding does.
+constexpr double clipping_share = 0.7;
 
 /// What a rounding's codes can hold, and their step.
 struct Held {
   ValueRange range;
   double step = 0;
+  bool is_by_channel = false;
 };
 
 /// Read from the values, so that it holds for dumps and for rescaled channels too.
@@ -40,7 +46,7 @@ std::optional<Held> held_by(const Suspect& suspect) {
   const Tensor* zero = graph.constant_input(*rounding, 2);
   if (!coding || !suspect.study.counterparts.at(suspect.deviation.converted).mapping.channels.empty()) {
     const auto [low, high] = std::ranges::minmax(suspect.got.values<float>());
-    return Held{{low, high}, (high - low) / 255};
+    return Held{{low, high}, (high - low) / 255, true};
   }
   const DType type = zero ? zero->dtype() : DType::uint8;
   const double codes = std::exp2(8 * size_of(type));
@@ -61,6 +67,18 @@ std::optional<double> middle_codes(const Tensor& wanted, double step) {
   }
   std::ranges::sort(codes);
   return std::ceil(codes[codes.size() / 2]);
+}
+
+/// The source's values, each channel cut off where the converted one ends. Rescaled channels each have their own range.
+std::vector<float> clipped_by_channel(const Suspect& suspect) {
+  const Shape& shape = suspect.wanted.shape();
+  std::vector<float> guess = suspect.wanted.floats();
+  const std::size_t area = shape.size() == 4 ? shape[2] * shape[3] : guess.size();
+  for (std::size_t start = 0; start < guess.size(); start += area) {
+    const auto [low, high] = std::ranges::minmax(suspect.got.values<float>().subspan(start, area));
+    for (float& value : std::span(guess).subspan(start, area)) value = std::clamp(value, low, high);
+  }
+  return guess;
 }
 
 }  // namespace
@@ -87,15 +105,16 @@ std::optional<Explanation> explain_range(const Suspect& suspect) {
     return static_cast<float>(std::clamp<double>(value, range.low, range.high));
   };
   const bool clips = held || suspect.converted_node({"Clip"}) || !suspect.study.converted;
-  if (clips && suspect.unexplained_by(clipped) < (held ? 0.7 : explained_share)) {
+  if (clips && suspect.unexplained_by(clipped) < (held ? clipping_share : explained_share)) {
     return Explanation{"clipped_range",
                        fmt::format("its range of {:.3g} to {:.3g} cuts off values that span {:.3g} to {:.3g}",
                                    range.low, range.high, low, high),
-                       "Widen the range: calibrate on more images, like those that the model will see, and by min-max "
-                       "rather than entropy or a percentile",
-                       true, range};
+                       wider_fix, true, range};
   }
   if (!held) return std::nullopt;
+  if (held->is_by_channel && suspect.unexplained_by(clipped_by_channel(suspect)) < clipping_share)
+    return Explanation{"clipped_range", "its channels have ranges of their own, which cut off their largest values",
+                       wider_fix, true, range};
   std::string message = fmt::format("8 bits are too coarse for it: one step is {:.3g}", held->step);
   if (const auto codes = middle_codes(suspect.wanted, held->step))
     message += fmt::format(", so half of its channels get at most {:g} codes", *codes);
