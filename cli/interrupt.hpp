@@ -7,8 +7,8 @@
 
 namespace detquant::cli {
 
-/// While it lives, Ctrl-C, SIGTERM, SIGHUP or SIGPIPE cancels the verb at its next step, so that the verb removes its unfinished files.
-/// The signal then takes its course. A second Ctrl-C or SIGTERM does so at once.
+/// While it lives, Ctrl-C, SIGTERM, SIGHUP or SIGPIPE cancels the verb at its next step, so that the verb removes its
+/// unfinished files. The signal then takes its course. A second Ctrl-C or SIGTERM does so at once.
 class DeferredInterrupt {
  public:
   explicit DeferredInterrupt(RunOptions& run);

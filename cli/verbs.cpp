@@ -91,7 +91,8 @@ void add_inspect(CLI::App& app, Console& console) {
   const auto options = std::make_shared<InspectOptions>();
   CLI::App& verb = *app.add_subcommand("inspect", "Show a model's inputs, outputs, head, preprocessing and decode");
   add_model(verb, "MODEL", options->model);
-  add_images(verb, "IMAGES", options->images, "What to try the head and the preprocessing on, and to measure the ranges on");
+  add_images(verb, "IMAGES", options->images,
+             "What to try the head and the preprocessing on, and to measure the ranges on");
   verb.add_option("--save", options->save, "Save the description as YAML, to edit and pass with --describe")
       ->type_name("FILE");
   verb.add_flag("--cuts", options->cuts, "List the narrow places, with each side's share of the work");
@@ -131,8 +132,9 @@ void add_export(CLI::App& app, Console& console) {
   add_overwrite_flag(verb, options->run);
   add_run_flags(verb, options->run, console);
   verb.callback([options, &console] {
- const DeferredInterrupt interrupt(options->run);
- console.print(export_model(*options)); });
+    const DeferredInterrupt interrupt(options->run);
+    console.print(export_model(*options));
+  });
 }
 
 void add_convert(CLI::App& app, Console& console) {
@@ -147,8 +149,9 @@ void add_convert(CLI::App& app, Console& console) {
   add_overwrite_flag(verb, options->run);
   add_run_flags(verb, options->run, console);
   verb.callback([options, &console] {
- const DeferredInterrupt interrupt(options->run);
- finish(convert(*options), console); });
+    const DeferredInterrupt interrupt(options->run);
+    finish(convert(*options), console);
+  });
 }
 
 void add_slice(CLI::App& app, Console& console) {
@@ -267,8 +270,9 @@ void add_bench(CLI::App& app, Console& console) {
   verb.add_option("--rounds", options->rounds, "How often to time each model")->capture_default_str();
   add_run_flags(verb, options->run, console);
   verb.callback([options, &console] {
- const DeferredInterrupt interrupt(options->run);
- console.print(bench(*options)); });
+    const DeferredInterrupt interrupt(options->run);
+    console.print(bench(*options));
+  });
 }
 
 }  // namespace

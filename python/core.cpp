@@ -119,7 +119,8 @@ void bind_option_groups(nb::module_& module) {
   nb::class_<RunOptions>(module, "Run")
       .def(
           "__init__",
-          [](RunOptions* self, int threads, std::optional<Runtime> runtime, const std::string& provider, bool overwrite) {
+          [](RunOptions* self, int threads, std::optional<Runtime> runtime, const std::string& provider,
+             bool overwrite) {
             new (self) RunOptions{.threads = threads, .runtime = runtime, .provider = provider, .overwrite = overwrite};
           },
           nb::arg("threads"), nb::arg("runtime").none(), nb::arg("provider"), nb::arg("overwrite"));
@@ -237,12 +238,15 @@ nb::tuple run_export(nb::handle model, const std::filesystem::path& weights, con
 }
 
 nb::tuple run_convert(nb::handle model, const std::filesystem::path& weights, const std::filesystem::path& output,
-                      const nb::iterable& images, bool raw, std::optional<Size> size, const DescriptionOptions& description, const RunOptions& run,
-                      nb::handle progress) {
-  return run_verb<convert>(
-      ConvertOptions{
-          .model = to_model(model, weights), .output = output, .raw = raw, .size = size, .description = description, .images = to_images(images)},
-      run, progress);
+                      const nb::iterable& images, bool raw, std::optional<Size> size,
+                      const DescriptionOptions& description, const RunOptions& run, nb::handle progress) {
+  return run_verb<convert>(ConvertOptions{.model = to_model(model, weights),
+                                          .output = output,
+                                          .raw = raw,
+                                          .size = size,
+                                          .description = description,
+                                          .images = to_images(images)},
+                           run, progress);
 }
 
 nb::tuple run_slice(nb::handle model, const std::filesystem::path& weights, const std::vector<std::string>& from,
@@ -292,8 +296,8 @@ void bind_verbs(nb::module_& module) {
   module.def("export", run_export, arg("model"), arg("weights"), arg("images"), arg("output"), arg("nms"),
              arg("target").none(), arg("preprocess_inside"), arg("conf"), arg("iou"), arg("max_det"),
              arg("description"), arg("preprocess"), arg("run"), arg("progress").none());
-  module.def("convert", run_convert, arg("model"), arg("weights"), arg("output"), arg("images"), arg("raw"), arg("size").none(),
-             arg("description"), arg("run"), arg("progress").none());
+  module.def("convert", run_convert, arg("model"), arg("weights"), arg("output"), arg("images"), arg("raw"),
+             arg("size").none(), arg("description"), arg("run"), arg("progress").none());
   module.def("slice", run_slice, arg("model"), arg("weights"), arg("from_"), arg("to"), arg("at"), arg("output"),
              arg("size").none(), arg("description"), arg("run"), arg("progress").none());
   module.def("compare", run_compare, arg("source"), arg("weights"), arg("converted"), arg("images"),

@@ -21,9 +21,9 @@ struct HeadSummary {
   std::optional<std::string> boxes;
   std::optional<bool> normalised;  ///< Those boxes are fractions of the input's size.
   std::vector<float> scale_x_y;  ///< For undecoded Darknet heads, for each level: how far a centre may leave its cell.
-  std::optional<bool> new_coords;  ///< For the same: they hold sigmoids already, and sizes are squares.
-  std::vector<int> class_columns;  ///< For undecoded heads: the first column of classes, and the one after the last.
-  std::optional<bool> softmax;     ///< For undecoded YOLO heads: a softmax makes the class scores, as in YOLOv2.
+  std::optional<bool> new_coords;    ///< For the same: they hold sigmoids already, and sizes are squares.
+  std::vector<int> class_columns;    ///< For undecoded heads: the first column of classes, and the one after the last.
+  std::optional<bool> softmax;       ///< For undecoded YOLO heads: a softmax makes the class scores, as in YOLOv2.
   std::optional<float> cell_offset;  ///< Where in its cell a box is measured from: 0 is the corner, 0.5 the middle.
   std::vector<float> variances;      ///< For offsets from priors: what x, y, width and height are multiplied by.
   std::optional<bool> y_first;       ///< For the same: y comes before x, and the height before the width.

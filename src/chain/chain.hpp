@@ -6,10 +6,10 @@
 #include <memory>
 #include <optional>
 
-#include "core/fail.hpp"
-#include "detquant/preprocess.hpp"
 #include "core/draft.hpp"
+#include "core/fail.hpp"
 #include "core/job.hpp"
+#include "detquant/preprocess.hpp"
 #include "graph/graph.hpp"
 
 namespace detquant {

@@ -63,7 +63,9 @@ Value as_inferred(const Part& part, const std::string& tensor) {
   return found != values.end() && found->shape ? *found : declared(part, tensor);
 }
 
-void check_joint(const Chain& chain, const Part& part, const Value& input, Warnings& warnings) {
+/// The codings of what a joint is given and of what it hands on, if they differ.
+std::optional<std::pair<Coding, Coding>> check_joint(const Chain& chain, const Part& part, const Value& input,
+                                                     Warnings& warnings) {
   const PartPort& source = part.sources.at(input.name);
   const Part& maker = chain.part(source.part);
   const auto fit = [&](const Value& output) {
@@ -79,11 +81,26 @@ void check_joint(const Chain& chain, const Part& part, const Value& input, Warni
   }
   const auto given = edge_coding(maker.graph, Links(maker.graph), output);
   const auto taken = edge_coding(part.graph, Links(part.graph), input);
-  if (!given || !taken || given == taken) return;
+  if (!given || !taken || given == taken) return std::nullopt;
   warnings.push_back(fmt::format(
-      "{}: {} gives codes with the scale {:g} and the zero point {}, but {}.{} reads them with {:g} and {}. They were "
-      "passed straight through, which is wrong: quantize the float chain as one, with --io",
+      "{}: {} gives codes with the scale {:g} and the zero point {}, but {}.{} reads them with {:g} and {}. They are "
+      "rescaled here, and your code must do the same; or quantize the float chain as one, with --io",
       chain.label, source.text(), given->scale, given->zero, part.name, input.name, taken->scale, taken->zero));
+  return std::pair(*given, *taken);
+}
+
+/// Adds the nodes that turn codes into those of another coding, and returns their result.
+std::string rescaled(Graph& graph, std::string codes, const std::string& joint, DType dtype,
+                     const std::pair<Coding, Coding>& codings) {
+  for (const auto& [op, coding] : {std::pair("DequantizeLinear", codings.first), {"QuantizeLinear", codings.second}}) {
+    const std::string name = fmt::format("{}.{}", joint, op);
+    graph.constants[name + ".scale"] = Tensor::scalar(coding.scale);
+    graph.constants[name + ".zero"] = dtype == DType::int8 ? Tensor::scalar(static_cast<std::int8_t>(coding.zero))
+                                                           : Tensor::scalar(static_cast<std::uint8_t>(coding.zero));
+    graph.nodes.push_back({op, {codes, name + ".scale", name + ".zero"}, {name}, {}, name});
+    codes = name;
+  }
+  return codes;
 }
 
 /// The part under the names that it has in the merged graph.
@@ -119,16 +136,15 @@ Merged merge(const Chain& chain, Joints joints, Warnings& warnings) {
         graph.inputs.push_back(own.inputs[index]);
         continue;
       }
-      check_joint(chain, part, input, warnings);
+      const auto codings = check_joint(chain, part, input, warnings);
       if (joints == Joints::marked && size_of(input.dtype) == 1 && input.dtype != DType::boolean)
         fail("{}: its parts pass each other codes, so it is quantized already. Pass the float chain", chain.label);
       const PartPort& source = part.sources.at(input.name);
       const bool is_marked = joints == Joints::marked && chain.part(source.part).gives(source.tensor);
-      graph.nodes.push_back({"Identity",
-                             {merged.names.at(source)},
-                             {own.inputs[index].name},
-                             {},
-                             fmt::format("{}{}.{}", is_marked ? joint_mark : "joint.", part.name, input.name)});
+      const std::string joint = fmt::format("{}{}.{}", is_marked ? joint_mark : "joint.", part.name, input.name);
+      std::string given = merged.names.at(source);
+      if (codings) given = rescaled(graph, given, joint, input.dtype, *codings);
+      graph.nodes.push_back({"Identity", {given}, {own.inputs[index].name}, {}, joint});
     }
     std::ranges::move(own.nodes, std::back_inserter(graph.nodes));
     graph.constants.merge(own.constants);
@@ -158,6 +174,8 @@ Engine running_parts(Engine engine, const Chain& chain) {
     for (const Value& output : part.graph.outputs) stage.names[output.name] = names.at({part.name, output.name});
     for (const Value& input : part.graph.inputs) {
       const bool is_fed = part.sources.contains(input.name);
+      // Only the merged graph rescales codes.
+      if (Warnings said_already; is_fed && check_joint(chain, part, input, said_already)) return engine;
       stage.names[input.name] = names.at(is_fed ? part.sources.at(input.name) : PartPort{part.name, input.name});
     }
   }

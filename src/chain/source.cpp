@@ -7,7 +7,8 @@ namespace detquant {
 namespace {
 
 std::uint32_t origin_of(const ModelSource& source) {
-  if (const std::optional<Stamp> stamp = source.bytes ? stamp_in(*source.bytes) : stamp_of(source.path)) return stamp->origin;
+  if (const std::optional<Stamp> stamp = source.bytes ? stamp_in(*source.bytes) : stamp_of(source.path))
+    return stamp->origin;
   if (source.bytes) return checksum(*source.bytes);
   std::uint32_t sum = 0;
   for (const std::filesystem::path& file : source_files(source)) {

@@ -49,7 +49,8 @@ fs::path Draft::add(const fs::path& target) {
   const fs::path folder = nearest_folder(target.parent_path());
   const ScratchFolder& hidden = hidden_.try_emplace(folder, folder.empty() ? "." : folder).first->second;
   const fs::path draft = hidden.path() / "new" / target.lexically_relative(folder);
-  if (!targets_.emplace(draft, target).second) fail("{}: two of the inputs would both be written to it", target.string());
+  if (!targets_.emplace(draft, target).second)
+    fail("{}: two of the inputs would both be written to it", target.string());
   std::error_code error;
   fs::create_directories(draft.parent_path(), error);
   if (error) fail("{}: cannot write it: {}", target.string(), error.message());

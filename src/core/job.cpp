@@ -51,7 +51,8 @@ void Job::claim(const fs::path& file, bool is_own) const {
 bool opens_with(const fs::path& file, std::string_view opening) {
   std::string start(opening.size(), '\0');
   std::error_code unreadable;
-  if (fs::is_regular_file(file, unreadable)) std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
+  if (fs::is_regular_file(file, unreadable))
+    std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
   return start == opening;
 }
 

@@ -77,7 +77,8 @@ std::string read_ending(const std::filesystem::path& file, std::size_t most) {
   std::error_code unreadable;
   const std::uintmax_t size = std::filesystem::file_size(file, unreadable);
   std::string bytes(unreadable ? 0 : std::min<std::uintmax_t>(size, most), '\0');
-  if (!bytes.empty()) std::ifstream(file, std::ios::binary).seekg(size - bytes.size()).read(bytes.data(), std::ssize(bytes));
+  if (!bytes.empty())
+    std::ifstream(file, std::ios::binary).seekg(size - bytes.size()).read(bytes.data(), std::ssize(bytes));
   return bytes;
 }
 
@@ -102,7 +103,8 @@ std::string stamped(std::string bytes, const Stamp& stamp) {
 void stamp_video(const std::filesystem::path& file, const Stamp& stamp) {
   const std::string extension = extension_of(file);
   std::string padding;  // Each format's own element for bytes that mean nothing.
-  if (extension == ".mp4" || extension == ".mov" || extension == ".m4v") padding = big_endian(stamp_size + 8, 4) + "free";
+  if (extension == ".mp4" || extension == ".mov" || extension == ".m4v")
+    padding = big_endian(stamp_size + 8, 4) + "free";
   if (extension == ".mkv" || extension == ".webm") padding = "\xEC" + big_endian(0x80 + stamp_size, 1);
   if (extension == ".avi") padding = "JUNK" + big_endian(stamp_size, 1) + "\0\0\0"s;
   if (padding.empty()) return;

@@ -26,7 +26,8 @@ bool by_chance(Random& random) { return (random.bits() & 1U) != 0; }
 
 Image random_crop(const Image& photo, Random& random) {
   const double share = between(smallest_crop, 1, random);
-  Image crop = grey_image({std::max(1, static_cast<int>(share * photo.width)), std::max(1, static_cast<int>(share * photo.height))});
+  Image crop = grey_image(
+      {std::max(1, static_cast<int>(share * photo.width)), std::max(1, static_cast<int>(share * photo.height))});
   const auto left = static_cast<int>(random.below(photo.width - crop.width + 1));
   const auto top = static_cast<int>(random.below(photo.height - crop.height + 1));
   paste(photo, crop, -left, -top);
@@ -47,13 +48,15 @@ void stretch_levels(Image& image, Random& random) {
 /// Gives it another saturation, and half of the time its channels in another order.
 void change_colours(Image& image, Random& random) {
   std::array<std::size_t, 3> order{0, 1, 2};
-  for (std::size_t turns = by_chance(random) ? 1 + random.below(5) : 0; turns > 0; --turns) std::ranges::next_permutation(order);
+  for (std::size_t turns = by_chance(random) ? 1 + random.below(5) : 0; turns > 0; --turns)
+    std::ranges::next_permutation(order);
   const auto saturation = static_cast<float>(std::pow(most_saturation, between(-0.5, 1, random)));
   for (auto pixel = image.rgb.begin(); pixel != image.rgb.end(); pixel += 3) {
     const std::array<int, 3> levels{pixel[0], pixel[1], pixel[2]};
     const float grey = static_cast<float>(levels[0] + levels[1] + levels[2]) / 3;
     for (std::size_t channel = 0; channel < 3; ++channel)
-      pixel[channel] = static_cast<std::uint8_t>(std::clamp(grey + saturation * (levels[order[channel]] - grey), 0.F, 255.F));
+      pixel[channel] =
+          static_cast<std::uint8_t>(std::clamp(grey + saturation * (levels[order[channel]] - grey), 0.F, 255.F));
   }
 }
 
@@ -71,7 +74,8 @@ Image augmented(Size size, const std::function<Image()>& draw, Random& random) {
   const Size tile{(size.width + tiles_a_side - 1) / tiles_a_side, (size.height + tiles_a_side - 1) / tiles_a_side};
   Image picture = grey_image(size);
   for (int place = 0; place < tiles_a_side * tiles_a_side; ++place)
-    paste(varied_tile(draw(), tile, random), picture, place % tiles_a_side * tile.width, place / tiles_a_side * tile.height);
+    paste(varied_tile(draw(), tile, random), picture, place % tiles_a_side * tile.width,
+          place / tiles_a_side * tile.height);
   return picture;
 }
 

@@ -21,13 +21,15 @@ Colour random_colour(Random& random) { return {255 * random.unit(), 255 * random
 /// An ellipse that is lit from the top left. A high power makes it a rounded box.
 void draw_blob(Image& image, double x, double y, double across, double down, const Colour& colour, double power = 2) {
   for (int row = std::max(0, static_cast<int>(y - down)); row < std::min<double>(image.height, y + down); ++row) {
-    for (int column = std::max(0, static_cast<int>(x - across)); column < std::min<double>(image.width, x + across); ++column) {
+    for (int column = std::max(0, static_cast<int>(x - across)); column < std::min<double>(image.width, x + across);
+         ++column) {
       const double right = (column - x) / across;
       const double below = (row - y) / down;
       if (std::pow(std::abs(right), power) + std::pow(std::abs(below), power) > 1) continue;
       const double light = 1 - 0.25 * std::hypot(right + 0.3, below + 0.3);
       for (std::size_t channel = 0; channel < 3; ++channel)
-        image.rgb[3 * (static_cast<std::size_t>(row) * image.width + column) + channel] = std::lround(light * colour[channel]);
+        image.rgb[3 * (static_cast<std::size_t>(row) * image.width + column) + channel] =
+            std::lround(light * colour[channel]);
     }
   }
 }
@@ -45,7 +47,8 @@ void draw_figure(Image& image, double x, double y, double head, Random& random) 
   draw_blob(image, x, y + 3 * head, 1.35 * head, 1.9 * head, shirt, 3);
   draw_blob(image, x, y - 0.3 * head, 1.05 * head, 1.1 * head, dark);
   draw_blob(image, x, y + 0.1 * head, 0.9 * head, 1.15 * head, skin);
-  for (const double side : {-1, 1}) draw_blob(image, x + 0.38 * side * head, y - 0.1 * head, 0.18 * head, 0.1 * head, dark);
+  for (const double side : {-1, 1})
+    draw_blob(image, x + 0.38 * side * head, y - 0.1 * head, 0.18 * head, 0.1 * head, dark);
   draw_blob(image, x, y + 0.3 * head, 0.14 * head, 0.14 * head, {200, 140, 115});
   draw_blob(image, x, y + 0.7 * head, 0.33 * head, 0.09 * head, {170, 70, 70});
 }

@@ -25,12 +25,14 @@ void append(Paths& paths, const Paths& more) { paths.insert(paths.end(), more.be
 
 /// The name counts too, so that a damaged image is reported rather than passed over.
 bool is_image(const fs::path& path) {
-  return has_image_extension(path) || extension_of(path) == ".tif" || extension_of(path) == ".tiff" || starts_like_image(path);
+  return has_image_extension(path) || extension_of(path) == ".tif" || extension_of(path) == ".tiff" ||
+         starts_like_image(path);
 }
 
 /// A camera's raw file is a TIFF, but the image that it starts with is a thumbnail.
 bool is_other_image(const fs::path& path) {
-  constexpr std::array extensions{".arw", ".avif", ".cr2", ".dng", ".gif", ".heic", ".heif", ".jp2", ".jxl", ".nef", ".pgm", ".ppm"};
+  constexpr std::array extensions{".arw",  ".avif", ".cr2", ".dng", ".gif", ".heic",
+                                  ".heif", ".jp2",  ".jxl", ".nef", ".pgm", ".ppm"};
   return std::ranges::count(extensions, extension_of(path)) > 0;
 }
 
@@ -93,8 +95,10 @@ Paths files_at(const fs::path& path) {
   if (is_image(path) || is_video(path)) return {path};
   constexpr std::array list_extensions{"", ".txt", ".lst", ".list"};
   if (std::ranges::count(list_extensions, extension_of(path)) > 0) return files_in_list(path);
-  fail("{}: expected a JPEG, PNG, BMP, TIFF or WebP image, a video, a folder, a .txt file that lists images, or a data.yaml",
-       path.string());
+  fail(
+      "{}: expected a JPEG, PNG, BMP, TIFF or WebP image, a video, a folder, a .txt file that lists images, or a "
+      "data.yaml",
+      path.string());
 }
 
 Paths files_in_split(const DataYaml& data, Split split) {

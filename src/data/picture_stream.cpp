@@ -10,7 +10,8 @@ namespace detquant {
 
 namespace fs = std::filesystem;
 
-PictureStream::PictureStream(const std::vector<ImageSource>& sources, std::optional<std::size_t> limit, Warnings& warnings) {
+PictureStream::PictureStream(const std::vector<ImageSource>& sources, std::optional<std::size_t> limit,
+                             Warnings& warnings) {
   if (sources.empty()) fail("no images were given");
   const std::size_t most = limit.value_or(std::numeric_limits<std::size_t>::max());
   const auto add = [&](const auto& part, std::size_t pictures) {

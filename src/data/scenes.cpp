@@ -21,12 +21,14 @@ Thumbnail::Thumbnail(const Image& image) : levels_(thumbnail_side * thumbnail_si
   std::vector<float> counts(levels_.size());
   for (std::size_t row = 0; row < static_cast<std::size_t>(image.height); ++row) {
     for (std::size_t column = 0; column < static_cast<std::size_t>(image.width); ++column) {
-      const std::size_t cell = row * thumbnail_side / image.height * thumbnail_side + column * thumbnail_side / image.width;
+      const std::size_t cell =
+          row * thumbnail_side / image.height * thumbnail_side + column * thumbnail_side / image.width;
       levels_[cell] += image.rgb[3 * (row * image.width + column) + 1];  // Green is most of the brightness.
       counts[cell] += 1;
     }
   }
-  std::ranges::transform(levels_, counts, levels_.begin(), [](float sum, float count) { return sum / std::max(count, 1.F); });
+  std::ranges::transform(levels_, counts, levels_.begin(),
+                         [](float sum, float count) { return sum / std::max(count, 1.F); });
   const float mean = std::reduce(levels_.begin(), levels_.end()) / levels_.size();
   for (float& level : levels_) level -= mean;
   const float length = std::sqrt(std::transform_reduce(levels_.begin(), levels_.end(), levels_.begin(), 0.F));

@@ -42,16 +42,18 @@ struct TiffSource {
 };
 
 std::unique_ptr<TIFF, decltype(&TIFFClose)> open_tiff(TiffSource& source) {
-  const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);
+  const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(TIFFOpenOptionsAlloc(),
+                                                                                 TIFFOpenOptionsFree);
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), TiffSource::note, &source);
   TIFFOpenOptionsSetWarningHandlerExtR(
       options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
   TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), tmsize_t{1} << 30U);  // As much as the largest image takes.
-  return {TIFFClientOpenExt(
-              "", "rm", &source, TiffSource::read, [](thandle_t, void*, tmsize_t) { return tmsize_t{0}; },
-              TiffSource::seek, [](thandle_t) { return 0; },
-              [](thandle_t handle) { return toff_t{TiffSource::of(handle).bytes.size()}; }, nullptr, nullptr, options.get()),
-          TIFFClose};
+  return {
+      TIFFClientOpenExt(
+          "", "rm", &source, TiffSource::read, [](thandle_t, void*, tmsize_t) { return tmsize_t{0}; }, TiffSource::seek,
+          [](thandle_t) { return 0; }, [](thandle_t handle) { return toff_t{TiffSource::of(handle).bytes.size()}; },
+          nullptr, nullptr, options.get()),
+      TIFFClose};
 }
 
 }  // namespace
@@ -67,7 +69,8 @@ Image decode_tiff(std::string_view bytes, const std::string& name) {
   TIFFGetField(tiff.get(), TIFFTAG_IMAGEWIDTH, &width);
   TIFFGetField(tiff.get(), TIFFTAG_IMAGELENGTH, &height);
   TIFFGetField(tiff.get(), TIFFTAG_ORIENTATION, &orientation);
-  Image image = blank_image(std::min<std::uint32_t>(width, INT32_MAX), std::min<std::uint32_t>(height, INT32_MAX), name);
+  Image image =
+      blank_image(std::min<std::uint32_t>(width, INT32_MAX), std::min<std::uint32_t>(height, INT32_MAX), name);
   std::vector<std::uint32_t> pixels(image.rgb.size() / 3);
   // In the file's own order, since libtiff can flip an image but not turn it.
   if (TIFFReadRGBAImageOriented(tiff.get(), width, height, pixels.data(), orientation, 1) == 0) refuse();

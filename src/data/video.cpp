@@ -64,9 +64,9 @@ double frame_rate_of(std::size_t frames, double seconds, double tick) {
 }  // namespace
 
 bool is_video(const fs::path& path) {
-  constexpr std::array extensions{".3gp", ".avi",   ".flv", ".h264", ".h265", ".hevc", ".m2ts",
-                                  ".m4v", ".mjpeg", ".mjpg", ".mkv", ".mov",  ".mp4",  ".mpeg", ".mpg",
-                                  ".mts", ".ogv",   ".ts",  ".webm", ".wmv",  ".y4m"};
+  constexpr std::array extensions{".3gp", ".avi",   ".flv",  ".h264", ".h265", ".hevc", ".m2ts",
+                                  ".m4v", ".mjpeg", ".mjpg", ".mkv",  ".mov",  ".mp4",  ".mpeg",
+                                  ".mpg", ".mts",   ".ogv",  ".ts",   ".webm", ".wmv",  ".y4m"};
   return std::ranges::count(extensions, extension_of(path)) > 0;
 }
 

@@ -25,8 +25,8 @@ bool is_video(const std::filesystem::path& path);
 /// Reads through the file without decoding it. Fails if it has no frames.
 Video probe_video(const std::filesystem::path& file);
 
-/// Phones leave clips among their photos, and the photos need no ffmpeg. So a video that is not itself among the sources
-/// is skipped with a warning, if it cannot be read and there are images too.
+/// Phones leave clips among their photos, and the photos need no ffmpeg. So a video that is not itself among the
+/// sources is skipped with a warning, if it cannot be read and there are images too.
 std::optional<Video> probe_or_skip(const std::filesystem::path& file, const std::vector<ImageSource>& sources,
                                    bool has_images, Warnings& warnings);
 

@@ -55,12 +55,12 @@ Edges::Edges(Detector& detector, const EdgeOptions& options, Warnings& warnings)
   if (options.target == Target::tensorrt && (options.io == DType::uint8 || options.keep_decode))
     fail("TensorRT has only int8 codes with a zero point of 0, which rules out --io uint8 and --keep-decode");
   const bool has_decode = options.keep_decode || !has_plain_tail(detector);
-  cuts_ = (options.full_integer && has_decode) || !keeps_outputs(has_decode, warnings);
+  cuts_ = (options.full_integer && has_decode) || !keeps_outputs(warnings);
   if (cuts_ || options.full_integer) freeze(detector);
   if (cuts_) prepare_cut(detector, warnings);
 }
 
-bool Edges::keeps_outputs(bool has_decode, Warnings& warnings) {
+bool Edges::keeps_outputs(Warnings& warnings) {
   const std::string& label = detector_.source.label;
   const std::optional<Head>& head = detector_.head;
   const bool all_floats = std::ranges::all_of(detector_.graph.outputs, [&](const Value& output) {
@@ -68,7 +68,7 @@ bool Edges::keeps_outputs(bool has_decode, Warnings& warnings) {
   });
   if (all_floats) ends_ = outputs_as_ends(detector_);
   if (!all_floats || detector_.withheld || (head && head->summary.selection != "none") ||
-      std::ranges::count(ends_, Role::both, &End::role) > 0) {
+      std::ranges::count(ends_, Role::both, &End::role) > 0 || (!head && joins_scores_with_others(detector_.graph))) {
     warnings.push_back(fmt::format(
         "{}: its outputs cannot go on one 8-bit scale each, since boxes and scores must not share one. So it was cut "
         "before its decode, and has other outputs",
@@ -76,12 +76,7 @@ bool Edges::keeps_outputs(bool has_decode, Warnings& warnings) {
     return false;
   }
   output_names_ = detector_.graph.output_names();
-  if (!head && has_decode) {
-    warnings.push_back(fmt::format(
-        "{}: each output got one 8-bit scale. If one holds both pixels and scores, that destroys the scores: "
-        "--full-integer cuts before the decode instead",
-        label));
-  } else if (head && head->summary.boxes) {
+  if (head && head->summary.boxes) {
     warnings.push_back(fmt::format(
         "{}: its coordinates now move in 256 steps. --full-integer cuts before the decode, which keeps them finer",
         label));

@@ -31,7 +31,7 @@ class Edges {
                                            const Preprocess& preprocess, const Workers& workers) const;
 
  private:
-  bool keeps_outputs(bool has_decode, Warnings& warnings);
+  bool keeps_outputs(Warnings& warnings);
   void prepare_cut(Detector& detector, Warnings& warnings);
 
   const Detector& detector_;

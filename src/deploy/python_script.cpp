@@ -208,8 +208,9 @@ std::string python_script(const Detector& detector, const Preprocess& preprocess
       arg("quantize", quantizing(format)), arg("layout", format.channels_last ? "" : ".transpose(2, 0, 1)"),
       arg("batch", detector.input.batch), arg("dtype", name_of(format.dtype)), arg("inputs", feeding(detector.input)),
       arg("package", is_tflite ? "ai-edge-litert" : "onnxruntime"),
-      arg("imports", is_tflite ? "from ai_edge_litert.interpreter import Interpreter" : "# ONNX Runtime reports its use unless this is set before it loads.\n"
-  "os.environ[\"ORT_DISABLE_TELEMETRY\"] = \"1\"\nimport onnxruntime"),
+      arg("imports", is_tflite ? "from ai_edge_litert.interpreter import Interpreter"
+                               : "# ONNX Runtime reports its use unless this is set before it loads.\n"
+                                 "os.environ[\"ORT_DISABLE_TELEMETRY\"] = \"1\"\nimport onnxruntime"),
       arg("running", is_tflite ? running_litert(detector.source) : std::string(on_onnxruntime)), arg("helpers", needed),
       arg("decode", body));
 }

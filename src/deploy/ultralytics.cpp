@@ -37,7 +37,8 @@ std::optional<std::string> output_in_pixels(const Detector& model) {
   const Links links(model.source);
   std::erase_if(reads, [&](const std::string& name) {
     const auto& [dtype, shape] = model.shapes.at(name);
-    return !links.is_output(name) || dtype != DType::float32 || shape.size() != 3 || (reads.size() > 1 && shape[2] != 4);
+    return !links.is_output(name) || dtype != DType::float32 || shape.size() != 3 ||
+           (reads.size() > 1 && shape[2] != 4);
   });
   if (std::ranges::count(reads, "boxes") > 0) return "boxes";
   return reads.size() == 1 ? std::optional(reads.front()) : std::nullopt;
@@ -81,7 +82,8 @@ bool move_prototypes(Graph& graph, const Detector& model) {
       graph.outputs.size() != 2 || !model.shapes.at(graph.outputs[1].name).is_feature_map())
     return false;
   const std::string name = graph.outputs[1].name;
-  pass_output_through(graph, name, [](Builder&) { return Node{.op = "Transpose", .attributes = {{"perm", Ints{0, 2, 3, 1}}}}; });
+  pass_output_through(graph, name,
+                      [](Builder&) { return Node{.op = "Transpose", .attributes = {{"perm", Ints{0, 2, 3, 1}}}}; });
   graph.outputs[1].shape.reset();
   return true;
 }
@@ -100,8 +102,9 @@ bool suit_to_ultralytics(Graph& graph, Size input, Warnings& warnings) {
   pass_output_through(graph, *output, [&](Builder& builder) {
     return Node{"Mul", {builder.constant(column_factors(model, *output))}};
   });
-  warnings.push_back(fmt::format("as in Ultralytics' own TFLite files, the coordinates in '{}' are in 0..1{}", *output,
-                                 move_prototypes(graph, model) ? ", and the masks' prototypes have their channels last" : ""));
+  warnings.push_back(
+      fmt::format("as in Ultralytics' own TFLite files, the coordinates in '{}' are in 0..1{}", *output,
+                  move_prototypes(graph, model) ? ", and the masks' prototypes have their channels last" : ""));
   if (model.head_description.normalised) {
     Description stored = stored_description(graph);
     stored.head.normalised = true;

@@ -1,6 +1,7 @@
 #include "detector/anatomy.hpp"
 
 #include <cmath>
+#include <functional>
 
 #include "graph/operators.hpp"
 
@@ -62,6 +63,32 @@ Anatomy find_anatomy(const Graph& graph) {
     if (!in_body(&node)) anatomy.tail_nodes.push_back(node.name);
   }
   return anatomy;
+}
+
+NameSet holding_scores(const Graph& graph) {
+  const Links links(graph);
+  const Anatomy anatomy = find_anatomy(graph);
+  NameSet tensors;
+  for (const Node& node : graph.nodes) {
+    if (anatomy.in_body[links.index(node)] || node.inputs.empty()) continue;
+    const auto holds = [&](const std::string& input) { return tensors.contains(input); };
+    const bool passes = node.is_any({"Concat", "ScatterND"})
+                            ? std::ranges::any_of(node.inputs, holds)
+                            : (rearranges(node) || restates(node) || node.is("TopK")) && holds(node.inputs[0]);
+    if (passes || node.is("Sigmoid") || ends_softmax(links, node))
+      tensors.insert(node.outputs.begin(), node.is("TopK") ? node.outputs.begin() + 1 : node.outputs.end());
+  }
+  return tensors;
+}
+
+bool joins_scores_with_others(const Graph& graph) {
+  const NameSet scores = holding_scores(graph);
+  const auto holds = [&](const std::string& tensor) { return scores.contains(tensor); };
+  Names outputs = graph.output_names();
+  std::erase_if(outputs, std::not_fn(holds));
+  return std::ranges::any_of(Links(graph).ancestors(outputs, {}), [&](const Node* node) {
+    return node->is_any({"Concat", "ScatterND"}) && holds(node->output()) && !std::ranges::all_of(node->inputs, holds);
+  });
 }
 
 }  // namespace detquant

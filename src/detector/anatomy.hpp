@@ -26,4 +26,10 @@ struct Anatomy {
 
 Anatomy find_anatomy(const Graph& graph);
 
+/// The tensors of the decode that hold a sigmoid's or a softmax's results as they are, alone or among other numbers.
+NameSet holding_scores(const Graph& graph);
+
+/// One of its outputs holds such scores beside numbers of another kind.
+bool joins_scores_with_others(const Graph& graph);
+
 }  // namespace detquant

@@ -33,7 +33,8 @@ void find_head(Detector& detector, const Description& stored, const Tensors& bla
 }  // namespace
 
 bool Detector::is_head_open() const {
-  return head && (!head->summary.guess.empty() || (head_description == HeadDescription{} && !has_recorded_decode(source)));
+  return head &&
+         (!head->summary.guess.empty() || (head_description == HeadDescription{} && !has_recorded_decode(source)));
 }
 
 void Detector::set_head(Head found, HeadDescription description) {

@@ -99,8 +99,9 @@ std::pair<float, float> shares_of(const Preprocess& scaling, const Range& range)
 }  // namespace
 
 bool InputScaling::allows(const Preprocess& scaling) const {
-  if (!range) return conventions::arranged(possible.front(), scaling.bgr, scaling.fit).std == scaling.std &&
-                     possible.front().mean == scaling.mean;
+  if (!range)
+    return conventions::arranged(possible.front(), scaling.bgr, scaling.fit).std == scaling.std &&
+           possible.front().mean == scaling.mean;
   const auto [held, used] = shares_of(scaling, *range);
   return held >= least_held_share && used >= least_used_share;
 }

@@ -7,7 +7,7 @@ namespace detquant {
 /// What a graph itself says of the values that it must be fed: it may scale them before its first layer, or round them
 /// to a range that holds only some.
 struct InputScaling {
-  std::vector<Preprocess> possible;  ///< Likeliest first, and empty if the graph says nothing.
+  std::vector<Preprocess> possible;              ///< Likeliest first, and empty if the graph says nothing.
   std::optional<std::pair<float, float>> range;  ///< What its codes can hold, if that is what speaks.
   bool swaps_channels = false;
 

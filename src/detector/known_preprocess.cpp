@@ -52,8 +52,10 @@ PreprocessChoice without_flags(const Detector& detector, const InputScaling& gra
   const bool is_ours = gives_scaling(own);
   if (is_ours || is_ultralytics_export(detector.source)) {
     const bool stretches = detector.head && detector.head->summary.family == "detr";
-    const Preprocess theirs = conventions::arranged(conventions::unit, false, stretches ? Fit::stretch : Fit::letterbox);
-    choice = {is_ours ? with_flags(choice.preprocess, false, own) : theirs, "metadata", false, "from the model's metadata"};
+    const Preprocess theirs =
+        conventions::arranged(conventions::unit, false, stretches ? Fit::stretch : Fit::letterbox);
+    choice = {is_ours ? with_flags(choice.preprocess, false, own) : theirs, "metadata", false,
+              "from the model's metadata"};
   }
   Preprocess& preprocess = choice.preprocess;
   const Preprocess stated = preprocess;

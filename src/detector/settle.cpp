@@ -37,22 +37,27 @@ void drop_head(Detector& detector, bool had_images, bool failed) {
   detector.head.reset();
 }
 
-void warn_of_flags(const PreprocessChoice& choice, const std::optional<Preprocess>& working, Warnings& warnings) {
+void check_flags(const PreprocessChoice& choice, const std::optional<Preprocess>& working, Warnings& warnings) {
   if (choice.source != "flags" && choice.source != "description") return;
-  if (std::ranges::max(choice.preprocess.std) < 1) {
-    warnings.emplace_back(
-        "--mean and --std are in units of 0..255, and these look like units of 0..1: if so, multiply both by 255");
+  const auto& [mean, std] = std::tie(choice.preprocess.mean, choice.preprocess.std);
+  if (std::ranges::max(std) < 1) {
+    constexpr const char* in_levels =
+        "--mean and --std are in units of 0..255, and these look like units of 0..1: if so, multiply both by 255";
+    // A small std alone may be meant, for a model that takes 16-bit levels. With such a mean it never is.
+    if (choice.source == "flags" && std::ranges::min(mean) > 0 && std::ranges::max(mean) < 1) fail("{}", in_levels);
+    warnings.emplace_back(in_levels);
   } else if (working && conventions::is_large(*working) != conventions::is_large(choice.preprocess)) {
-    warnings.push_back(fmt::format("with the preprocessing from the {} the model finds nothing that holds, and with "
-                                   "\"{}\" it does",
-                                   choice.source, describe(*working)));
+    warnings.push_back(
+        fmt::format("with the preprocessing from the {} the model finds nothing that holds, and with "
+                    "\"{}\" it does",
+                    choice.source, describe(*working)));
   }
 }
 
 PreprocessChoice without_head(const Detector& detector, const PreprocessOptions& typed, bool has_images,
                               Warnings& warnings) {
   const KnownPreprocess known = known_preprocess(detector, typed);
-  warn_of_flags(known.choice, std::nullopt, warnings);
+  check_flags(known.choice, std::nullopt, warnings);
   if (has_images && known.choice.source == "family" && known.possible_scalings.size() > 1) {
     warnings.push_back(fmt::format(
         "the preprocessing cannot be tried on an unknown head, and \"{}\" is a guess: if it is wrong, so are "
@@ -63,8 +68,8 @@ PreprocessChoice without_head(const Detector& detector, const PreprocessOptions&
 }
 
 void believe(Detector& detector, const Head& head, const HeadChoice& choice, Warnings& warnings) {
-  const bool is_plain = detector.head->summary.guess.empty() &&
-                        description_of(head.summary) == description_of(detector.head->summary);
+  const bool is_plain =
+      detector.head->summary.guess.empty() && description_of(head.summary) == description_of(detector.head->summary);
   // What the graph shows by itself is not written down, so that it stays right when the model is edited.
   detector.set_head(head, is_plain ? detector.head_description : description_of(head.summary));
   detector.head->summary.guess.clear();
@@ -78,7 +83,8 @@ void believe(Detector& detector, const Head& head, const HeadChoice& choice, War
 }  // namespace
 
 ImageSet images_to_try(const std::vector<ImageSource>& sources, const Workers& workers, Warnings& warnings) {
-  return sources.empty() ? ImageSet{} : draw_images(find_images(sources, {}, warnings), most_trial_images, workers, warnings);
+  return sources.empty() ? ImageSet{}
+                         : draw_images(find_images(sources, {}, warnings), most_trial_images, workers, warnings);
 }
 
 bool needs_trial(const Detector& detector, const PreprocessOptions& typed) {
@@ -101,16 +107,18 @@ PreprocessChoice settle(Detector& detector, const PreprocessOptions& typed, cons
     return without_head(detector, typed, true, warnings);
   }
   believe(detector, trial.proposer.head(*chosen.reading), chosen, warnings);
-  const PreprocessChoice choice = choose_scaling(trial, *chosen.reading, known_preprocess(detector, typed), chosen.scaling);
+  const PreprocessChoice choice =
+      choose_scaling(trial, *chosen.reading, known_preprocess(detector, typed), chosen.scaling);
   detector.head->summary.confirmed =
       chosen.scaling && conventions::is_large(*chosen.scaling) == conventions::is_large(choice.preprocess);
-  warn_of_flags(choice, chosen.scaling, warnings);
+  check_flags(choice, chosen.scaling, warnings);
   return choice;
 }
 
 bool read_like(Detector& conversion, const Detector& settled) {
   if (!conversion.head || !settled.head || conversion.input.size != settled.input.size) return false;
-  if (description_of(conversion.head->summary) == description_of(settled.head->summary) && conversion.head->summary.guess.empty())
+  if (description_of(conversion.head->summary) == description_of(settled.head->summary) &&
+      conversion.head->summary.guess.empty())
     return true;
   if (!conversion.is_head_open() || settled.head_description == HeadDescription{}) return false;
   return conversion.read_as(settled.head_description);

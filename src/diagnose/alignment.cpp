@@ -96,7 +96,8 @@ class Aligner {
     counterparts_.erase(name);
     if (match && !match->inherited) refine(match->likeness.mapping, value, trace_.at(match->source));
     if (match) counterparts_[name] = {match->source, match->likeness.mapping};
-    descents_[name] = match ? Descent{.origins = {match->source}, .fitted = !match->likeness.mapping.channels.empty()} : descent;
+    descents_[name] =
+        match ? Descent{.origins = {match->source}, .fitted = !match->likeness.mapping.channels.empty()} : descent;
     run_.take(name, value, counterparts_, trace_);
     run_.made.clear();
   }

@@ -144,7 +144,8 @@ DetectionCheck check_detections(const Detector& source, const Detector& converte
   const double agreed = agreement(reference, detect(converted)).value_or(0);
   const double least = images.empty() ? least_drawn_agreement : least_photo_agreement;
   if (agreed >= least) return {agreed};
-  return {agreed, fmt::format("the converted model's detections agree with its source's at only {:.1f}, and need {}", agreed, least)};
+  return {agreed, fmt::format("the converted model's detections agree with its source's at only {:.1f}, and need {}",
+                              agreed, least)};
 }
 
 ConvertCheck check_conversion(const Runnable& source, const Runnable& converted) {

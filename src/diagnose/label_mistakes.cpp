@@ -81,8 +81,10 @@ void check_labels_belong(const std::filesystem::path& labels, const LabelledImag
   const std::size_t expected = std::min(counts.sure, counts.objects);
   if (expected >= fewest_sure && counts.pairs < least_placed_share * expected) {
     if (!is_sound) return;
-    fail("{}: these labels cannot be for these images: only {} of the model's {} sure detections lie on a labelled object",
-         labels.string(), counts.pairs, counts.sure);
+    fail(
+        "{}: these labels cannot be for these images: only {} of the model's {} sure detections lie on a labelled "
+        "object",
+        labels.string(), counts.pairs, counts.sure);
   }
   if (2 * counts.pairs < expected || !has_other_classes(counts)) return;
   const auto [shift, shifted] = *std::ranges::max_element(counts.shifts, {}, [](auto entry) { return entry.second; });
@@ -90,9 +92,10 @@ void check_labels_belong(const std::filesystem::path& labels, const LabelledImag
     fail("{}: its classes are counted from {}, and the model's from 0: the boxes match, but {} of {} are off by that",
          labels.string(), shift, shifted, counts.pairs);
   }
-  fail("{}: its classes are not in the model's order: the boxes match, but only {} of {} have the same class. Name both "
-       "sides' classes: the model's with --names, and those of YOLO files in a classes.txt beside them",
-       labels.string(), counts.shifts[0], counts.pairs);
+  fail(
+      "{}: its classes are not in the model's order: the boxes match, but only {} of {} have the same class. Name both "
+      "sides' classes: the model's with --names, and those of YOLO files in a classes.txt beside them",
+      labels.string(), counts.shifts[0], counts.pairs);
 }
 
 }  // namespace detquant

@@ -146,11 +146,13 @@ std::optional<Likeness> liken_by_channel(const Tensor& own, const Tensor& wanted
     if (!search) next = index;
     // Channels mostly come in runs, so the one after the last match is tried first.
     std::pair best{ours[index].explains(theirs[next]), next};
-    for (std::size_t other = 0; search && ours[index].varies() && best.first < alike_share && other < theirs.size(); ++other)
+    for (std::size_t other = 0; search && ours[index].varies() && best.first < alike_share && other < theirs.size();
+         ++other)
       best = std::max(best, {ours[index].explains(theirs[other]), other});
     if (!search && best.first < alike_share) {
       const std::span<const float> plane = plane_of(own, index);
-      const auto [inner, other] = unclipped(plane, plane_of(wanted, index), sampling_step(plane.size(), pixels_sampled));
+      const auto [inner, other] =
+          unclipped(plane, plane_of(wanted, index), sampling_step(plane.size(), pixels_sampled));
       best.first = std::max(best.first, inner.explains(other));
     }
     next = (best.second + 1) % theirs.size();

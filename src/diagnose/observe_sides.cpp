@@ -101,7 +101,8 @@ void share_thresholds(Comparison& comparison, const Workers& workers) {
   const bool in_source = has_nms(comparison.source);
   const Side& other = in_source ? comparison.converted : comparison.source;
   if (!other.detector->head) return;
-  const DetectionOptions thresholds = thresholds_behind(in_source ? comparison.source_found : comparison.converted_found);
+  const DetectionOptions thresholds =
+      thresholds_behind(in_source ? comparison.source_found : comparison.converted_found);
   comparison.conf = std::max(comparison.conf, thresholds.conf);
   (in_source ? comparison.converted_found : comparison.source_found) =
       by_own_head(other, comparison.data.images, thresholds, workers);

@@ -81,22 +81,6 @@ void warn_of_uneven_channels(const Spans& measured, const NameSet& features, War
 
 }  // namespace
 
-NameSet holding_scores(const Graph& graph) {
-  const Links links(graph);
-  const Anatomy anatomy = find_anatomy(graph);
-  NameSet tensors;
-  for (const Node& node : graph.nodes) {
-    if (anatomy.in_body[links.index(node)] || node.inputs.empty()) continue;
-    const auto holds = [&](const std::string& input) { return tensors.contains(input); };
-    const bool passes = node.is_any({"Concat", "ScatterND"})
-                            ? std::ranges::any_of(node.inputs, holds)
-                            : (rearranges(node) || restates(node) || node.is("TopK")) && holds(node.inputs[0]);
-    if (passes || node.is("Sigmoid") || ends_softmax(links, node))
-      tensors.insert(node.outputs.begin(), node.is("TopK") ? node.outputs.begin() + 1 : node.outputs.end());
-  }
-  return tensors;
-}
-
 std::string what_scores_become(float step) {
   if (step > 2) return "every score rounds to 0";
   const int values = static_cast<int>(std::round(1 / step)) + 1;

@@ -9,9 +9,6 @@ namespace detquant {
 /// Steps of this size already reorder detections. A score's own scale has steps of 0.004.
 constexpr float coarsest_score_step = 0.02F;
 
-/// The tensors of the decode that hold a sigmoid's or a softmax's results as they are, alone or among other numbers.
-NameSet holding_scores(const Graph& graph);
-
 /// Such as "every score rounds to 0".
 std::string what_scores_become(float step);
 

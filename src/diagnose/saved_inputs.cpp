@@ -15,7 +15,8 @@ SavedInputs save_inputs(const Detector& model, const Preprocess& preprocess, con
         .replace_extension(fmt::format("{}{}.raw", batch, inputs > 1 ? fmt::format(".{}", input) : ""));
   };
   // Polygraphy's own list has the same form, but no raw files beside it.
-  const bool are_ours = opens_with(saved.polygraphy, "[{\"") && std::filesystem::exists(raw_file(0, 0, model.input.blank().size()));
+  const bool are_ours =
+      opens_with(saved.polygraphy, "[{\"") && std::filesystem::exists(raw_file(0, 0, model.input.blank().size()));
   job.claim(saved.polygraphy, are_ours);
   DraftFile list(draft, saved.polygraphy);
   for (std::size_t batch = 0; batch < model.input.batches(images); ++batch) {
@@ -28,8 +29,8 @@ SavedInputs save_inputs(const Detector& model, const Preprocess& preprocess, con
       job.claim(file, are_ours);
       draft.write(file, {reinterpret_cast<const char*>(tensor.bytes().data()), tensor.bytes().size()});
       // trtexec splits at colons, except within single quotes.
-      words.push_back(fmt::format("{0}{1}{0}:{2}", name.find(':') == std::string::npos ? "" : "'", name,
-                                  file.string()));
+      words.push_back(
+          fmt::format("{0}{1}{0}:{2}", name.find(':') == std::string::npos ? "" : "'", name, file.string()));
     }
     saved.trtexec.push_back(fmt::format("{}", fmt::join(words, ",")));
   }

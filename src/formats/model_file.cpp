@@ -21,9 +21,12 @@ void refuse_other_formats(const std::filesystem::path& path, const std::string& 
         label);
   }
   // Its pickle names the module of the repository that trained it, which the `yolo` command cannot load.
-  if (extension == ".pt" && bytes.find("models.yolo\n") != std::string::npos && bytes.find("ultralytics.nn") == std::string::npos) {
-    fail("{}: this is a checkpoint of the YOLOv5 repository, or of one built on it. Export it to ONNX there first: "
-         "`python export.py --weights {} --include onnx`", label, shell_word(label));
+  if (extension == ".pt" && bytes.find("models.yolo\n") != std::string::npos &&
+      bytes.find("ultralytics.nn") == std::string::npos) {
+    fail(
+        "{}: this is a checkpoint of the YOLOv5 repository, or of one built on it. Export it to ONNX there first: "
+        "`python export.py --weights {} --include onnx`",
+        label, shell_word(label));
   }
   if (extension == ".pt" || extension == ".pth") {
     fail(

@@ -50,8 +50,7 @@ std::string inflated(std::string_view packed, std::uint64_t size, const std::str
 
 std::string ZipEntry::unpacked(const std::string& label) const {
   std::string bytes = is_deflated ? inflated(packed, size, label) : std::string(packed);
-  if (detquant::checksum(bytes) != checksum)
-    fail("{}: the archive is damaged", label);
+  if (detquant::checksum(bytes) != checksum) fail("{}: the archive is damaged", label);
   return bytes;
 }
 
@@ -97,12 +96,14 @@ std::string with_zip(std::string bytes, const std::vector<std::pair<std::string,
   std::string directory;
   for (const auto& [name, content] : files) {
     const std::string common = number(version, 2) + number(0, 6) + number(first_day, 2) + number(checksum(content), 4) +
-                               number(content.size(), 4) + number(content.size(), 4) + number(name.size(), 2) + number(0, 2);
-    directory += fmt::format("{}{}{}{}{}{}", zip_entry, number(version, 2), common, std::string(10, '\0'), number(bytes.size(), 4), name);
+                               number(content.size(), 4) + number(content.size(), 4) + number(name.size(), 2) +
+                               number(0, 2);
+    directory += fmt::format("{}{}{}{}{}{}", zip_entry, number(version, 2), common, std::string(10, '\0'),
+                             number(bytes.size(), 4), name);
     bytes.append("PK\3\4").append(common).append(name).append(content);
   }
-  const std::string end = number(0, 4) + number(files.size(), 2) + number(files.size(), 2) + number(directory.size(), 4) +
-                          number(bytes.size(), 4) + number(0, 2);
+  const std::string end = number(0, 4) + number(files.size(), 2) + number(files.size(), 2) +
+                          number(directory.size(), 4) + number(bytes.size(), 4) + number(0, 2);
   return std::move(bytes.append(directory).append(zip_end).append(end));
 }
 

@@ -143,7 +143,8 @@ Checked Check::run(const Detector& made, const Checked& before) const {
 Checked Check::by_detections(const Predictor& predictor) const {
   Checked checked = judge_detections(reference_, detect(predictor, images_), conf_, least_agreement);
   if (count_changes(varied_reference_, varied_reference_, conf_).reference < fewest_varied_detections) return checked;
-  return with_varied(checked, judge_detections(varied_reference_, detect(predictor, varied_), conf_, least_varied_agreement));
+  return with_varied(checked,
+                     judge_detections(varied_reference_, detect(predictor, varied_), conf_, least_varied_agreement));
 }
 
 Checked Check::by_tensors(const ImageInput& its_input, const Graph& graph, const Engine& engine,

@@ -13,7 +13,7 @@ struct Checked {
   double agreement = 0;
   DetectionChanges changes;
   std::optional<double> varied_agreement;  ///< On the varied copies, if the float model detects enough in them.
-  std::string damage;  ///< What is wrong, in a sentence; empty if nothing is.
+  std::string damage;                      ///< What is wrong, in a sentence; empty if nothing is.
 };
 
 /// Compares quantized graphs with the float model on the real runtime, on images that the fit has not seen,

@@ -59,14 +59,17 @@ class Emitter {
   void add_entry(WireId id) {
     const Wire& wire = body_.wires[id];
     const Encoding& encoding = encodings_[id];
-    if (follows_float_conv_on_codes(wire) || std::ranges::count(encoding.zeros, encoding.zero) != std::ssize(encoding.zeros)) {
+    if (follows_float_conv_on_codes(wire) ||
+        std::ranges::count(encoding.zeros, encoding.zero) != std::ssize(encoding.zeros)) {
       builder_.add("QuantizeLinear", with_channel_scales(wire.name, encoding), {}, codes_[id]);
       return;
     }
     std::vector<float> gains;
     for (const float step : encoding.steps) gains.push_back(encoding.scale / step);
     const std::string scaled =
-        encoding.is_uniform() ? wire.name : builder_.add("Mul", {wire.name, builder_.constant(Tensor({std::ssize(gains), 1, 1}, gains))});
+        encoding.is_uniform()
+            ? wire.name
+            : builder_.add("Mul", {wire.name, builder_.constant(Tensor({std::ssize(gains), 1, 1}, gains))});
     builder_.quantize(scaled, encoding.coding(), codes_[id]);
   }
 

@@ -29,13 +29,12 @@ std::filesystem::path identity_of(const ImageRef& image) {
 }
 
 /// Takes the images that give the reported loss out of `pool`.
-void assign_labelled(const QuantizeOptions& options, const Detector& detector, const Workers& workers, const ImageSet& labelled,
-                     ImageSet& pool, ImageRoles& roles, Warnings& warnings) {
+void assign_labelled(const QuantizeOptions& options, const Detector& detector, const Workers& workers,
+                     const ImageSet& labelled, ImageSet& pool, ImageRoles& roles, Warnings& warnings) {
   detector.known_head("measure its mAP");
   require_pictures(detector, "measure its mAP");
-  const LabelledImages all =
-      read_labels(labels_for(options.val, options.labels), labelled,
-                  detector.classes(), std::nullopt, workers, warnings);
+  const LabelledImages all = read_labels(labels_for(options.val, options.labels), labelled, detector.classes(),
+                                         std::nullopt, workers, warnings);
   std::set<std::filesystem::path> in_pool;
   for (const ImageRef& image : pool) in_pool.insert(identity_of(image));
   const bool overlaps =
@@ -60,7 +59,8 @@ Image augmented_from(const ImageSet& images, std::size_t first, Size input, std:
   Random random(seed);
   std::optional<Image> like = load_image(images[first]);
   const double gain = static_cast<double>(std::max(input.width, input.height)) / std::max(like->width, like->height);
-  const Size size{std::max(1, static_cast<int>(like->width * gain)), std::max(1, static_cast<int>(like->height * gain))};
+  const Size size{std::max(1, static_cast<int>(like->width * gain)),
+                  std::max(1, static_cast<int>(like->height * gain))};
   const auto draw = [&] {
     if (random.unit() < drawn_share) return drawn_scene(input, random.bits());
     return like ? *std::exchange(like, {}) : load_image(images[random.below(images.size())]);
@@ -84,15 +84,17 @@ ImageSet ImagePool::to_try(const Workers& workers) const {
   std::set<std::filesystem::path> kept_out;
   for (const ImageRef& image : labelled) kept_out.insert(identity_of(image));
   ImageSet others = images;
-  if (!labelled.empty()) std::erase_if(others, [&](const ImageRef& image) { return kept_out.contains(identity_of(image)); });
+  if (!labelled.empty())
+    std::erase_if(others, [&](const ImageRef& image) { return kept_out.contains(identity_of(image)); });
   // Where all are labelled, the trial chooses among a few conventions, and learns nothing from the labels.
   Warnings said_later;
   return draw_images(others.empty() ? images : others, most_trial_images, workers, said_later);
 }
 
 ImagePool gather_images(const QuantizeOptions& options, const std::vector<ImageSource>& sources, Warnings& warnings) {
-  return {find_images(sources, {.frames = options.limit}, warnings),
-          options.val.empty() ? ImageSet{} : find_images(options.val, {.split = Split::val, .labelled = true}, warnings)};
+  return {
+      find_images(sources, {.frames = options.limit}, warnings),
+      options.val.empty() ? ImageSet{} : find_images(options.val, {.split = Split::val, .labelled = true}, warnings)};
 }
 
 ImageRoles assign_images(const QuantizeOptions& options, ImagePool pool, const Detector& detector,
@@ -124,10 +126,13 @@ Samples calibration_samples(const ImageSet& images, const ImageInput& input, con
   const std::size_t original_one_in = is_narrow ? narrow_original_one_in : 2;
   return {doubles ? 2 * batches : batches, [=](std::size_t sample) {
             const std::size_t batch = doubles ? sample / 2 : sample;
-            if (!augments || sample % original_one_in == 0) return input.feed(input.load_batch(images, batch), preprocess);
+            if (!augments || sample % original_one_in == 0)
+              return input.feed(input.load_batch(images, batch), preprocess);
             std::vector<NumberedImage> pictures;
             for (std::size_t image = batch * input.batch; pictures.size() < input.batch; ++image)
-              pictures.push_back({augmented_from(images, image % images.size(), input.size, sample * input.batch + pictures.size(), is_narrow ? narrow_drawn_share : 0)});
+              pictures.push_back(
+                  {augmented_from(images, image % images.size(), input.size, sample * input.batch + pictures.size(),
+                                  is_narrow ? narrow_drawn_share : 0)});
             return input.feed(pictures, preprocess);
           }};
 }

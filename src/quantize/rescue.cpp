@@ -10,7 +10,8 @@ bool is_acceptable(const Attempt& attempt) { return attempt.checked.damage.empty
 
 bool is_better(const Attempt& one, const Attempt& other) {
   const auto rank = [](const Attempt& attempt) {
-    return std::tuple(!attempt.checked.damage.empty(), attempt.loss, -attempt.checked.agreement - attempt.checked.varied_agreement.value_or(0));
+    return std::tuple(!attempt.checked.damage.empty(), attempt.loss,
+                      -attempt.checked.agreement - attempt.checked.varied_agreement.value_or(0));
   };
   return rank(one) < rank(other);
 }

@@ -39,7 +39,9 @@ MeasuredLoss measure_loss(const Interval& points, const ImageRoles& images, std:
 std::string verdict_on(const Attempt& attempt, const Check& check, const QuantizeOptions& options,
                        const QuantizeResult& result) {
   if (check.is_blind())
-    return fmt::format("the model could not be checked: at --conf {:g}, the float model detects nothing in the images kept for that", options.conf);
+    return fmt::format(
+        "the model could not be checked: at --conf {:g}, the float model detects nothing in the images kept for that",
+        options.conf);
   if (const std::string& damage = attempt.checked.damage; !damage.empty()) {
     const bool could_fit =
         options.effort == Effort::quick && !result.kept_scales && options.precision == Precision::int8;
@@ -49,8 +51,9 @@ std::string verdict_on(const Attempt& attempt, const Check& check, const Quantiz
     return "TensorRT may refuse it: " + result.tensorrt->broken_rules.front();
   const std::optional<MeasuredLoss>& loss = result.loss;
   if (loss && !loss->budget && loss->points.low > most_unasked_loss) {
-    return fmt::format("it loses {:.1f} points of mAP, and clearly more than {}. --max-drop sets a budget, and searches for it",
-                       loss->points.value, most_unasked_loss);
+    return fmt::format(
+        "it loses {:.1f} points of mAP, and clearly more than {}. --max-drop sets a budget, and searches for it",
+        loss->points.value, most_unasked_loss);
   }
   if (!loss || !loss->budget) return {};
   if (attempt.over_budget)

@@ -11,7 +11,8 @@ namespace detquant {
 std::string describe_head(const std::optional<HeadSummary>& head) {
   if (!head) return "unknown head";
   const char* inside = head->selection == "nms" ? ", NMS inside" : head->selection == "topk" ? ", TopK inside" : "";
-  return fmt::format("{}{} head, {}{}", head->guess.empty() ? "" : "perhaps ", head->title, counted(head->classes, "class", "classes"), inside);
+  return fmt::format("{}{} head, {}{}", head->guess.empty() ? "" : "perhaps ", head->title,
+                     counted(head->classes, "class", "classes"), inside);
 }
 
 std::string describe_names(const HeadSummary& head) {

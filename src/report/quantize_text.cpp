@@ -36,7 +36,8 @@ void add_check(Page& page, const QuantizeResult& result) {
                           counted(result.changes.reference, "detection"), result.changes.missed, result.changes.extra));
   }
   if (result.varied_agreement)
-    page.line("", fmt::format("on copies with other framing, contrast and colours: agreement {:.1f}", *result.varied_agreement));
+    page.line("", fmt::format("on copies with other framing, contrast and colours: agreement {:.1f}",
+                              *result.varied_agreement));
   if (!result.halves) {
     page.line("", fmt::format("{} of {} convolutions run as integers ({:.0f}% of the multiply-adds){}",
                               result.integer_convolutions, result.convolutions, 100 * result.integer_share,

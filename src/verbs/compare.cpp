@@ -2,8 +2,8 @@
 
 #include "chain/source.hpp"
 #include "core/files.hpp"
-#include "detector/settle.hpp"
 #include "detector/input_data.hpp"
+#include "detector/settle.hpp"
 #include "detquant/report.hpp"
 #include "diagnose/comparison.hpp"
 #include "diagnose/label_mistakes.hpp"
@@ -148,7 +148,8 @@ CompareResult compare_and_write(const CompareOptions& options) {
     result.saved_inputs = save_inputs(comparison.model(), result.preprocess->preprocess, comparison.data.images,
                                       options.save_inputs, *job, draft);
   }
-  if (!options.report.empty()) draft.write(options.report, stamped(to_html(result, images_to_show(comparison), ""), job->stamp));
+  if (!options.report.empty())
+    draft.write(options.report, stamped(to_html(result, images_to_show(comparison), ""), job->stamp));
   draft.commit();
   return result;
 }

@@ -3,10 +3,10 @@
 #include "chain/source.hpp"
 #include "core/files.hpp"
 #include "deploy/ultralytics.hpp"
-#include "detector/settle.hpp"
 #include "detector/input_data.hpp"
 #include "detector/load.hpp"
 #include "detector/metadata.hpp"
+#include "detector/settle.hpp"
 #include "diagnose/conversion.hpp"
 #include "diagnose/ports.hpp"
 #include "diagnose/ranges.hpp"
@@ -49,7 +49,8 @@ Detector study(Runnable& source, Graph& graph, const ConvertOptions& options, co
 std::string compare_detections(const Detector& source, const Runnable& converted, const ImageSet& images,
                                const ConvertOptions& options, const Workers& workers, ConvertResult& result) {
   Warnings said_already;
-  Detector made = make_detector(converted.graph, source.input.size, {.inputs = options.description.inputs}, said_already);
+  Detector made =
+      make_detector(converted.graph, source.input.size, {.inputs = options.description.inputs}, said_already);
   made.engine = converted.engine;
   read_like(made, source);
   const DetectionCheck check = check_detections(source, made, converted.preprocess, images, workers);
@@ -84,7 +85,8 @@ ConvertResult convert(const ConvertOptions& options) {
   Warnings of_detector;  // Mostly of things that a conversion does not depend on.
   std::optional<Detector> detector;
   if (takes_image(original) || options.size || is_described(options.description) || !options.description.inputs.empty())
-    detector = study(source, graph, options, images, workers, is_described(options.description) ? result.warnings : of_detector);
+    detector = study(source, graph, options, images, workers,
+                     is_described(options.description) ? result.warnings : of_detector);
   const std::optional<Withheld> withheld = detector ? detector->withheld : std::nullopt;
   if (to_tflite && withheld)
     fail("{}: we cannot convert {} to TFLite's builtin operators", graph.label, withheld->cause);
@@ -100,8 +102,10 @@ ConvertResult convert(const ConvertOptions& options) {
     original = graph;  // So that the outputs that are compared mean the same.
     source.engine = source.engine.for_other_graph();
   }
-  if (!to_tflite && detector && detector->head && detector->head->summary.normalised == true && is_ultralytics_export(graph))
-    result.warnings.emplace_back("its coordinates stay in 0..1, and Ultralytics takes those of an ONNX file for pixels");
+  if (!to_tflite && detector && detector->head && detector->head->summary.normalised == true &&
+      is_ultralytics_export(graph))
+    result.warnings.emplace_back(
+        "its coordinates stay in 0..1, and Ultralytics takes those of an ONNX file for pixels");
   result.model = to_tflite ? convert_to_tflite(graph, source.made_up_inputs(), result.warnings) : write_onnx(graph);
 
   workers.report("Converting", 1, 2);

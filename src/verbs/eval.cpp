@@ -1,9 +1,9 @@
 #include "detquant/eval.hpp"
 
-#include "detector/settle.hpp"
 #include "detector/input_data.hpp"
 #include "detector/load.hpp"
 #include "detector/predictor.hpp"
+#include "detector/settle.hpp"
 #include "diagnose/better_mask.hpp"
 #include "diagnose/label_mistakes.hpp"
 #include "diagnose/ranges.hpp"
@@ -47,7 +47,8 @@ std::vector<PreprocessChoice> settle_all(std::vector<Detector>& detectors, const
     if (is_conversion && is_fed_like(detector, choice, first, choices.front())) choice = choices.front();
     choices.push_back(std::move(choice));
     if (const int classes = detector.known_head("score it").summary.classes; classes != first.classes().count)
-      fail("{}: it has {} classes, but {} has {}", detector.source.label, classes, first.source.label, first.classes().count);
+      fail("{}: it has {} classes, but {} has {}", detector.source.label, classes, first.source.label,
+           first.classes().count);
   }
   return choices;
 }
@@ -66,9 +67,11 @@ EvalResult eval(const EvalOptions& options) {
     detector.known_head("score it");
   }
   const auto& sources = supply_inputs(detectors, options.description.inputs, options.images, options.preprocess);
-  const ImageNeed need{Split::val, options.limit.value_or(usual_frames), !labels_for(options.images, options.labels).empty()};
+  const ImageNeed need{Split::val, options.limit.value_or(usual_frames),
+                       !labels_for(options.images, options.labels).empty()};
   const ImageSet images = find_images(sources, need, result.warnings);
-  const std::vector<PreprocessChoice> choices = settle_all(detectors, options.preprocess, images, workers, result.warnings);
+  const std::vector<PreprocessChoice> choices =
+      settle_all(detectors, options.preprocess, images, workers, result.warnings);
   const LabelledImages data = with_labels(options, images, detectors.front(), workers, result.warnings);
   result.images = data.images.size();
 

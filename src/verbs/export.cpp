@@ -5,10 +5,10 @@
 #include "deploy/attach.hpp"
 #include "deploy/tensorrt.hpp"
 #include "deploy/ultralytics.hpp"
-#include "detector/settle.hpp"
 #include "detector/input_data.hpp"
 #include "detector/known_preprocess.hpp"
 #include "detector/load.hpp"
+#include "detector/settle.hpp"
 #include "diagnose/ports.hpp"
 #include "diagnose/ranges.hpp"
 #include "diagnose/rules.hpp"
@@ -43,9 +43,12 @@ ExportResult export_model(const ExportOptions& options) {
   result.preprocess = settle(detector, options.preprocess, images, workers, result.warnings);
   result.head = detector.known_head("attach a decode to it").summary;
   const bool is_guess = result.preprocess.source == "family";
-  if (options.preprocess_inside && is_guess && known_preprocess(detector, options.preprocess).possible_scalings.size() > 1) {
-    fail("{}: nothing says how its input is scaled, so --preprocess would build a guess into it. Pass --images, or "
-         "--mean and --std", detector.source.label);
+  if (options.preprocess_inside && is_guess &&
+      known_preprocess(detector, options.preprocess).possible_scalings.size() > 1) {
+    fail(
+        "{}: nothing says how its input is scaled, so --preprocess would build a guess into it. Pass --images, or "
+        "--mean and --std",
+        detector.source.label);
   }
 
   Graph graph = attach_outputs(detector, detector.source, options.nms, options.detection, result.warnings, target);

@@ -5,10 +5,10 @@
 #include "core/files.hpp"
 #include "deploy/python_script.hpp"
 #include "detector/anatomy.hpp"
-#include "detector/settle.hpp"
 #include "detector/input_data.hpp"
 #include "detector/known_preprocess.hpp"
 #include "detector/load.hpp"
+#include "detector/settle.hpp"
 #include "diagnose/layers.hpp"
 #include "diagnose/ports.hpp"
 #include "diagnose/ranges.hpp"
@@ -76,7 +76,8 @@ InspectResult inspect(const InspectOptions& options) {
   const PreprocessChoice settled = settle(*detector, options.preprocess, images, workers, result.warnings);
   if (!result.head) result.preprocess = settled;
   if (detector->head) result.head = detector->head->summary;
-  if (!detector->head_doubt.empty()) result.warnings.push_back(fmt::format("{}: {}", graph.label, detector->head_doubt));
+  if (!detector->head_doubt.empty())
+    result.warnings.push_back(fmt::format("{}: {}", graph.label, detector->head_doubt));
   const Preprocess& preprocess = result.preprocess->preprocess;
   if (!images.empty()) warn_of_ranges(*detector, images, preprocess, workers, result.warnings);
   if (options.code == Language::python) result.code = python_script(*detector, preprocess);

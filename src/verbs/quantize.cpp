@@ -4,8 +4,8 @@
 #include "core/files.hpp"
 #include "deploy/tensorrt.hpp"
 #include "detector/anatomy.hpp"
-#include "detector/settle.hpp"
 #include "detector/input_data.hpp"
+#include "detector/settle.hpp"
 #include "diagnose/label_mistakes.hpp"
 #include "diagnose/ranges.hpp"
 #include "formats/onnx.hpp"
@@ -67,7 +67,8 @@ Graph reference_for(const Detector& detector, Warnings& warnings) {
 Attempt fit_and_check(const QuantizeOptions& options, const Detector& detector, const ImageRoles& images,
                       const Check& check, const Workers& workers, QuantizeResult& result) {
   const Preprocess& preprocess = result.preprocess.preprocess;
-  const Samples samples = calibration_samples(images.calibration, detector.input, preprocess, methods_for(options.effort, options.without));
+  const Samples samples =
+      calibration_samples(images.calibration, detector.input, preprocess, methods_for(options.effort, options.without));
   const auto checked = [&](Candidate candidate) {
     const Checked outcome = check.run(candidate.graph);
     return Attempt{std::move(candidate), outcome};
@@ -93,7 +94,8 @@ Attempt fit_and_check(const QuantizeOptions& options, const Detector& detector, 
 /// A source that is quantized or in FP16 may be far slower on a CPU than its float form, which would flatter ours.
 bool is_plain_float(const Graph& graph) {
   return std::ranges::none_of(graph.nodes, converts_codes) &&
-         std::ranges::none_of(graph.constants, [](const auto& entry) { return entry.second.dtype() == DType::float16; });
+         std::ranges::none_of(graph.constants,
+                              [](const auto& entry) { return entry.second.dtype() == DType::float16; });
 }
 
 /// The figures that come from running the finished model. `made` is that model, if its outputs are not the source's.
@@ -111,10 +113,10 @@ void measure(const QuantizeOptions& options, const Detector& detector, const Gra
   }
   // A CPU says nothing of the speed of FP16, or of a GPU's.
   if (result.halves || (result.target == Target::tensorrt && engine.provider.empty())) return;
-  const std::vector<double> times = best_times(
-      {{is_plain_float(source) ? source : detector.graph, detector.input.blank(), engine},
-       {graph, reader.input.blank(), made ? made->engine : engine}},
-      timing_rounds, workers);
+  const std::vector<double> times =
+      best_times({{is_plain_float(source) ? source : detector.graph, detector.input.blank(), engine},
+                  {graph, reader.input.blank(), made ? made->engine : engine}},
+                 timing_rounds, workers);
   result.speedup = times[0] / times[1];
 }
 
@@ -189,7 +191,8 @@ QuantizeResult quantize_whole(const QuantizeOptions& options, const Job& job, Wa
   Draft draft;
   const ModelSource written = files.write(made, to_yaml(candidate.plan), cache, job, draft, result);
   if (!files.report.empty())
-    draft.write(files.report, stamped(quantize_report(options, result, written, images.check, detector.input.data), job.stamp));
+    draft.write(files.report,
+                stamped(quantize_report(options, result, written, images.check, detector.input.data), job.stamp));
   draft.commit();
   return result;
 }

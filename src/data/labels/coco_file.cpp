@@ -48,14 +48,16 @@ class CocoTables {
         continue;
       }
       for (auto& [category, index, truth] : objects) {
-        if (!positions.contains(category)) fail("annotations[{}]: \"categories\" has no id {}", index, text_of(category));
+        if (!positions.contains(category))
+          fail("annotations[{}]: \"categories\" has no id {}", index, text_of(category));
         list.categories[truth.label = positions.at(category)].used = true;
         image->second.truths.push_back(truth);
       }
       objects = {};
     }
     if (strays > 0 && strays == object_count_) fail("no annotation's \"image_id\" is an id in \"images\"");
-    const bool is_federated = std::ranges::any_of(federated_, [](const auto& entry) { return !entry.second.absent.empty(); });
+    const bool is_federated =
+        std::ranges::any_of(federated_, [](const auto& entry) { return !entry.second.absent.empty(); });
     for (auto& [id, image] : images_) {
       if (is_federated) image.complete = federated_[id].complete_in(image, positions);
       list.images.push_back(std::move(image));
@@ -90,7 +92,8 @@ class CocoTables {
 
   template <typename Item>
   static void add_once(std::map<CocoId, Item>& table, const Json& entry, Item item) {
-    if (!table.emplace(id_of(entry.at("id")), std::move(item)).second) fail("the id {} is used twice", entry["id"].dump());
+    if (!table.emplace(id_of(entry.at("id")), std::move(item)).second)
+      fail("the id {} is used twice", entry["id"].dump());
   }
 
   ListedImage read_image(const Json& entry) {
@@ -100,7 +103,9 @@ class CocoTables {
     // The size only serves a check, so one that is no number is no reason to refuse the file.
     const auto side = [&](const char* key) {
       const Json value = entry.value(key, Json());
-      return value.is_number() ? value.get<double>() : value.is_string() ? parse_number(value.get<std::string>()).value_or(0) : 0;
+      return value.is_number()   ? value.get<double>()
+             : value.is_string() ? parse_number(value.get<std::string>()).value_or(0)
+                                 : 0;
     };
     for (const Json& category : entry.value("neg_category_ids", Json::array()))
       federated_[id_of(id)].absent.push_back(id_of(category));
@@ -149,8 +154,8 @@ LabelList read_coco_file(const std::filesystem::path& path, Warnings& warnings) 
   if (!tasks.images.empty()) return tasks;
   for (const char* list : {"images", "annotations", "categories"}) {
     if (rest.contains(list) && rest[list].is_array()) continue;
-    fail("{}: it has no \"{}\" list; COCO labels have \"images\", \"annotations\" and \"categories\"{}", path.string(), list,
-         rest.contains("shapes") ? ". For LabelMe's files, give their folder" : "");
+    fail("{}: it has no \"{}\" list; COCO labels have \"images\", \"annotations\" and \"categories\"{}", path.string(),
+         list, rest.contains("shapes") ? ". For LabelMe's files, give their folder" : "");
   }
   std::size_t strays = 0;
   LabelList list;

@@ -26,7 +26,8 @@ Json read_json_entries(const std::filesystem::path& path, const EntryVisitor& vi
     const bool opens = event == Event::array_start || event == Event::object_start;
     if (opens && static_cast<std::size_t>(depth) >= limits::nesting) limits::check_nesting(path.string(), depth + 1);
     if (event == Event::key && depth == 1 && entry_depth == 0) list = parsed.get<std::string>();
-    if (event == Event::array_start && depth <= 1 && entry_depth == 0) std::tie(entry_depth, index) = std::pair(depth + 1, 0);
+    if (event == Event::array_start && depth <= 1 && entry_depth == 0)
+      std::tie(entry_depth, index) = std::pair(depth + 1, 0);
     if (event == Event::array_end && depth + 1 == entry_depth) entry_depth = 0;
     // Masks are most of a large file, and only their boxes are used.
     if (event == Event::key) return parsed.get_ref<const std::string&>() != "segmentation";
@@ -42,7 +43,8 @@ Json read_json_entries(const std::filesystem::path& path, const EntryVisitor& vi
   try {
     return Json::parse(open_file(path), on_event);
   } catch (const Json::exception& error) {
-    fail("{}: expected COCO JSON, a data.yaml, or a folder of YOLO or Pascal VOC files: {}", path.string(), cause_of(error));
+    fail("{}: expected COCO JSON, a data.yaml, or a folder of YOLO or Pascal VOC files: {}", path.string(),
+         cause_of(error));
   }
 }
 

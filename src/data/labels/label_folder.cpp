@@ -44,7 +44,8 @@ fs::path find_names_file(const fs::path& labels) {
     auto found = std::ranges::find_if(files, lists_names);
     if (found == files.end())
       found = std::ranges::find_if(files, [](const fs::path& file) {
-        return (file.stem() == "data" || file.stem() == "dataset") && is_data_yaml(file) && !read_data_yaml(file).names.empty();
+        return (file.stem() == "data" || file.stem() == "dataset") && is_data_yaml(file) &&
+               !read_data_yaml(file).names.empty();
       });
     if (found != files.end()) return *found;
   }
@@ -86,7 +87,8 @@ fs::path label_path_of(const fs::path& image) {
 LabelFolder survey_label_folder(const LabelRequest& request) {
   std::map<std::string, Paths> by_extension{{".txt", {}}, {".xml", {}}, {".json", {}}};
   for (const fs::path& file : files_under(request.labels)) {
-    if (by_extension.contains(extension_of(file)) && !lists_names(file)) by_extension[extension_of(file)].push_back(file);
+    if (by_extension.contains(extension_of(file)) && !lists_names(file))
+      by_extension[extension_of(file)].push_back(file);
   }
   std::set<fs::path> stems;
   for (const fs::path& image : request.images) stems.insert(without_upload_mark(image.stem()));
@@ -96,7 +98,8 @@ LabelFolder survey_label_folder(const LabelRequest& request) {
     const Paths& files = by_extension[extension];
     const std::ptrdiff_t count = std::ranges::count_if(
         files, [&](const fs::path& file) { return stems.contains(without_upload_mark(bare(file, true).filename())); });
-    if (!files.empty() && count > most) std::tie(folder.files, folder.extension, most) = std::tuple(files, extension, count);
+    if (!files.empty() && count > most)
+      std::tie(folder.files, folder.extension, most) = std::tuple(files, extension, count);
   }
   if (folder.files.empty()) {
     fail("{}: there are no YOLO label files (.txt), Pascal VOC files (.xml) or LabelMe files (.json) in this folder",
@@ -104,7 +107,8 @@ LabelFolder survey_label_folder(const LabelRequest& request) {
   }
   // Roboflow leaves one COCO file among the images, and CVAT one XML file.
   for (const char* extension : {".xml", ".json"}) {
-    if (most == 0 && by_extension[extension].size() == 1 && by_extension[extension][0].filename().string().find("annotations") != std::string::npos)
+    if (most == 0 && by_extension[extension].size() == 1 &&
+        by_extension[extension][0].filename().string().find("annotations") != std::string::npos)
       folder.single_file = by_extension[extension].front();
   }
   if (most == 0 && folder.single_file.empty() && !by_extension[".json"].empty()) {

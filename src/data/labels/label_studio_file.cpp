@@ -1,4 +1,5 @@
-// Label Studio's own JSON: a list of tasks, each an image and what one or more people drew on it, in percent of its size.
+// Label Studio's own JSON: a list of tasks, each an image and what one or more people drew on it, in percent of its
+// size.
 #include "data/labels/json_entries.hpp"
 #include "data/text.hpp"
 
@@ -9,7 +10,8 @@ using Json = nlohmann::json;
 
 /// The key is whatever the project's template calls it. Local files are served as "...?d=PATH".
 std::filesystem::path image_of_task(const Json& data) {
-  const auto named = data.contains("image") ? data.find("image") : std::find_if(data.begin(), data.end(), std::mem_fn(&Json::is_string));
+  const auto named = data.contains("image") ? data.find("image")
+                                            : std::find_if(data.begin(), data.end(), std::mem_fn(&Json::is_string));
   if (named == data.end()) fail("its \"data\" names no image");
   const std::string address = named->get<std::string>();
   const std::size_t served = address.find("?d=");
@@ -46,7 +48,8 @@ void add_label_studio_task(const Json& task, LabelList& list) {
                                number_of(region.at("original_height"), "original_height"));
     if (!image.size) fail("a region's image has no size");
     for (const Json& name : region.at("value").at(kind))
-      image.truths.push_back(labelled_object(box_of_region(region["value"], *image.size), list.use_category(name.get<std::string>())));
+      image.truths.push_back(
+          labelled_object(box_of_region(region["value"], *image.size), list.use_category(name.get<std::string>())));
   }
   list.images.push_back(std::move(image));
 }

@@ -32,11 +32,14 @@ void add_labelme_file(const std::filesystem::path& path, LabelList& list) {
     const auto [entry, is_new] = groups.emplace(std::pair(category, group), image.truths.size());
     if (is_new || group.is_null()) return image.truths.push_back(labelled_object(*box, category));
     const Box& other = image.truths[entry->second].box;
-    const std::array corners{box->left, box->top, box->right, box->bottom, other.left, other.top, other.right, other.bottom};
+    const std::array corners{box->left,  box->top,  box->right,  box->bottom,
+                             other.left, other.top, other.right, other.bottom};
     image.truths[entry->second] = labelled_object(box_around(corners), category);
   });
   if (!rest.contains("shapes")) fail("{}: expected LabelMe's labels, but it has no \"shapes\" list", path.string());
-  const auto side = [&](const char* key) { return rest.contains(key) && rest[key].is_number() ? rest[key].get<double>() : 0; };
+  const auto side = [&](const char* key) {
+    return rest.contains(key) && rest[key].is_number() ? rest[key].get<double>() : 0;
+  };
   image.size = labelled_size(side("imageWidth"), side("imageHeight"));
   list.images.push_back(std::move(image));
 }

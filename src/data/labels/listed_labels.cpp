@@ -65,11 +65,13 @@ LabelledImages gather(const ImageSet& candidates, const std::vector<const Listed
                       const LabelRequest& request, const Workers& workers, Warnings& warnings) {
   std::vector<SizedLabels> images;
   for (const auto& [index, size] : first_readable(candidates, request.limit, workers, warnings))
-    images.push_back({index, std::get<fs::path>(candidates[index]), size, entries[index]->size, entries[index]->truths});
+    images.push_back(
+        {index, std::get<fs::path>(candidates[index]), size, entries[index]->size, entries[index]->truths});
   fit_labels_to_images(images, request.labels, warnings);
   LabelledImages result{.class_names = map.names};
   for (SizedLabels& image : images) {
-    if (const auto& complete = entries[image.index]->complete) pass_over_incomplete(*complete, map, image.size, image.truths);
+    if (const auto& complete = entries[image.index]->complete)
+      pass_over_incomplete(*complete, map, image.size, image.truths);
     relabel(image.truths, map);
     result.images.push_back(candidates[image.index]);
     result.truths.push_back(std::move(image.truths));
@@ -88,13 +90,15 @@ LabelledImages read_listed_labels(const LabelRequest& request, const Workers& wo
     candidates.emplace_back(file);
     entries.push_back(&list.images[position]);
   }
-  const ClassMap map = (list.is_ordered ? map_categories : map_unordered)(list.categories, request.classes, request.labels, warnings);
+  const ClassMap map =
+      (list.is_ordered ? map_categories : map_unordered)(list.categories, request.classes, request.labels, warnings);
   return gather(candidates, entries, map, request, workers, warnings);
 }
 
 LabelledImages read_folder_labels(const LabelFolder& folder, const LabelRequest& request, const Workers& workers,
                                   Warnings& warnings) {
-  const std::vector<std::string> names = folder.names_file.empty() ? std::vector<std::string>{} : read_class_names(folder.names_file);
+  const std::vector<std::string> names =
+      folder.names_file.empty() ? std::vector<std::string>{} : read_class_names(folder.names_file);
   LabelList list;
   for (const std::string& name : names) list.categories.push_back({.name = name, .used = true});
   // Also those past the limit, so that the classes do not depend on it.
@@ -102,7 +106,8 @@ LabelledImages read_folder_labels(const LabelFolder& folder, const LabelRequest&
     if (file.empty()) list.images.emplace_back();
     if (!file.empty()) (folder.extension == ".xml" ? add_voc_file : add_labelme_file)(file, list);
     if (!names.empty() && list.categories.size() > names.size())
-      fail("{}: the class {:?} is not in {}", file.string(), list.categories[names.size()].name, folder.names_file.string());
+      fail("{}: the class {:?} is not in {}", file.string(), list.categories[names.size()].name,
+           folder.names_file.string());
   }
   if (folder.extension == ".xml") count_pixels_from_zero(list);
   const ClassMap map = names.empty() ? map_unordered(list.categories, request.classes, request.labels, warnings)

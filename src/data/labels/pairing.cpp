@@ -78,7 +78,9 @@ fs::path without_upload_mark(const fs::path& name) {
   constexpr std::size_t digits = 8;
   const std::string text = name.string();
   if (text.find_first_not_of("0123456789abcdef") != digits) return name;
-  return text[digits] == '-' ? text.substr(digits + 1) : text.compare(digits, 2, "__") == 0 ? text.substr(digits + 2) : text;
+  return text[digits] == '-'                  ? text.substr(digits + 1)
+         : text.compare(digits, 2, "__") == 0 ? text.substr(digits + 2)
+                                              : text;
 }
 
 std::vector<std::optional<std::size_t>> pair_by_path(const std::vector<fs::path>& images,

@@ -30,8 +30,8 @@ std::string first_few_sizes(const std::vector<SizedLabels>& images, bool (*test)
   std::vector<std::string> sizes;
   for (const SizedLabels& image : images) {
     if (!test(image)) continue;
-    sizes.push_back(fmt::format("{} ({}x{}, labelled as {}x{})", image.file.string(), image.size.width, image.size.height,
-                                image.labelled_size->width, image.labelled_size->height));
+    sizes.push_back(fmt::format("{} ({}x{}, labelled as {}x{})", image.file.string(), image.size.width,
+                                image.size.height, image.labelled_size->width, image.labelled_size->height));
   }
   return first_few(sizes);
 }
@@ -40,13 +40,15 @@ void follow_resizing(std::vector<SizedLabels>& images, const std::string& labels
   if (const auto count = std::ranges::count_if(images, is_reshaped); count > 0) {
     const std::string sizes = first_few_sizes(images, is_reshaped);
     if (count > most_reshaped_share * images.size())
-      fail("{}: the images were turned, cropped or stretched after labelling, so the boxes do not fit them: {}", labels, sizes);
-    warnings.push_back(fmt::format("{}: images that were turned or cropped after labelling are left out: {}", labels, sizes));
+      fail("{}: the images were turned, cropped or stretched after labelling, so the boxes do not fit them: {}", labels,
+           sizes);
+    warnings.push_back(
+        fmt::format("{}: images that were turned or cropped after labelling are left out: {}", labels, sizes));
     std::erase_if(images, is_reshaped);
   }
   if (std::ranges::none_of(images, is_resized)) return;
-  warnings.push_back(fmt::format("{}: boxes were scaled along with images that were resized after labelling: {}", labels,
-                                 first_few_sizes(images, is_resized)));
+  warnings.push_back(fmt::format("{}: boxes were scaled along with images that were resized after labelling: {}",
+                                 labels, first_few_sizes(images, is_resized)));
   for (SizedLabels& image : images) {
     const double across = static_cast<double>(image.size.width) / image.labelled_size.value_or(image.size).width;
     const double down = static_cast<double>(image.size.height) / image.labelled_size.value_or(image.size).height;
@@ -67,7 +69,8 @@ void check_pixels_of(const std::vector<SizedLabels>& images, const std::string& 
       const Box& box = truth.box;
       ++boxes;
       fractions += std::max(box.right, box.bottom) <= 2 ? 1 : 0;
-      overhanging += box.right > (1 + far_overhang) * size.width || box.bottom > (1 + far_overhang) * size.height ? 1 : 0;
+      overhanging +=
+          box.right > (1 + far_overhang) * size.width || box.bottom > (1 + far_overhang) * size.height ? 1 : 0;
       like_corners += box.side(0) >= box.left && box.side(1) >= box.top && box.side(0) <= size.width + 1 &&
                               box.side(1) <= size.height + 1
                           ? 1
@@ -75,13 +78,18 @@ void check_pixels_of(const std::vector<SizedLabels>& images, const std::string& 
     }
   }
   if (boxes > 0 && fractions == boxes)
-    fail("{}: its boxes are all under two pixels, so they must be fractions of the image's size; this format has pixels", labels);
+    fail(
+        "{}: its boxes are all under two pixels, so they must be fractions of the image's size; this format has pixels",
+        labels);
   if (boxes >= fewest_for_corners && like_corners == boxes && overhanging > 0) {
-    fail("{}: its boxes reach out of their images, and must be two corners; COCO's are the left, the top, the width "
-         "and the height", labels);
+    fail(
+        "{}: its boxes reach out of their images, and must be two corners; COCO's are the left, the top, the width "
+        "and the height",
+        labels);
   }
   if (overhanging > most_overhanging_share * boxes + 1)
-    fail("{}: {} of its {} boxes reach far out of their images, so it must be for other images", labels, overhanging, boxes);
+    fail("{}: {} of its {} boxes reach far out of their images, so it must be for other images", labels, overhanging,
+         boxes);
 }
 
 }  // namespace

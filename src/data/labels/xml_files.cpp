@@ -82,7 +82,8 @@ void add_voc_file(const std::filesystem::path& path, LabelList& list) {
   if (!has_tag(root, "annotation"))
     fail("{}: expected Pascal VOC's <annotation>, but it holds <{}>", path.string(), root.name());
   const pugi::xml_node size = child_of(root, "size");
-  ListedImage image{path, labelled_size(child_of(size, "width").text().as_double(), child_of(size, "height").text().as_double())};
+  ListedImage image{
+      path, labelled_size(child_of(size, "width").text().as_double(), child_of(size, "height").text().as_double())};
   for (const pugi::xml_node& node : root) {
     if (!has_tag(node, "object")) continue;
     try {
@@ -96,9 +97,7 @@ void add_voc_file(const std::filesystem::path& path, LabelList& list) {
 
 void count_pixels_from_zero(LabelList& list) {
   for (const ListedImage& image : list.images) {
-    const auto counts_from_one = [](const Truth& truth) {
-      return std::min(truth.box.left, truth.box.top) >= 1;
-    };
+    const auto counts_from_one = [](const Truth& truth) { return std::min(truth.box.left, truth.box.top) >= 1; };
     if (!std::ranges::all_of(image.truths, counts_from_one)) return;
   }
   for (ListedImage& image : list.images) {
@@ -113,7 +112,8 @@ LabelList read_cvat_file(const std::filesystem::path& path) {
   pugi::xml_document document;
   const pugi::xml_node root = load_xml(path, document);
   if (!has_tag(root, "annotations"))
-    fail("{}: expected CVAT's <annotations>, but it holds <{}>. For Pascal VOC files, give their folder", path.string(), root.name());
+    fail("{}: expected CVAT's <annotations>, but it holds <{}>. For Pascal VOC files, give their folder", path.string(),
+         root.name());
   LabelList list;
   for (const pugi::xpath_node& name : root.select_nodes("meta/*/labels/label[not(parent)]/name"))
     list.categories.push_back({name.node().text().get()});

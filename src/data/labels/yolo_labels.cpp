@@ -1,10 +1,10 @@
-#include "data/labels/categories.hpp"
 #include "data/data_yaml.hpp"
+#include "data/labels/categories.hpp"
 #include "data/labels/class_names.hpp"
 #include "data/labels/label_folder.hpp"
-#include "data/readable.hpp"
 #include "data/labels/yolo_file.hpp"
 #include "data/labels/yolo_pose.hpp"
+#include "data/readable.hpp"
 
 namespace detquant {
 namespace {

@@ -63,8 +63,9 @@ void add_parts_apart(const Tail& tail, const Rows& boxes, BestClassParts& parts)
 std::optional<Head> recognise_best_class(const Tail& tail) {
   if (!tail.has({"ArgMax"})) return std::nullopt;
   const std::vector<Rows> all = rows_of(tail);
-  const auto boxes = std::ranges::find_if(
-      all, [](const Rows& rows) { return rows.shape.size() == 3 && rows.width() >= 4 && !is_choice(rows.columns[0].maker); });
+  const auto boxes = std::ranges::find_if(all, [](const Rows& rows) {
+    return rows.shape.size() == 3 && rows.width() >= 4 && !is_choice(rows.columns[0].maker);
+  });
   if (boxes == all.end()) return std::nullopt;
   BestClassParts parts = parts_beside(*boxes);
   if (!parts.choice) add_parts_apart(tail, *boxes, parts);

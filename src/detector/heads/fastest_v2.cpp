@@ -45,7 +45,8 @@ std::optional<Head> recognise_fastest_v2(const Tail& tail) {
         decoder.corners(decoder.times(centres, at.strides), decoder.times(decoder.times(roots, roots), at.anchors)),
         decoder.times(odds, decoder.best(objectness))};
   };
-  for (head.variants.emplace_back(); const Anchors& other : published) head.variants.back().push_back({.anchors = other});
+  for (head.variants.emplace_back(); const Anchors& other : published)
+    head.variants.back().push_back({.anchors = other});
   return head;
 }
 

@@ -47,8 +47,8 @@ std::optional<Head> recognise_fomo(const Tail& tail) {
     const Cells at = decoder.cells(grid);
     // The cells are the same for every image, and this gives them the batch's dimension.
     const std::string places = decoder.plus(decoder.times(decoder.take(best, 0, 1), 0.F), at.places);
-    return Decoded{decoder.join({decoder.times(places, at.strides), decoder.times(decoder.plus(places, 1.F), at.strides)}),
-                   best};
+    return Decoded{
+        decoder.join({decoder.times(places, at.strides), decoder.times(decoder.plus(places, 1.F), at.strides)}), best};
   };
   return Head{.summary = {.family = "fomo",
                           .title = "FOMO",

@@ -110,9 +110,12 @@ std::optional<Head> recognise_gfl(const Tail& tail) {
       settle_class_columns(tail, {first, first + static_cast<int>(form->scores.width)}, first, rows.width());
   std::tie(form->scores.first, form->scores.width) = std::pair(columns[0], columns[1] - columns[0]);
   const Grid grid = grid_of(tail, form->scores.stack);
-  Head head{
-      {.family = "gfl", .title = "NanoDet", .classes = static_cast<int>(form->scores.width), .strides = grid.strides(), .class_columns = columns},
-      conventions::arranged(conventions::imagenet, true, Fit::stretch)};
+  Head head{{.family = "gfl",
+             .title = "NanoDet",
+             .classes = static_cast<int>(form->scores.width),
+             .strides = grid.strides(),
+             .class_columns = columns},
+            conventions::arranged(conventions::imagenet, true, Fit::stretch)};
   const bool is_plus = form->joined && form->scores.first == 0;
   if (is_plus) {
     head.summary.title = "NanoDet-Plus";

@@ -19,8 +19,8 @@ bool holds_pixel_boxes(const Rows& rows) {
 std::optional<Head> recognise_mediapipe(const Tail& tail) {
   const std::vector<Rows> all = rows_of(tail);
   const Stack boxes = stack_of(all, holds_pixel_boxes);
-  const Stack logits = aligned(
-      stack_of(all, [](const Rows& rows) { return rows.width() == 1 && rows.all(Column::Kind::raw); }), boxes);
+  const Stack logits =
+      aligned(stack_of(all, [](const Rows& rows) { return rows.width() == 1 && rows.all(Column::Kind::raw); }), boxes);
   const std::optional<Grid> grid = logits.empty() ? std::nullopt : uneven_grid_of(tail, boxes);
   if (!grid) return std::nullopt;
 

@@ -19,7 +19,8 @@ Anchors for_each_level(const Grid& grid, const auto& priors_of) {
     const Grid::Level& level = grid.levels[index];
     const std::vector<Prior> priors = priors_of(anchors.size(), level.stride[0], level.anchors.size());
     std::vector<float>& sides = anchors.emplace_back();
-    for (const auto& [side, ratio] : priors) sides.insert(sides.end(), {side * std::sqrt(ratio), side / std::sqrt(ratio)});
+    for (const auto& [side, ratio] : priors)
+      sides.insert(sides.end(), {side * std::sqrt(ratio), side / std::sqrt(ratio)});
   }
   return anchors;
 }
@@ -96,7 +97,9 @@ std::vector<Anchors> published_anchors(const Grid& grid, Size input) {
       {{12, 16, 19, 36, 40, 28}, {36, 75, 76, 55, 72, 146}, {142, 110, 192, 243, 459, 401}},
       {{4, 5, 8, 10, 13, 16}, {23, 29, 43, 55, 73, 105}, {146, 217, 231, 300, 335, 433}},
       // YOLOv5 and v7 with a fourth level.
-      {{19, 27, 44, 40, 38, 94}, {96, 68, 86, 152, 180, 137}, {140, 301, 303, 264, 238, 542},
+      {{19, 27, 44, 40, 38, 94},
+       {96, 68, 86, 152, 180, 137},
+       {140, 301, 303, 264, 238, 542},
        {436, 615, 739, 380, 925, 792}},
       // The tiny YOLOv3 and v4, with both masks that their weights go round with; Yolo-Fastest; Yolo-FastestV2.
       {{10, 14, 23, 27, 37, 58}, {81, 82, 135, 169, 344, 319}},
@@ -125,8 +128,10 @@ std::vector<PublishedPriors> published_priors(const Grid& grid, Size input) {
   const std::vector<float> scaled{0.1F, 0.1F, 0.2F, 0.2F};
   const std::vector<float> plain{1, 1, 1, 1};
   const auto reading = [](Anchors anchors, std::vector<float> variances, bool y_first, float cell_offset = 0.5F) {
-    return HeadDescription{
-        .anchors = std::move(anchors), .cell_offset = cell_offset, .variances = std::move(variances), .y_first = y_first};
+    return HeadDescription{.anchors = std::move(anchors),
+                           .cell_offset = cell_offset,
+                           .variances = std::move(variances),
+                           .y_first = y_first};
   };
   std::vector<PublishedPriors> all{
       {"UltraFace", reading(squares({{10, 16, 24}, {32, 48}, {64, 96}, {128, 192, 256}}), scaled, false)},

@@ -60,7 +60,8 @@ std::vector<HeadDescription> class_variants(const Rows& rows, const std::vector<
     variants = {{.class_columns = {first_class, first_class + 1}}, {.class_columns = {width - 1, width}}};
   double sum = 0;
   for (int column = columns[0]; column < columns[1]; ++column) sum += 1 / (1 + std::exp(-rows.blank_logit(column)));
-  if (rows.all(Kind::raw) && (sum > 2 || (width == first_class + 1 && sum < 0.9))) variants.push_back({.softmax = true});
+  if (rows.all(Kind::raw) && (sum > 2 || (width == first_class + 1 && sum < 0.9)))
+    variants.push_back({.softmax = true});
   return variants;
 }
 

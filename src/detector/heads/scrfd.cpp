@@ -41,8 +41,8 @@ std::optional<Head> recognise_scrfd(const Tail& tail) {
                           .strides = grid.strides(),
                           .cell_offset = centre,
                           .guess = is_sure || said ? "" : "where in a cell its distances start"},
-              .convention = finds_faces ? conventions::arranged(conventions::signed_unit, false, Fit::corner)
-                                        : conventions::unit,
+              .convention =
+                  finds_faces ? conventions::arranged(conventions::signed_unit, false, Fit::corner) : conventions::unit,
               .candidates = {decode},
               .variants = {{{.cell_offset = 0.F}, {.cell_offset = 0.5F}}}};
 }

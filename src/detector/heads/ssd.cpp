@@ -41,8 +41,8 @@ std::optional<Grid> grid_of_priors(const Tail& tail, const PriorParts& parts) {
   if (!grid) return std::nullopt;
   const Grid evenly = evenly_spaced(*grid, tail.input().size);
   const std::vector<float>& said = tail.description().head.strides;
-  if (parts.has_landmarks && (said.empty() || said != evenly.strides() ||
-                              said == Grid::of(parts.boxes.levels(), tail.input().size).strides()))
+  if (parts.has_landmarks &&
+      (said.empty() || said != evenly.strides() || said == Grid::of(parts.boxes.levels(), tail.input().size).strides()))
     return grid;
   return said.empty() || said == evenly.strides() ? evenly : grid;
 }

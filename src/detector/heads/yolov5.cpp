@@ -44,7 +44,8 @@ std::optional<Head> recognise_yolov5(const Tail& tail) {
   const auto [first, classes] = class_columns(*rows);
 
   const BoxLayout layout = find_layout(tail, *rows, true);
-  const auto decode = [rows = *rows, first = first, classes = classes, layout, input = tail.input().size](Decoder& decoder) {
+  const auto decode = [rows = *rows, first = first, classes = classes, layout,
+                       input = tail.input().size](Decoder& decoder) {
     const std::string every = rows.read(decoder);
     decoder.rank_by(decoder.take(every, 4, 5), rows.count);
     const std::string best = decoder.best(every);

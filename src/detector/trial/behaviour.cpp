@@ -56,7 +56,8 @@ double share_inside(const Box& box, Size input) {
 /// The best in another view that stands for the same object. A head without sizes need only touch it.
 const Proposal* counterpart_in(const Proposals& view, const Proposal& proposal, bool has_sizes) {
   const auto found = std::ranges::find_if(view, [&](const Proposal& other) {
-    return has_sizes ? share_centre(proposal, other) : other.label == proposal.label && iou(other.box, proposal.box) > 0;
+    return has_sizes ? share_centre(proposal, other)
+                     : other.label == proposal.label && iou(other.box, proposal.box) > 0;
   });
   return found == view.end() ? nullptr : &*found;
 }
@@ -79,7 +80,8 @@ double mean_agreement(const Proposal& proposal, const std::array<const Proposals
   double sum = 0;
   int count = 0;
   for (const Proposals* view : views) {
-    if (const std::optional<double> overlap = overlap_with(proposal, *view)) std::tie(sum, count) = std::pair(sum + *overlap, count + 1);
+    if (const std::optional<double> overlap = overlap_with(proposal, *view))
+      std::tie(sum, count) = std::pair(sum + *overlap, count + 1);
   }
   return count > 0 ? sum / count : 0;
 }
@@ -87,8 +89,8 @@ double mean_agreement(const Proposal& proposal, const std::array<const Proposals
 }  // namespace
 
 Behaviour& Behaviour::operator+=(const Behaviour& other) {
-  for (const auto sum : {&Behaviour::objects, &Behaviour::weight, &Behaviour::found, &Behaviour::shrunk, &Behaviour::shrinking,
-                         &Behaviour::overlap, &Behaviour::purity, &Behaviour::merit})
+  for (const auto sum : {&Behaviour::objects, &Behaviour::weight, &Behaviour::found, &Behaviour::shrunk,
+                         &Behaviour::shrinking, &Behaviour::overlap, &Behaviour::purity, &Behaviour::merit})
     this->*sum += other.*sum;
   for (const auto& [label, amount] : other.recurrence) recurrence[label] += amount;
   return *this;
@@ -135,7 +137,8 @@ Behaviour behaviour_of(const Proposals& own, const Proposals& smaller, const Pro
   Behaviour sums;
   for (std::size_t rank = 0; const Proposal& object : objects_among(own)) {
     if (rank++ < most_objects_counted && object.score >= least_tested_score) sums.objects += object.score;
-    for (const Proposals* view : {&smaller, &mirror}) sums.recurrence[object.label] += recurrence_in(*view, object, head.has_sizes) / 2;
+    for (const Proposals* view : {&smaller, &mirror})
+      sums.recurrence[object.label] += recurrence_in(*view, object, head.has_sizes) / 2;
   }
   for (const Proposal& proposal : own) {
     if (proposal.score < least_tested_score) break;
@@ -143,7 +146,8 @@ Behaviour behaviour_of(const Proposals& own, const Proposals& smaller, const Pro
     sums.weight += weight;
     sums.purity += weight * proposal.purity;
     const double inside = share_inside(proposal.box, input);
-    const double agreement = head.has_sizes ? mean_agreement(proposal, {&own, &smaller, &mirror}) * std::sqrt(inside) : 1;
+    const double agreement =
+        head.has_sizes ? mean_agreement(proposal, {&own, &smaller, &mirror}) * std::sqrt(inside) : 1;
     for (const Proposals* view : {&smaller, &mirror}) {
       const Proposal* again = inside >= least_inside_share ? counterpart_in(*view, proposal, head.has_sizes) : nullptr;
       if (!again) continue;

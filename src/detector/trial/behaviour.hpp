@@ -10,11 +10,11 @@ namespace detquant {
 /// on one object. Each proposal counts with a power of its score, so that a crowd of doubtful ones does not
 /// outweigh a sure one.
 struct Behaviour {
-  double objects = 0;  ///< About how many were seen, each counted with its score.
-  double weight = 0;   ///< Of all proposals.
-  double found = 0;    ///< Of those that the other views have too, by the place of their centres,
-  double overlap = 0;  ///< and the same, times their IoU with the best of those.
-  double shrunk = 0;   ///< Of those that the smaller view has too,
+  double objects = 0;    ///< About how many were seen, each counted with its score.
+  double weight = 0;     ///< Of all proposals.
+  double found = 0;      ///< Of those that the other views have too, by the place of their centres,
+  double overlap = 0;    ///< and the same, times their IoU with the best of those.
+  double shrunk = 0;     ///< Of those that the smaller view has too,
   double shrinking = 0;  ///< and the same, times how far they shrank there: 1 along with the picture, 0 not at all.
   double purity = 0;
   double merit = 0;  ///< One sum that has the neighbouring cells' agreement too, to rank readings with like scores.
@@ -41,6 +41,7 @@ bool share_centre(const Proposal& one, const Proposal& other);
 Proposals objects_among(const Proposals& proposals);
 
 /// From the proposals for an input, for its `smaller_view` and for its `mirrored_view`.
-Behaviour behaviour_of(const Proposals& own, const Proposals& smaller, const Proposals& mirror, const Head& head, Size input);
+Behaviour behaviour_of(const Proposals& own, const Proposals& smaller, const Proposals& mirror, const Head& head,
+                       Size input);
 
 }  // namespace detquant

@@ -32,7 +32,8 @@ double distance_between(const Anchors& one, const Anchors& other) {
   double sum = 0;
   std::size_t sides = 0;
   for (std::size_t level = 0; level < one.size(); ++level) {
-    for (std::size_t side = 0; side < one[level].size(); ++side, ++sides) sum += std::abs(std::log(one[level][side] / other[level][side]));
+    for (std::size_t side = 0; side < one[level].size(); ++side, ++sides)
+      sum += std::abs(std::log(one[level][side] / other[level][side]));
   }
   return sum / sides;
 }
@@ -84,9 +85,11 @@ class HeadSearch {
     }
     if (!blank_) blank_ = trace_values(detector_.graph, detector_.input.blank());
     try {
-      std::optional<Head> made = recognise_head({detector_.graph, detector_.shapes, *blank_, detector_.input, description});
+      std::optional<Head> made =
+          recognise_head({detector_.graph, detector_.shapes, *blank_, detector_.input, description});
       if (!made) return std::nullopt;
-      return tried_.emplace_back(readings_.emplace_back(description.head, trial_.proposer.add(std::move(*made))).second);
+      return tried_.emplace_back(
+          readings_.emplace_back(description.head, trial_.proposer.add(std::move(*made))).second);
     } catch (const Error&) {
       return std::nullopt;
     }
@@ -136,7 +139,8 @@ class HeadSearch {
     for (const std::string& family : head_families()) {
       if (family == head(favourite_).summary.family) continue;
       const std::optional<std::size_t> reading = reading_of({.family = family});
-      if (reading && head(*reading).summary.family == family) bests.push_back(best_of_family(*reading, lead_over_guess));
+      if (reading && head(*reading).summary.family == family)
+        bests.push_back(best_of_family(*reading, lead_over_guess));
     }
     return best_among(bests, 1);
   }
@@ -159,7 +163,8 @@ class HeadSearch {
     ranked.insert(ranked.begin(), best);
     std::vector<std::size_t> starts;
     for (const std::size_t reading : ranked) {
-      const bool is_new = std::ranges::none_of(starts, [&](std::size_t start) { return formula_of(start) == formula_of(reading); });
+      const bool is_new =
+          std::ranges::none_of(starts, [&](std::size_t start) { return formula_of(start) == formula_of(reading); });
       if (is_new && !head(reading).summary.anchors.empty() && starts.size() < most_fitted) starts.push_back(reading);
     }
     return starts;
@@ -182,8 +187,9 @@ class HeadSearch {
     const auto distance = [&](std::size_t reading) {
       const bool is_close_rival = formula_of(reading) == formula_of(best) && total(reading).passes() &&
                                   total(reading).merit > close_merit * total(best).merit;
-      return reading == best || is_close_rival ? distance_between(head(reading).summary.anchors, head(measured).summary.anchors)
-                                               : INFINITY;
+      return reading == best || is_close_rival
+                 ? distance_between(head(reading).summary.anchors, head(measured).summary.anchors)
+                 : INFINITY;
     };
     const std::size_t nearest = *std::ranges::min_element(rivals, {}, distance);
     return distance(nearest) < distance(best) ? nearest : best;
@@ -192,7 +198,8 @@ class HeadSearch {
   /// The reading whose anchors the images bear out: `best`, another of the published `rivals`, or a fit.
   std::size_t with_checked_anchors(std::size_t best, const std::vector<std::size_t>& rivals) {
     const bool passes = total(best).passes();
-    const bool is_settled = !detector_.head_description.anchors.empty() || (passes && head(best).summary.anchors.empty());
+    const bool is_settled =
+        !detector_.head_description.anchors.empty() || (passes && head(best).summary.anchors.empty());
     const std::vector<std::size_t> starts = starts_for_fit(best, rivals);
     if (is_settled || starts.empty() || total(starts.front()).objects < fewest_objects_to_fit) return best;
     std::vector<std::size_t> fits;

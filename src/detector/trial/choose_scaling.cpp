@@ -93,7 +93,8 @@ class ScalingTrial {
 
 std::vector<Preprocess> of_like_magnitude(const KnownPreprocess& known, const Preprocess& like) {
   std::vector<Preprocess> scalings = scalings_to_try(known);
-  std::erase_if(scalings, [&](const Preprocess& one) { return conventions::is_large(one) != conventions::is_large(like); });
+  std::erase_if(scalings,
+                [&](const Preprocess& one) { return conventions::is_large(one) != conventions::is_large(like); });
   return scalings;
 }
 
@@ -103,7 +104,8 @@ Preprocess with_other_order(const Preprocess& preprocess) {
 
 /// A letterbox in the middle and one in the corner show the model the same.
 Preprocess with_other_fit(const Preprocess& preprocess) {
-  return conventions::arranged(preprocess, preprocess.bgr, preprocess.fit == Fit::stretch ? Fit::letterbox : Fit::stretch);
+  return conventions::arranged(preprocess, preprocess.bgr,
+                               preprocess.fit == Fit::stretch ? Fit::letterbox : Fit::stretch);
 }
 
 std::string verdict_of(const ScalingTrial& scaling, const Trial& trial, const Preprocess& favourite, bool saw_objects) {
@@ -136,8 +138,8 @@ PreprocessChoice choose_scaling(Trial& trial, std::size_t reading, const KnownPr
   const Preprocess& favourite = known.choice.preprocess;
   if (known.choice.source == "flags" || known.choice.source == "description") return known.choice;
   ScalingTrial scaling(trial, reading, favourite);
-  const bool is_wrong_magnitude =
-      working && conventions::is_large(*working) != conventions::is_large(favourite) && scaling.is_hopeless_beside(*working);
+  const bool is_wrong_magnitude = working && conventions::is_large(*working) != conventions::is_large(favourite) &&
+                                  scaling.is_hopeless_beside(*working);
   if (!is_wrong_magnitude && known.choice.source != "family") return known.choice;
 
   if (is_wrong_magnitude) {

@@ -43,7 +43,9 @@ class AnchorRows {
   /// The point that stays where it is when the anchor grows. An offset from a prior grows with it, and YOLO's does not.
   double pivot(const Proposal& proposal, const View& view, Size input, int axis) const {
     if (head_.variances.empty()) return proposal.box.centre(axis);
-    const auto place = [&](int along) { return (entry(proposal, along) + *head_.cell_offset) * stride(proposal, along); };
+    const auto place = [&](int along) {
+      return (entry(proposal, along) + *head_.cell_offset) * stride(proposal, along);
+    };
     return view.restore({place(0), place(1), place(0), place(1)}, input).centre(axis);
   }
 
@@ -113,8 +115,10 @@ void add_pairs(const Proposals& seen, const AnchorRows& rows, double misfit, std
   for (const Proposal& one : seen) {
     for (const Proposal& other : std::span(seen).first(&one - seen.data())) {
       if (rows.anchor(one) == rows.anchor(other) || !(share_centre(one, other) || share_centre(other, one))) continue;
-      const std::array gaps{std::log(other.box.side(0) / one.box.side(0)), std::log(other.box.side(1) / one.box.side(1))};
-      const double weight = std::pow(one.score * other.score, 2) / (1 + std::pow(std::hypot(gaps[0], gaps[1]) / misfit, 2));
+      const std::array gaps{std::log(other.box.side(0) / one.box.side(0)),
+                            std::log(other.box.side(1) / one.box.side(1))};
+      const double weight =
+          std::pow(one.score * other.score, 2) / (1 + std::pow(std::hypot(gaps[0], gaps[1]) / misfit, 2));
       for (const int axis : {0, 1}) {
         if (weight > 0) sums[axis].add(rows.anchor(one), rows.anchor(other), gaps[axis], weight);
       }
@@ -172,7 +176,8 @@ std::vector<Anchors> fit_proportions(const Trial& trial, const std::vector<std::
   trial.workers.for_each("Fitting anchors", trial.size(), [&](std::size_t image) {
     const NumberedImage input = trial.input(image, preprocess);
     for (const View& view : fitted_views) {
-      for (auto reading = sightings.begin(); Proposals& found : trial.proposer.propose(input, view, preprocess, readings)) {
+      for (auto reading = sightings.begin();
+           Proposals& found : trial.proposer.propose(input, view, preprocess, readings)) {
         found.resize(std::min(found.size(), most_proposals_fitted));
         (*reading++)[image].push_back(std::move(found));
       }

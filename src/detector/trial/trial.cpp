@@ -10,7 +10,8 @@ namespace {
 /// No fit needs more than the input's longer side along the image's shorter one, and all images are held at once.
 Image no_larger_than_needed(Image image, Size input) {
   const double gain = static_cast<double>(std::max(input.width, input.height)) / std::min(image.width, image.height);
-  return gain < 1 ? resize(image, {static_cast<int>(image.width * gain), static_cast<int>(image.height * gain)}) : image;
+  return gain < 1 ? resize(image, {static_cast<int>(image.width * gain), static_cast<int>(image.height * gain)})
+                  : image;
 }
 
 }  // namespace

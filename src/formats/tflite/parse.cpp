@@ -163,15 +163,19 @@ class Parser {
   Ints sparse_indices(Table dimension, std::size_t field) {
     const auto kind = number<std::uint8_t>(dimension, field - 1);
     const Table list = child(dimension, field);
-    return kind == 1 ? integers<std::int32_t>(list, 0) : kind == 2 ? integers<std::uint16_t>(list, 0) : integers<std::uint8_t>(list, 0);
+    return kind == 1   ? integers<std::int32_t>(list, 0)
+           : kind == 2 ? integers<std::uint16_t>(list, 0)
+                       : integers<std::uint8_t>(list, 0);
   }
 
   Sparsity sparsity(Table table) {
-    Sparsity found{integers<std::int32_t>(table, sparsity_field::order), integers<std::int32_t>(table, sparsity_field::block_map)};
+    Sparsity found{integers<std::int32_t>(table, sparsity_field::order),
+                   integers<std::int32_t>(table, sparsity_field::block_map)};
     for (const Table dimension : tables(table, sparsity_field::dimensions)) {
       const bool is_dense = number<std::int8_t>(dimension, dimension_field::format) == 0;
       found.levels.push_back({is_dense ? number<std::int32_t>(dimension, dimension_field::dense_size) : 0,
-                              sparse_indices(dimension, dimension_field::segments), sparse_indices(dimension, dimension_field::indices)});
+                              sparse_indices(dimension, dimension_field::segments),
+                              sparse_indices(dimension, dimension_field::indices)});
     }
     return found;
   }

@@ -37,7 +37,8 @@ Attachments::Files packed_files(std::string_view bytes, const std::string& label
 std::string python_literal(const YAML::Node& node) {
   Names items;
   for (const auto& item : node)
-    items.push_back(node.IsMap() ? python_literal(item.first) + ": " + python_literal(item.second) : python_literal(item));
+    items.push_back(node.IsMap() ? python_literal(item.first) + ": " + python_literal(item.second)
+                                 : python_literal(item));
   if (node.IsMap()) return fmt::format("{{{}}}", fmt::join(items, ", "));
   if (node.IsSequence()) return fmt::format("[{}]", fmt::join(items, ", "));
   if (node.IsNull()) return "None";
@@ -71,7 +72,8 @@ void read_labels(const std::string& text, Graph& graph) {
 std::string describe_edges(const Model& model) {
   std::string text;
   for (const std::vector<int>* side : {&model.inputs, &model.outputs}) {
-    for (const int index : *side) text += fmt::format("{}{} ", name_of(model.arrays[index].dtype), model.arrays[index].shape);
+    for (const int index : *side)
+      text += fmt::format("{}{} ", name_of(model.arrays[index].dtype), model.arrays[index].shape);
   }
   return text;
 }
@@ -79,7 +81,8 @@ std::string describe_edges(const Model& model) {
 void read_metadata(const Model& model, const std::string& bytes, Graph& graph) {
   graph.attachments = {.packed = packed_files(bytes, graph.label), .edges = describe_edges(model)};
   for (const auto& [key, value] : model.metadata) {
-    const bool is_about_file = key == "min_runtime_version" || key == "reduced_precision_support" || key == "CONVERSION_METADATA";
+    const bool is_about_file =
+        key == "min_runtime_version" || key == "reduced_precision_support" || key == "CONVERSION_METADATA";
     if (is_about_file || !is_text(key)) continue;
     if (is_text(value)) graph.set_metadata(key, value);
     if (!is_text(value)) graph.attachments.binary_metadata.emplace_back(key, value);

@@ -48,7 +48,8 @@ Reader::Reader(Model source, const std::string& label, std::size_t file_size)
     : graph{.label = label}, budget(label, file_size), model_(std::move(source)) {
   NameSet unknown;
   for (const Operator& step : model_.operators) {
-    if (!read_rules().contains(step.op) && step.op != "SHAPE" && step.op != "DENSIFY") unknown.insert(printable(step.op));
+    if (!read_rules().contains(step.op) && step.op != "SHAPE" && step.op != "DENSIFY")
+      unknown.insert(printable(step.op));
   }
   if (unknown.contains("edgetpu-custom-op") || unknown.contains("ethos-u"))
     fail("{}: it is compiled for an accelerator ({}). Pass the file that the compiler was given", label,
@@ -106,8 +107,7 @@ void Reader::read_step(const Operator& step) {
       if (index == no_array) continue;
       const Array& array = model_.arrays[index];
       spend_on(array);
-      if (array.dtype == DType::undefined)
-        refuse(step, fmt::format("'{}' is of a type such as int4", array.name));
+      if (array.dtype == DType::undefined) refuse(step, fmt::format("'{}' is of a type such as int4", array.name));
       if (!array.data && !array.coding() && !array.quantization.scales.empty())
         refuse(step, fmt::format("'{}' is quantized, but not to 8 bits with one scale", array.name));
     }

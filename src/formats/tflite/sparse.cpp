@@ -19,7 +19,8 @@ std::optional<std::vector<LevelStep>> steps_of(const Sparsity& sparsity, const S
       !std::ranges::is_permutation(sparsity.order, axes))
     return std::nullopt;
   std::vector<LevelStep> by_axis;
-  for (auto size = shape.begin(); size != shape.end(); ++size) by_axis.push_back({*size, element_count({size + 1, shape.end()})});
+  for (auto size = shape.begin(); size != shape.end(); ++size)
+    by_axis.push_back({*size, element_count({size + 1, shape.end()})});
   for (const std::int64_t axis : sparsity.block_map) {
     const auto level = std::ranges::find(sparsity.order, std::ssize(by_axis)) - sparsity.order.begin();
     const std::int64_t block = sparsity.levels[level].dense_size;
@@ -40,7 +41,8 @@ std::optional<Ints> descend(const Ints& parents, const Sparsity::Level& level, L
   for (std::size_t parent = 0; parent < parents.size(); ++parent) {
     const auto [first, end] = is_dense ? std::pair<std::int64_t, std::int64_t>(0, step.size)
                                        : std::pair(level.segments[parent], level.segments[parent + 1]);
-    if (first < 0 || (!is_dense && end > std::ssize(level.indices)) || std::ssize(children) + end - first > most) return std::nullopt;
+    if (first < 0 || (!is_dense && end > std::ssize(level.indices)) || std::ssize(children) + end - first > most)
+      return std::nullopt;
     for (std::int64_t at = first; at < end; ++at) {
       const std::int64_t index = is_dense ? at : level.indices[at];
       if (index < 0 || index >= step.size) return std::nullopt;

@@ -29,9 +29,7 @@ bool is_image_file(const Picture& picture) { return !picture.file.empty() && !pi
 class CocoWriter : public DetectionWriter {
  public:
   explicit CocoWriter(const WriterRequest& request)
-      : output_(request.output),
-        class_count_(request.class_count),
-        file_(draft_, output_) {
+      : output_(request.output), class_count_(request.class_count), file_(draft_, output_) {
     request.job().claim(output_, opens_with(output_, "[\n{\"image_id\": ") || opens_with(output_, "[\n]\n"));
     file_.write("[");
   }

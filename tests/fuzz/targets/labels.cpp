@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "data/labels/class_names.hpp"
 #include "data/coco_results.hpp"
 #include "data/image_files.hpp"
+#include "data/labels/class_names.hpp"
 #include "fuzz/targets/target.hpp"
 
 namespace detquant::fuzz {
