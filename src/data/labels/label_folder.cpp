@@ -52,12 +52,16 @@ fs::path find_names_file(const fs::path& labels) {
   return {};
 }
 
-/// A label file in labels/a is not for an image in images/b, if either of the two has its own counterpart.
-bool is_another_folders(const fs::path& label, const fs::path& image) {
+/// A label file in labels/a is not for an image in images/b, if either of the two has its own counterpart. Nor is one
+/// in train/labels for an image in valid/images, unless that very folder was `given`.
+bool is_another_folders(const fs::path& label, const fs::path& image, const fs::path& given) {
   const fs::path own = fs::absolute(label).lexically_normal().parent_path();
   const fs::path other = fs::absolute(image).lexically_normal().parent_path();
   if (own.filename() == other.filename() || own.parent_path() == other.parent_path()) return false;
   std::error_code unreadable;
+  if (own.filename() == "labels" && other.filename() == "images" &&
+      own.parent_path().parent_path() == other.parent_path().parent_path())
+    return !fs::equivalent(own, given, unreadable);
   const fs::path counterpart = own.parent_path() / other.filename();
   const fs::path rightful = other.parent_path() / own.filename() / image.filename();
   const bool holds_labels_too = other.filename() != "images" && fs::is_directory(counterpart, unreadable) &&
@@ -125,7 +129,7 @@ Paths pair_label_files(const LabelFolder& folder, const LabelRequest& request, W
   Paths found;
   std::set<fs::path> unpaired(files.begin(), files.end());
   for (const auto& pair : pair_by_path(bare(request.images, false), bare(files, true), request.labels)) {
-    const bool belongs = pair && !is_another_folders(files[*pair], request.images[found.size()]);
+    const bool belongs = pair && !is_another_folders(files[*pair], request.images[found.size()], request.labels);
     unpaired.erase(found.emplace_back(belongs ? files[*pair] : fs::path()));
   }
   if (unpaired.size() == files.size()) {

@@ -15,6 +15,8 @@ constexpr double most_reshaped_share = 0.2;
 /// Boxes may overhang an image where an object leaves it, but few do by a tenth of its size.
 constexpr double far_overhang = 0.1;
 constexpr double most_overhanging_share = 0.25;
+/// A box that fills its image may overhang it a little.
+constexpr double fraction_slack = 0.05;
 /// With fewer, sizes may all pass their corners by chance.
 constexpr std::size_t fewest_for_corners = 8;
 
@@ -62,13 +64,15 @@ void follow_resizing(std::vector<SizedLabels>& images, const std::string& labels
 void check_pixels_of(const std::vector<SizedLabels>& images, const std::string& labels) {
   std::size_t boxes = 0;
   std::size_t fractions = 0;
+  bool has_parts = false;
   std::size_t overhanging = 0;
   std::size_t like_corners = 0;
   for (const auto& [index, file, size, labelled_size, truths] : images) {
     for (const Truth& truth : truths) {
       const Box& box = truth.box;
       ++boxes;
-      fractions += std::max(box.right, box.bottom) <= 2 ? 1 : 0;
+      fractions += std::max({box.left, box.top, box.side(0), box.side(1)}) <= 1 + fraction_slack ? 1 : 0;
+      has_parts = has_parts || box.area() != std::round(box.area());
       overhanging +=
           box.right > (1 + far_overhang) * size.width || box.bottom > (1 + far_overhang) * size.height ? 1 : 0;
       like_corners += box.side(0) >= box.left && box.side(1) >= box.top && box.side(0) <= size.width + 1 &&
@@ -77,9 +81,9 @@ void check_pixels_of(const std::vector<SizedLabels>& images, const std::string& 
                           : 0;
     }
   }
-  if (boxes > 0 && fractions == boxes)
+  if (has_parts && fractions == boxes)
     fail(
-        "{}: its boxes are all under two pixels, so they must be fractions of the image's size; this format has pixels",
+        "{}: its boxes are no larger than a pixel, so they must be fractions of the image's size; this format has pixels",
         labels);
   if (boxes >= fewest_for_corners && like_corners == boxes && overhanging > 0) {
     fail(

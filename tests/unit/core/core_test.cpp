@@ -1,5 +1,7 @@
 #include <atomic>
 
+#include "core/draft.hpp"
+#include "core/job.hpp"
 #include "core/files.hpp"
 #include "core/tensor.hpp"
 #include "core/workers.hpp"
@@ -51,7 +53,7 @@ using Files = InFolder;
 
 TEST_F(Files, AFailedWriteLeavesNothing) {
   put("folder/kept.txt", "kept");
-  EXPECT_THAT(refusal_of([&] { write_file(at("folder"), "new"); }), HasSubstr("it is a folder"));
+  EXPECT_THAT(refusal_of([&] { Job("any", 0, {}, true).claim(at("folder")); }), HasSubstr("it is a folder"));
   EXPECT_THAT(refusal_of([&] { check_writable(at("absent/model.onnx")); }),
               HasSubstr("absent/model.onnx: cannot write"));
   check_writable(at("fine.onnx"));

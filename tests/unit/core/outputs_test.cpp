@@ -26,12 +26,16 @@ class Outputs : public InFolder {
     EXPECT_THAT(refusal, testing::HasSubstr("old: cannot write it"));
   }
 
-  void write_whole() const { write_file(at("old"), std::string(1000, 'x')); }
+  void write_whole() const {
+    Draft draft;
+    draft.write(at("old"), std::string(1000, 'x'));
+    draft.commit();
+  }
 
   void write_in_parts() const {
-    Draft draft(at(""), {});
+    Draft draft;
     for (const auto& [name, size] : {std::pair("new", 10), std::pair("old", 1000)}) {
-      DraftFile file(draft, name);
+      DraftFile file(draft, at(name));
       file.write(std::string(size, 'x'));
       file.close();
     }
@@ -78,22 +82,51 @@ TEST_F(Outputs, NoNameOfAnInputIsTaken) {
   fs::create_directory_symlink(at("in"), at("folder"));
   const auto is_refused = testing::HasSubstr("it is an input of this run");
   for (const char* name : {"soft", "hard", "folder/model", "in/../in/model"}) {
-    EXPECT_THAT(refusal_of([&] { check_output(at(name), {input}); }), is_refused);
-    EXPECT_THAT(refusal_of([&] { check_output(input, {at(name)}); }), is_refused);
-    EXPECT_THAT(refusal_of([&] { Draft(at(""), {input}).add(name); }), is_refused);
+    EXPECT_THAT(refusal_of([&] { check_output(at(name), {}, Job("any", 0, {input}, true)); }), is_refused);
+    EXPECT_THAT(refusal_of([&] { check_output(input, {}, Job("any", 0, {at(name)}, true)); }), is_refused);
   }
 }
 
-TEST_F(Outputs, ImagesAndLabelsInFoldersAreKept) {
-  put_images({"photos/a"});
+TEST_F(Outputs, LabelsInFoldersAndListsAreInputs) {
   put("labels/deep/a.txt", "0 0.5 0.5 1 1");
-  const auto refusal = [&](const fs::path& output) {
-    return refusal_of([&] { check_output(output, files_read({}, {at("list"), Image()}, {at("labels")})); });
-  };
-  EXPECT_THAT(refusal(at("photos/a")), testing::HasSubstr("it is an image"));
+  const Job job("any", 0, files_read({}, {at("list"), Image()}, {at("labels")}), true);
+  const auto refusal = [&](const fs::path& output) { return refusal_of([&] { check_output(output, {".txt"}, job); }); };
   EXPECT_THAT(refusal(at("labels/deep/a.txt")), testing::HasSubstr("it is an input"));
   EXPECT_THAT(refusal(put("list", "photos/a")), testing::HasSubstr("it is an input"));
-  EXPECT_EQ(refusal(put("labels/report.html", "from the last run")), "no refusal");
+  EXPECT_EQ(refusal(put("report.txt", "from the last run")), "no refusal");
+}
+
+TEST_F(Outputs, OnlyTheSameJobsUnchangedResultIsReplaced) {
+  const Job job("inspect", 1, {}, false);
+  const auto is_free = [&](const Job& later) { return refusal_of([&] { later.claim(at("a.yaml")); }) == "no refusal"; };
+  std::string text = "version: 1\n";
+  write_output(at("a.yaml"), text, job);
+  EXPECT_TRUE(is_free(job));
+  EXPECT_FALSE(is_free({"inspect", 2, {}, false}));
+  EXPECT_FALSE(is_free({"quantize", 1, {}, false}));
+  put("a.yaml", "classes: [edited]\n" + text);
+  EXPECT_FALSE(is_free(job));
+  EXPECT_TRUE(is_free({"inspect", 2, {}, true}));
+}
+
+TEST_F(Outputs, AStampedPictureDecodesAsBefore) {
+  const std::string plain = encode(Png{.width = 4, .height = 2});
+  const fs::path file = put("a.png", stamped(plain, {.job = 7, .passed = false}));
+  EXPECT_EQ(load_image(file).rgb, load_image(put("b.png", plain)).rgb);
+  EXPECT_THAT(stamp_of(file), testing::Optional(testing::FieldsAre(7, 0, 0, false)));
+  EXPECT_FALSE(has_stamp(at("b.png")));
+}
+
+TEST_F(Outputs, FilesAppearTogetherOrNotAtAll) {
+  put("a/old", "kept");
+  {
+    Draft draft;
+    for (const char* name : {"a/new", "a/old", "b/late"}) draft.write(at(name), "replaced");
+    put("b/late/in the way", "");
+    EXPECT_THAT(refusal_of([&] { draft.commit(); }), testing::HasSubstr("late"));
+  }
+  EXPECT_EQ(read_file(at("a/old")), "kept");
+  EXPECT_EQ(std::distance(fs::directory_iterator(at("a")), {}), 1);
 }
 
 }  // namespace

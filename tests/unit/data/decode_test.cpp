@@ -121,7 +121,7 @@ TEST_F(Decode, RefusesAFileCutAnywhere) {
 
 TEST_F(Decode, SaysWhyItRefuses) {
   EXPECT_THAT(refusal(""), HasSubstr("empty"));
-  EXPECT_THAT(refusal("<html>"), HasSubstr("not a JPEG, PNG, BMP or WebP image"));
+  EXPECT_THAT(refusal("<html>"), HasSubstr("not a JPEG, PNG, BMP, TIFF or WebP image"));
   EXPECT_THAT(refusal("BMW parts, in no order"), HasSubstr("not a JPEG"));
   EXPECT_THAT(refusal(encode(Bmp{.depth = 8, .compression = 1})), HasSubstr("it is compressed"));
   EXPECT_THAT(refusal(encode(Bmp{.width = 0})), HasSubstr("header is damaged"));

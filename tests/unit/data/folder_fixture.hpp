@@ -42,6 +42,10 @@ class InFolder : public testing::Test {
     return names;
   }
 
+  ImageSet images_in(const std::vector<ImageSource>& sources, const ImageNeed& need = {}) {
+    return find_images(sources, need, warnings);
+  }
+
   Workers workers;
   Warnings warnings;
 

@@ -8,7 +8,7 @@ using testing::HasSubstr;
 
 class Images : public InFolder {
  protected:
-  ImageSet find(const std::string& name) { return find_images({at(name)}); }
+  ImageSet find(const std::string& name) { return images_in({at(name)}); }
   std::string refusal(const std::string& name) {
     return refusal_of([&] { readable_images(find(name), workers, warnings); });
   }
@@ -26,7 +26,7 @@ TEST_F(Images, AreFoundInNestedFoldersAmongLitter) {
 TEST_F(Images, ComeOnceEachInOrderOfName) {
   put_images({"in/a.png", "in/b.png"});
   std::filesystem::create_directory_symlink(at("in"), at("link"));
-  EXPECT_EQ(names_of(find_images({at("in/b.png"), at("link"), at("in")})), (Names{"in/a.png", "in/b.png"}));
+  EXPECT_EQ(names_of(images_in({at("in/b.png"), at("link"), at("in")})), (Names{"in/a.png", "in/b.png"}));
 }
 
 TEST_F(Images, AreReadFromAnUntidyList) {
@@ -51,10 +51,11 @@ TEST_F(Images, AreMatchedByGlobs) {
   EXPECT_EQ(names_of(find("trip [1]/*")), Names{"trip [1]/a5.png"});
 }
 
-TEST_F(Images, AmongVideosAreTakenAlone) {
+TEST_F(Images, WithLabelsAreTakenWithoutTheVideosBesideThem) {
   put_images({"in/a.png"});
   put("in/clip.mp4", "film");
-  EXPECT_EQ(names_of(find("in")), Names{"in/a.png"});
+  EXPECT_EQ(names_of(images_in({at("in")}, {.labelled = true})), Names{"in/a.png"});
+  EXPECT_THAT(warnings, ElementsAre(HasSubstr("clip.mp4")));
 }
 
 TEST_F(Images, OfADataYamlAreItsTrainingOrValidationSet) {
@@ -62,7 +63,7 @@ TEST_F(Images, OfADataYamlAreItsTrainingOrValidationSet) {
   put("set/more.txt", "./more/c.png");
   const auto split = [&](const std::string& name, const std::string& text, Split which) {
     Names stems;
-    for (const ImageRef& image : find_images({put(name, text)}, {which})) stems.push_back(std::get<0>(image).stem());
+    for (const ImageRef& image : images_in({put(name, text)}, {which})) stems.push_back(std::get<0>(image).stem());
     return stems;
   };
   const std::string usual = "path: set\ntrain: [train/images, more.txt]\nval: valid\\images\n";
@@ -77,19 +78,19 @@ TEST_F(Images, OfADataYamlAreItsTrainingOrValidationSet) {
 
 TEST_F(Images, AreRefusedWithTheCause) {
   put("none/notes.md", "");
-  put("other/a.tiff", "II*");
+  put("other/a.heic", "ftyp");
   put("broken/a.png", "");
   put("broken/b.png", "");
   put("list.txt", "\r\nlost.png\r\n");
   put("blank.txt", "\n");
   put("notes.pdf", "%PDF");
   EXPECT_THAT(refusal("missing"), HasSubstr("missing: cannot read it: No such file"));
-  EXPECT_THAT(refusal("none"), HasSubstr("none: there are no JPEG, PNG, BMP or WebP images"));
-  EXPECT_THAT(refusal("other"), HasSubstr("only .tiff files"));
+  EXPECT_THAT(refusal("none"), HasSubstr("none: there are no JPEG, PNG, BMP, TIFF or WebP images"));
+  EXPECT_THAT(refusal("other"), HasSubstr("only .heic files"));
   EXPECT_THAT(refusal("broken"), HasSubstr("none of the 2 images can be read"));
   EXPECT_THAT(refusal("list.txt"), HasSubstr("list.txt: line 2: cannot read"));
   EXPECT_THAT(refusal("blank.txt"), HasSubstr("names no images"));
-  EXPECT_THAT(refusal("notes.pdf"), HasSubstr("notes.pdf: expected a JPEG, PNG, BMP or WebP image, a video"));
+  EXPECT_THAT(refusal("notes.pdf"), HasSubstr("notes.pdf: expected a JPEG, PNG, BMP, TIFF or WebP image, a video"));
   EXPECT_THAT(refusal("none/*.jpg"), HasSubstr("*.jpg: no file has this name, or matches it"));
   EXPECT_THAT(refusal("none/*"), HasSubstr("images among the files that match"));
   EXPECT_THAT(refusal(put("wide.txt", bytes({0xFF, 0xFE, 'a', 0}))), HasSubstr("wide.txt: it is not UTF-8 text"));
@@ -97,9 +98,9 @@ TEST_F(Images, AreRefusedWithTheCause) {
 
 TEST_F(Images, InMemoryAreChecked) {
   const std::vector<ImageSource> good{Image{1, 1, {1, 2, 3}}};
-  EXPECT_THAT(load_image(draw_images(find_images(good), 5, workers, warnings).at(0)).rgb, ElementsAre(1, 2, 3));
-  EXPECT_THAT(refusal_of([] { find_images({Image{2, 1, {1, 2, 3}}}); }), HasSubstr("take 6 bytes, but it has 3"));
-  EXPECT_THAT(refusal_of([] { find_images({Image{}}); }), HasSubstr("no pixels"));
+  EXPECT_THAT(load_image(draw_images(images_in(good), 5, workers, warnings).at(0)).rgb, ElementsAre(1, 2, 3));
+  EXPECT_THAT(refusal_of([&] { images_in({Image{2, 1, {1, 2, 3}}}); }), HasSubstr("take 6 bytes, but it has 3"));
+  EXPECT_THAT(refusal_of([&] { images_in({Image{}}); }), HasSubstr("no pixels"));
 }
 
 TEST_F(Images, ThatCannotBeReadAreSkippedByName) {
@@ -115,7 +116,7 @@ TEST_F(Images, AreDrawnFromAllOfALargeSet) {
   for (int index = 0; index < 1000; ++index)
     sources.emplace_back(Image{1, 1, std::vector<std::uint8_t>(3, index / 250)});
   std::vector<int> by_quarter(4);
-  for (const ImageRef& image : draw_images(find_images(sources), 96, workers, warnings)) {
+  for (const ImageRef& image : draw_images(images_in(sources), 96, workers, warnings)) {
     ++by_quarter[load_image(image).rgb[0]];
   }
   EXPECT_THAT(by_quarter, testing::Each(testing::Gt(12)));

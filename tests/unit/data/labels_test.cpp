@@ -15,7 +15,7 @@ class Labels : public InFolder {
  protected:
   LabelledImages read(const std::string& labels, std::optional<std::size_t> limit = {}) {
     warnings.clear();
-    return read_labels(at(labels), find_images({at("images")}), classes, limit, workers, warnings);
+    return read_labels(at(labels), images_in({at("images")}), classes, limit, workers, warnings);
   }
   std::string refusal(const std::string& labels) {
     return refusal_of([&] { read(labels); });
@@ -87,10 +87,13 @@ TEST_F(Labels, CocoNeedsNoUsableSizesOrNames) {
 
 TEST_F(Labels, CocoWarnsOfWhatDoesNotMatch) {
   put_images({"images/extra.png"});
-  read(coco(R"({"id": 1, "file_name": "a.png", "width": 20, "height": 40}, {"id": 2, "file_name": "lost.png"})",
-            one_object));
+  read(coco(R"({"id": 1, "file_name": "a.png", "width": 80, "height": 40}, {"id": 2, "file_name": "lost.png"})",
+            R"({"image_id": 1, "category_id": 3, "bbox": [0, 0, 8, 4]})"));
   EXPECT_THAT(warnings,
-              ElementsAre(HasSubstr("extra.png"), HasSubstr("lost.png"), HasSubstr("40x20, labelled as 20x40")));
+              ElementsAre(HasSubstr("extra.png"), HasSubstr("lost.png"), HasSubstr("40x20, labelled as 80x40")));
+  EXPECT_THAT(only_box("coco.json"), FieldsAre(0, 0, 4, 2));
+  EXPECT_THAT(refusal(coco(R"({"id": 1, "file_name": "a.png", "width": 20, "height": 40})", one_object)),
+              HasSubstr("turned, cropped or stretched"));
 }
 
 TEST_F(Labels, CocoIsRefusedWithTheCause) {
@@ -100,7 +103,7 @@ TEST_F(Labels, CocoIsRefusedWithTheCause) {
   EXPECT_THAT(refusal(coco(one_image + "," + one_image, "")), HasSubstr("images[1]: the id 1 is used twice"));
   EXPECT_THAT(refusal(coco(R"({"id": 1, "file_name": "x.png"})", one_object)), HasSubstr("match none of the images"));
   EXPECT_THAT(refusal(coco(one_image, "")), HasSubstr("nothing to score"));
-  EXPECT_THAT(refusal(coco(one_image, R"({"image_id": 1, "category_id": 4})")), HasSubstr("has no id 4"));
+  EXPECT_THAT(refusal(coco(one_image, R"({"image_id": 1, "category_id": 4, "bbox": [0, 0, 1, 1]})")), HasSubstr("has no id 4"));
   EXPECT_THAT(refusal(coco(one_image, R"({"image_id": 1, "category_id": 3, "bbox": [1]})")),
               HasSubstr("coco.json: annotations[0]: \"bbox\" must be four numbers"));
 }
@@ -244,7 +247,7 @@ TEST_F(Labels, VocGivesObjectsButNotTheirParts) {
   put("voc/ImageSets/val.txt", "a");
   put("voc/Annotations/a.XML",
       fmt::format("\xEF\xBB\xBF<?xml version=\"1.0\"?>\r\n<Annotation>"
-                  "<size><width>20</width><height>40</height></size>"
+                  "<size><width>40</width><height>20</height></size>"
                   "<object><part><name>paw</name>{0}</part><name>\r\n Cat </name><difficult>1</difficult>{0}</object>"
                   "<OBJECT><name>diningtable</name><bndbox><xmax>9.5</xmax><ymax>2</ymax><xmin> 0 "
                   "</xmin><ymin>0</ymin></bndbox>"
@@ -252,7 +255,7 @@ TEST_F(Labels, VocGivesObjectsButNotTheirParts) {
                   voc_box));
   EXPECT_THAT(read("voc").truths.at(0), ElementsAre(FieldsAre(FieldsAre(1, 2, 4, 6), 0, 12, true),
                                                     FieldsAre(FieldsAre(0, 0, 9.5, 2), 1, 19, false)));
-  EXPECT_THAT(warnings, ElementsAre(HasSubstr("40x20, labelled as 20x40")));
+  EXPECT_THAT(warnings, IsEmpty());
 }
 
 TEST_F(Labels, VocClassesComeFromClassesFileOrTheAlphabet) {
@@ -260,7 +263,7 @@ TEST_F(Labels, VocClassesComeFromClassesFileOrTheAlphabet) {
   EXPECT_THAT(first_classes("images"), ElementsAre(1, 0));
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("alphabetical order")));
   classes = {.count = 3};
-  EXPECT_THAT(refusal("images"), HasSubstr("nothing says which of the model's 3 classes are cat, dog"));
+  EXPECT_THAT(refusal("images"), HasSubstr("nothing says which of the model's 3 classes are dog, cat"));
   put("images/classes.txt", "dog\nbird\ncat\n");
   EXPECT_THAT(first_classes("images"), ElementsAre(0, 2));
   EXPECT_THAT(warnings, IsEmpty());

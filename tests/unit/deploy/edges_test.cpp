@@ -3,9 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include "deploy/coded_edges.hpp"
-#include "detector/choose_preprocess.hpp"
 #include "detector/conventions.hpp"
 #include "detector/predictor.hpp"
+#include "detector/settle.hpp"
 #include "tiny_graph.hpp"
 
 namespace detquant::fixtures {

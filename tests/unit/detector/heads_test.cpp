@@ -1,9 +1,9 @@
 #include <numbers>
 
 #include "data/folder_fixture.hpp"
-#include "detector/choose_preprocess.hpp"
 #include "detector/metadata.hpp"
 #include "detector/predictor.hpp"
+#include "detector/settle.hpp"
 #include "tiny_graph.hpp"
 
 namespace detquant::fixtures {
@@ -67,6 +67,7 @@ class Heads : public testing::TestWithParam<std::int64_t> {
   void expect_head(const Names& outputs, const std::string& family, const std::vector<double>& first_box, float score) {
     const Detector detector = make_detector(tiny.finish(outputs), std::nullopt, {}, warnings);
     ASSERT_TRUE(detector.head);
+    guess = detector.head->summary.guess;
     EXPECT_EQ(detector.head->summary.family, family);
     EXPECT_EQ(detector.head->summary.classes, GetParam());
     const NumberedImage image{{64, 32, std::vector<std::uint8_t>(64 * 32 * 3)}};
@@ -80,6 +81,7 @@ class Heads : public testing::TestWithParam<std::int64_t> {
 
   TinyGraph tiny{{1, 3, 32, 64}};
   Builder& build = tiny.build;
+  std::string guess;  ///< What the last head's graph did not hold.
   Warnings warnings;
 };
 
@@ -164,7 +166,7 @@ const std::vector<double> second_anchor{0, 0, 15.5, 17.5};
 
 TEST_P(Heads, RawAnchorsWithChannelsFirst) {
   expect_head({map(16, anchor_logits()), map(8, anchor_logits())}, "raw-yolov5", {0, 0, 64, 32}, odds(-4) / 2);
-  EXPECT_THAT(warnings, testing::ElementsAre(testing::HasSubstr("we assume YOLOv5's, with the anchors [[10, 14, 23")));
+  EXPECT_THAT(guess, testing::HasSubstr("anchors"));
 }
 
 TEST_P(Heads, RawAnchorsWithChannelsLast) {
@@ -200,7 +202,7 @@ TEST_P(Heads, PriorsWithABackground) {
   }
   expect_head({build.concat(offsets, 1), build.add("Softmax", {build.concat(logits, 1)})}, "ssd", {0, 0, 16, 16},
               odds(-1));
-  EXPECT_THAT(warnings, testing::ElementsAre(testing::HasSubstr("we assume RetinaFace's")));
+  EXPECT_THAT(guess, testing::HasSubstr("priors"));
 }
 
 TEST_P(Heads, Scrfd) {
@@ -241,12 +243,47 @@ TEST_P(Heads, QueriesBeforeATopKWhoseLogitsAreASum) {
   expect_head({labels, build.add("Gather", {boxes, rows}, {{"axis", 1}}), "best"}, "detr", {4, 4, 32, 16}, odds(-2));
 }
 
+TEST_P(Heads, BestClass) {
+  const std::string scores = rows(sigmoid(flat(class_logits())));
+  const std::string label = build.cast(build.add("ArgMax", {scores}, {{"axis", 2}}), DType::float32);
+  expect_head({build.concat({rows(computed({2, 3, 20, 10})), build.reduce_max(scores, 2, true), label}, 2)},
+              "best-class", {2, 3, 20, 10}, 0.5F);
+}
+
+TEST_P(Heads, Yolov8WithoutItsDecodeAndWithKeyPoints) {
+  std::vector<float> bins(16);
+  bins[1] = 30;
+  std::vector<float> columns = before_classes(repeated(bins, 4), -4);
+  columns.resize(columns.size() + 15);
+  expect_head({map(8, columns), map(16, columns)}, "gfl", {0, 0, 12, 12}, odds(-4));
+}
+
+TEST_P(Heads, Fomo) {
+  const std::string logits = build.transpose(map(8, before_classes({1})), {0, 2, 3, 1});
+  expect_head({build.add("Softmax", {logits}, {{"axis", 3}})}, "fomo", {0, 0, 8, 8}, odds(-1));
+}
+
+TEST_P(Heads, OffsetsFromCornerPriors) {
+  const std::string priors = build.constant(Tensor({1, 32, 4}, repeated({0.25F, 0.25F, 0.5F, 0.75F}, 32)));
+  const std::string scores = build.add("Softmax", {table(8, before_classes({1}))}, {{"axis", 2}});
+  expect_head({scores, table(8, {0.5F, 0, 0, -0.5F}), build.add("Identity", {priors})}, "st-ssd", {24, 8, 32, 16},
+              odds(-1));
+}
+
 TEST_P(Heads, PlainFeaturesAreNoHead) {
   EXPECT_FALSE(
       make_detector(tiny.finish({flat(class_logits()), map(8, class_logits())}), std::nullopt, {}, warnings).head);
 }
 
 INSTANTIATE_TEST_SUITE_P(Classes, Heads, testing::Values(1, 4, 8));
+
+using FaceHeads = Heads;
+
+TEST_P(FaceHeads, MediaPipe) {
+  expect_head({table(8, before_classes({})), table(8, {4, 2, 12, 10, 0, 0})}, "mediapipe", {2, 1, 14, 11}, 0.5F);
+}
+
+INSTANTIATE_TEST_SUITE_P(Classes, FaceHeads, testing::Values(1));
 
 TEST(Preprocessing, FlagsOverruleVersion1Metadata) {
   TinyGraph tiny({1, 3, 32, 64});
@@ -255,19 +292,21 @@ TEST(Preprocessing, FlagsOverruleVersion1Metadata) {
       R"({"version": 1, "preprocess": {"order": "bgr", "mean": [1, 2, 3.5], "std": [4, 5, 6], "fit": "corner", "size": [64, 32]}})";
   graph.set_metadata("detquant", version_1);
   Warnings warnings;
-  const Detector detector = make_detector(graph, std::nullopt, {}, warnings);
-  const PreprocessChoice stored = choose_preprocess(detector, {}, {}, Workers(), warnings);
+  Detector detector = make_detector(graph, std::nullopt, {}, warnings);
+  const PreprocessChoice stored = settle(detector, {}, {}, Workers(), warnings);
   EXPECT_EQ(stored.preprocess, (Preprocess{true, {1, 2, 3.5}, {4, 5, 6}, Fit::corner, {64, 32}}));
   EXPECT_EQ(stored.source, "metadata");
   store_description(graph, stored.preprocess);
   EXPECT_EQ(graph.metadata_value("detquant"), version_1);
 
   const PreprocessChoice flagged =
-      choose_preprocess(detector, {.std = {255}, .fit = Fit::stretch}, {}, Workers(), warnings);
-  EXPECT_EQ(flagged.preprocess, (Preprocess{true, {0, 0, 0}, {255, 255, 255}, Fit::stretch, {64, 32}}));
+      settle(detector, {.std = {255}, .fit = Fit::stretch}, {}, Workers(), warnings);
+  EXPECT_EQ(flagged.preprocess, (Preprocess{true, {1, 2, 3.5}, {255, 255, 255}, Fit::stretch, {64, 32}}));
   EXPECT_EQ(flagged.source, "flags");
-  EXPECT_EQ(refusal_of([&] { choose_preprocess(detector, {.std = {0}}, {}, Workers(), warnings); }),
+  EXPECT_EQ(refusal_of([&] { settle(detector, {.std = {0}}, {}, Workers(), warnings); }),
             "--std must be above 0");
+  EXPECT_THAT(refusal_of([&] { settle(detector, {.mean = {0.485F}, .std = {0.229F}}, {}, Workers(), warnings); }),
+              testing::HasSubstr("multiply both by 255"));
 }
 
 }  // namespace

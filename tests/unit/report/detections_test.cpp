@@ -54,7 +54,7 @@ class Writers : public InFolder {
   /// Writes a cat for each image.
   std::unique_ptr<DetectionWriter> unfinished(const std::string& source, const std::string& output) {
     const std::vector<ImageSource> sources{at(source)};
-    PictureStream pictures(sources, std::nullopt);
+    PictureStream pictures(sources, std::nullopt, warnings);
     auto writer = open_writer({at(output), pictures, pictures.files(), 80});
     for (Picture& picture : pictures.take(pictures.size(), warnings)) {
       picture.pixels = load_image(picture.file);
@@ -93,17 +93,29 @@ TEST_F(Writers, GiveCocoResultsWithCocoIds) {
 TEST_F(Writers, KeepSubfoldersAndWhatWasInTheFolder) {
   put_images({"in/x/a.png", "in/y/a.png", "in/y/frame", "out/old.png"});
   write("in", "out");
-  EXPECT_EQ(names_of(find_images({at("out")})),
-            (Names{"out/old.png", "out/x/a.png", "out/y/a.png", "out/y/frame.jpg"}));
+  for (const char* name : {"out/old.png", "out/x/a.png", "out/y/a.png", "out/y/frame.jpg"})
+    EXPECT_TRUE(std::filesystem::exists(at(name))) << name;
+  EXPECT_EQ(names_of(images_in({at("out")})), Names{"out/old.png"});  // What was drawn is no photo to work on.
   EXPECT_EQ(load_image(at("out/x/a.png")).rgb, drawn(black(40, 20), {cat}).rgb);
 }
 
 TEST_F(Writers, LeaveNoTraceUnlessFinished) {
   put_images({"a.png"});
-  put("out/old.jsonl", "old");
-  for (const char* output : {"out/old.jsonl", "out/a.json", "out/a.jpg", "out/new/deep"}) unfinished("a.png", output);
-  EXPECT_EQ(read_file(at("out/old.jsonl")), "old");
+  write("a.png", "out/old.jsonl");
+  const std::string old = read_file(at("out/old.jsonl"));
+  put_images({"b.png"});
+  for (const char* output : {"out/old.jsonl", "out/a.json", "out/a.jpg", "out/new/deep"}) unfinished("b.png", output);
+  EXPECT_EQ(read_file(at("out/old.jsonl")), old);
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(at("out")), {}), 1);
+}
+
+TEST_F(Writers, ReplaceTheirOwnPicturesButNoOthers) {
+  put_images({"day1/a.png", "day2/a.png"});
+  EXPECT_THAT(refusal("day1", "day2"), HasSubstr("not the result of this same job"));
+  write("day1", "out");
+  EXPECT_EQ(refusal("day1", "out"), "no refusal");
+  EXPECT_THAT(refusal("day2", "out"), HasSubstr("--overwrite"));
+  EXPECT_THAT(refusal("day1", put("labels.json", R"({"images": []})")), HasSubstr("--overwrite"));
 }
 
 TEST_F(Writers, RefuseWithTheCause) {
