@@ -405,6 +405,7 @@ def slice(
     names: Names = (),
     inputs: Inputs | None = None,
     weights: Path | None = None,
+    overwrite: bool = False,
 ) -> SliceResult:
     """Cuts a model at named tensors. A node's name stands for its outputs, and "heads" for the last layers' results.
 

@@ -1,23 +1,28 @@
 #include "chain/source.hpp"
 
 #include "chain/merge.hpp"
-#include "formats/external_data.hpp"
 
 namespace detquant {
 namespace {
 
+/// From the model itself, so that it does not depend on how the file was saved or typed.
 std::uint32_t origin_of(const ModelSource& source) {
   if (const std::optional<Stamp> stamp = source.bytes ? stamp_in(*source.bytes) : stamp_of(source.path))
     return stamp->origin;
-  if (source.bytes) return checksum(*source.bytes);
-  std::uint32_t sum = 0;
-  for (const std::filesystem::path& file : source_files(source)) {
-    // Reading the model says better what is missing, and a pipe can be read only once.
-    if (!std::filesystem::is_regular_file(file)) continue;
-    sum = checksum(read_file(file), sum);
-    if (extension_of(file) != ".onnx") continue;
-    for (const std::filesystem::path& data : external_data_files(file)) sum = checksum(read_file(data), sum);
+  // A pipe can be read only once.
+  if (!source.bytes && !std::filesystem::is_regular_file(source.path)) return 0;
+  Graph graph;
+  try {
+    Warnings said_later;
+    graph = read_source(source, {}, said_later);
+  } catch (const Error&) {
+    // It is a dump, or the verb is about to say what is wrong with it.
+    return checksum(source.bytes ? *source.bytes : read_file(source.path));
   }
+  std::uint32_t sum = 0;
+  for (const Node& node : graph.nodes) sum = checksum(node.op, sum);
+  for (const auto& [name, value] : graph.constants)
+    sum = checksum({reinterpret_cast<const char*>(value.bytes().data()), value.bytes().size()}, sum);
   return sum;
 }
 

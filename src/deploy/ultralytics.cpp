@@ -19,7 +19,11 @@ std::string metadata_file(const Graph& graph, Size input) {
     if (!key.starts_with("detquant")) keys[key] = value;
   }
   if (const auto stride = parse_number(*graph.metadata_value("stride"))) keys["stride"] = std::lround(*stride);
-  if (const Names names = stored_description(graph).classes; !names.empty()) keys["names"] = names;
+  keys.erase("names");
+  for (const std::string& name : stored_description(graph).classes) {
+    const std::string index = std::to_string(keys["names"].size());
+    keys["names"][index] = name;
+  }
   keys["imgsz"] = {input.height, input.width};
   // The file has one size, and a dynamic model would be fed others.
   constexpr std::string_view dynamic = "'dynamic': True";

@@ -10,15 +10,17 @@ constexpr double most_unasked_loss = 2;
 
 }  // namespace
 
-void warn_of_coverage(const Detector& detector, std::set<int> seen, std::set<int> also_seen, Warnings& warnings) {
-  seen.merge(also_seen);
+void warn_of_coverage(const Detector& detector, std::set<int> seen, std::set<int> in_check, Warnings& warnings) {
+  // The check alone has no drawn scenes among its images.
+  const bool is_blind = in_check.empty();
+  seen.merge(in_check);
   const int classes = detector.classes().count;
   if (!detector.head_doubt.empty()) {
     warnings.push_back("the model was judged by its output tensors, not by detections: " + detector.head_doubt);
   } else if (!detector.head) {
     warnings.emplace_back(
         "the head is not one that we recognise, so the model was judged by its output tensors, not by detections");
-  } else if (seen.empty()) {
+  } else if (is_blind) {
     warnings.emplace_back(
         "the model detects nothing in the images; use images like those it will see, and check the "
         "preprocessing");

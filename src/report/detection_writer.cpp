@@ -7,12 +7,12 @@ namespace detquant {
 
 namespace fs = std::filesystem;
 
-Stamp claim_drawing(const Job& job, const fs::path& target, const fs::path& source) {
+Stamp claim_drawing(const Job& job, const fs::path& target, const fs::path& source, bool is_named) {
   // The way from one to the other stays the same when a folder that holds both is moved.
   const fs::path way = source.empty() ? source : fs::relative(source, fs::absolute(target).parent_path());
   const Stamp stamp{.job = checksum(way.string(), job.stamp.job)};
   const std::optional<Stamp> there = stamp_of(target);
-  job.claim(target, there && there->job == stamp.job);
+  job.claim(target, there && (is_named || there->job == stamp.job));
   return stamp;
 }
 

@@ -29,13 +29,15 @@ struct WriterRequest {
   std::vector<std::filesystem::path> inputs;  ///< Files that must not be replaced.
   int class_count = 0;
   bool overwrite = false;
+  bool is_named = false;  ///< The user chose the output's name.
 
   Job job() const { return {"detect", 0, inputs, overwrite}; }
 };
 
 /// Claims `target` for a picture or a video that is drawn on `source`, and returns its stamp. It may replace what any
-/// model drew on that same source.
-Stamp claim_drawing(const Job& job, const std::filesystem::path& target, const std::filesystem::path& source);
+/// model drew on that same source or, if the user has named this very file, on any.
+Stamp claim_drawing(const Job& job, const std::filesystem::path& target, const std::filesystem::path& source,
+                    bool is_named = false);
 
 /// NAME.detected.EXT for one image or video, else the folder "detected".
 std::filesystem::path default_output(const PictureStream& pictures);

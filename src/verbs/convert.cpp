@@ -74,9 +74,9 @@ ConvertResult convert(const ConvertOptions& options) {
   const Workers workers(options.run);
   ConvertResult result{.output = options.output};
   Graph original = read_source(options.model, {options.raw, options.size}, result.warnings);
-  const bool to_tflite = wants_tflite(options);
   Job job = job_on(options.model, "convert", files_read(options.description, options.images), options.run);
   check_output(options.output, model_extensions, job);
+  const bool to_tflite = wants_tflite(options);
   const ImageSet images = images_to_try(options.images, workers, result.warnings);
 
   workers.report("Converting", 0, 2);

@@ -29,8 +29,12 @@ struct Batch {
 std::unique_ptr<DetectionWriter> writer_for(const DetectOptions& options, const PictureStream& pictures,
                                             const DetectResult& result) {
   if (result.output.empty()) return nullptr;
-  WriterRequest request{result.output, pictures, files_read(options.description, options.images, pictures.files()),
-                        result.head.classes, options.run.overwrite};
+  WriterRequest request{result.output,
+                        pictures,
+                        files_read(options.description, options.images, pictures.files()),
+                        result.head.classes,
+                        options.run.overwrite,
+                        !options.output.empty()};
   if (!options.model.path.empty()) request.inputs = source_files(options.model, request.inputs);
   return open_writer(request);
 }

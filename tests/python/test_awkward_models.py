@@ -80,7 +80,9 @@ def test_a_valid_model_quantizes(detquant, cases, photos, tmp_path, name):
     result = quantize_as_a_drop_in(detquant, cases / name / "model.onnx", photos, tmp_path)
     assert result["head"]["family"] == VALID[name]
     warnings = " ".join(result["warnings"])
-    assert ("with the anchors [[10, 13" in warnings) == (name == "raw_heads")
+    if name == "raw_heads":
+        assert result["head"]["anchors"][0] == [10, 13, 16, 30, 33, 23]
+        assert result["head"]["confirmed"]
     assert ("640x640 was used" in warnings) == (name == "dynamic_size")
     if name in ("efficient_nms", "custom_op_at_end"):
         assert "was kept as it is" in warnings

@@ -127,6 +127,19 @@ def test_a_detector_in_three_parts_keeps_its_accuracy(result_of, demo_model, sce
     assert parts == pytest.approx(whole, abs=0.01)
     assert quantized > whole - 3
 
+    # A part that was quantized on its own takes its codes on another scale.
+    second = tmp_path / list(yaml.safe_load(models[2].read_text())["parts"].values())[1]["model"]
+    part = onnx.load(second)
+    for reader in [node for node in part.graph.node if node.input[0] == part.graph.input[0].name]:
+        scale = next(tensor for tensor in part.graph.initializer if tensor.name == reader.input[1])
+        wider = onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(scale) * 2, f"{reader.output[0]}_wider")
+        part.graph.initializer.append(wider)
+        reader.input[1] = wider.name
+    onnx.save(part, second)
+    scored = result_of("eval", models[2], "--images", scenes.images, "--labels", scenes.labels, "--std", 255)
+    assert "your code must do the same" in scored["warnings"][0]
+    assert scored["models"][0]["map"] == pytest.approx(quantized, abs=3)
+
 
 def test_the_chain_that_is_written_has_the_format_of_version_1(result_of, chain, data, tmp_path):
     result_of("quantize", chain, *data, "--effort", "quick", "-o", tmp_path / "out.yaml")

@@ -5,13 +5,14 @@ import re
 from html.parser import HTMLParser
 
 import numpy as np
+import onnx
 import pytest
 from onnxruntime import quantization
 from PIL import Image
 
 import detquant as package
 from planted import Planted
-from surgery import SIDE, run
+from surgery import SIDE, Surgery, run
 
 FAULTS = [
     "clipped_range",
@@ -194,3 +195,31 @@ def test_bad_usage_is_refused(detquant, demo_model, few_scenes, arguments, messa
     words = {"MODEL": demo_model, "IMAGE": few_scenes[0]}
     done = detquant("compare", demo_model, *(words.get(word, word) for word in arguments))
     assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+
+
+def test_a_threshold_inside_an_export_is_no_fault(result_of, demo_model, scenes, tmp_path):
+    result_of("export", demo_model, "--std", 255, "--conf", 0.45, "--iou", 0.4, "-o", tmp_path / "nms.onnx")
+    for pair in ((demo_model, tmp_path / "nms.onnx"), (tmp_path / "nms.onnx", demo_model)):
+        result = result_of("compare", *pair, scenes.images, "--labels", scenes.labels, "--limit", 8, "--std", 255)
+        assert result["labelled"]["difference"]["value"] == pytest.approx(0, abs=0.5)
+
+
+def test_class_offsets_that_fp16_cannot_hold_are_named(result_of, demo_model, few_scenes, tmp_path):
+    surgery = Surgery(demo_model)
+    boxes, scores = surgery.boxes_and_scores()
+    best, labels = surgery.add("ReduceMax", scores, axes=[2]), surgery.floats(surgery.add("ArgMax", scores, axis=2))
+    apart = surgery.add("Add", boxes, surgery.add("Mul", labels, 7680.0))
+    kept = surgery.add("NonMaxSuppression", apart, surgery.add("Transpose", best, perm=[0, 2, 1]), [50], [0.65], [0.01])
+    rows = surgery.add("Concat", boxes, best, labels, axis=2)
+    surgery.graph.output[0].name = surgery.add("Gather", rows, surgery.add("Gather", kept, 2, axis=1), axis=1)
+    surgery.graph.output[0].type.tensor_type.ClearField("shape")
+    onnx.save(surgery.model, tmp_path / "offsets.onnx")
+    result = result_of("compare", tmp_path / "offsets.onnx", "--as", "fp16", *few_scenes, "--std", 255, status=1)
+    assert result["findings"][0]["cause"] == "fp16_rounding"
+
+
+def test_ranges_from_dark_photos_clip_and_make_few_findings(result_of, shared):
+    pair = shared / "models" / "float" / "fastestdet.onnx", shared / "models" / "quantized" / "fastestdet_dark.onnx"
+    result = result_of("compare", *pair, shared / "coco" / "calibration" / "images", "--limit", 8, status=1)
+    assert result["findings"][0]["cause"] == "clipped_range"
+    assert len(result["findings"]) <= 8

@@ -69,6 +69,8 @@ def test_every_kind_of_image_decodes_as_in_opencv(run, scenes, tmp_path):
         "lossy.webp": (photo, {}),
         "lossless.webp": (photo.convert("RGBA"), {"lossless": True}),
         "turned.webp": (photo, {"exif": turned}),
+        "plain.tif": (photo, {}),
+        "packed.TIFF": (photo, {"compression": "tiff_lzw"}),
         "progressive.jpg": (photo, {"progressive": True}),
         "png named.jpg": (photo, {"format": "PNG"}),
     }
@@ -106,11 +108,12 @@ def test_yolo_rows_of_other_tasks_give_their_boxes(data, score, plain_map, row):
 
 
 def test_pascal_voc(data, score, plain_map):
+    from_one = (1, 1, 0, 0)
     for path, rows in label_rows(data):
         size = Image.open(data / "images" / f"{path.stem}.jpg").size
         corners = "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax>"
         objects = "".join(
-            f"<object><name>{NAMES[kind]}</name><bndbox>{corners.format(*np.multiply(box, size * 2))}</bndbox></object>"
+            f"<object><name>{NAMES[kind]}</name><bndbox>{corners.format(*np.multiply(box, size * 2) + from_one)}</bndbox></object>"
             for kind, *box in rows
         )
         (data / "images" / f"{path.stem}.xml").write_text(f"<annotation>{objects}</annotation>")
@@ -161,3 +164,39 @@ def test_video_frames_have_no_labels(detquant, demo_model, scenes, clip):
     run = detquant("eval", demo_model, "--images", clip, "--labels", scenes.labels)
     assert run.returncode == 2
     assert "video frames" in run.stderr
+
+
+def test_a_jpeg_without_its_end_marker_is_whole(run, scenes, tmp_path):
+    whole = scenes.images / "0000.jpg"
+    (tmp_path / "open.jpg").write_bytes(whole.read_bytes().removesuffix(b"\xff\xd9"))
+    found = [run("detect", image)["results"][0]["detections"] for image in (whole, tmp_path / "open.jpg")]
+    assert found[0]
+    assert found[1] == found[0]
+
+
+@pytest.mark.usefixtures("ffmpeg")
+def test_an_image_does_not_hide_the_videos_beside_it(run, scenes, tmp_path):
+    frames = [(scenes.images / "0000.jpg").read_bytes()] * 3
+    (tmp_path / "camera.mjpeg").write_bytes(b"".join(frames))
+    (tmp_path / "cover.jpg").write_bytes(frames[0])
+    assert run("detect", tmp_path)["images"] == 4
+
+
+def test_what_detect_drew_is_not_calibrated_on(run, data):
+    run("detect", "images", "-o", "detected", cwd=data)
+    result = run("quantize", ".", "--effort", "quick", cwd=data)
+    assert result["calibration_images"] + result["check_images"] == COUNT
+
+
+def test_classes_that_are_counted_from_one_are_refused(detquant, demo_model, data):
+    for path, rows in label_rows(data):
+        path.write_text(
+            "".join(" ".join(map(str, [kind + 1, *centred(*box)])) + "\n" for kind, *box in rows if kind < 4)
+        )
+    done = detquant("eval", demo_model, "--images", "images", "--labels", "labels", *NO_TRIAL, cwd=data)
+    assert done.returncode == 2
+    assert "counted from 1" in done.stderr
+
+
+def centred(left, top, right, bottom):
+    return (left + right) / 2, (top + bottom) / 2, right - left, bottom - top

@@ -146,5 +146,5 @@ def test_the_script_finds_what_detect_finds(detquant, detections, demo_model, fe
 )
 def test_the_script_of_a_real_model(detquant, result_of, detections, shared, tmp_path, name):
     model, images = shared / "models" / f"{name}.onnx", [shared / "coco" / "val" / "images" / "000000000785.jpg"]
-    result_of("inspect", model, "--save", tmp_path / "model.yaml")
+    result_of("inspect", model, shared / "coco" / "calibration" / "images", "--save", tmp_path / "model.yaml")
     assert_script_matches_detect(detquant, detections, model, images, tmp_path, "--describe", tmp_path / "model.yaml")

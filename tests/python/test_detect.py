@@ -224,14 +224,14 @@ def test_a_missing_ffmpeg_is_named(detquant, demo_model, clip, tmp_path):
         assert cause in run.stderr
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE])
 def test_an_interrupted_run_leaves_nothing(command, demo_model, clip, tmp_path, stop):
     arguments = [command, "detect", demo_model, *[clip] * 20, *NO_TRIAL, "-o", "out.mp4"]
     # A shell starts background jobs with Ctrl-C ignored, and the command respects that.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     with subprocess.Popen(arguments, cwd=tmp_path, stderr=subprocess.PIPE) as process:
         signal.signal(signal.SIGINT, inherited)
-        while process.poll() is None and not list(tmp_path.glob("*/out.mp4")):
+        while process.poll() is None and not list(tmp_path.glob(".*/**/out.mp4")):
             time.sleep(0.02)
         process.send_signal(stop)
         assert process.wait(60) == -stop

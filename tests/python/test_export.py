@@ -114,7 +114,10 @@ def test_with_the_scaling_inside_it_takes_bytes(result_of, detections, export, d
 def test_quantize_attaches_the_same(result_of, export, forms, scenes, tmp_path):
     flags = "--effort", "quick", "--limit", 12, "--nms", "batch", "--max-det", 7, "-o", tmp_path / "int8.onnx"
     result_of("quantize", forms["float"], scenes.images, *KNOWN, *flags)
-    assert (tmp_path / "int8.onnx").read_bytes() == export(forms["ptq"], "--max-det", 7).read_bytes()
+    in_one_step, in_two = onnx.load(tmp_path / "int8.onnx"), onnx.load(export(forms["ptq"], "--max-det", 7))
+    # The last entry is the stamp, which names the verb.
+    del in_one_step.metadata_props[-1], in_two.metadata_props[-1]
+    assert in_one_step == in_two
 
 
 def test_for_tensorrt_the_batch_comes_from_its_plugin(result_of, detections, demo_model, few_scenes, tmp_path):

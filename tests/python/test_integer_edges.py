@@ -48,3 +48,10 @@ def test_export_puts_the_recorded_decode_back(result_of, detections, models, few
     assert "detquant.decode" not in {entry.key for entry in onnx.load(tmp_path / "whole.onnx").metadata_props}
     (after,), (before,) = (detections(path, few_scenes[:1]) for path in (tmp_path / "whole.onnx", models / "cut.onnx"))
     np.testing.assert_allclose(sorted(after.tolist()), sorted(before.tolist()), atol=0.01)
+
+
+def test_an_unknown_heads_scores_get_no_scale_of_pixels(result_of, demo_model, few_scenes, tmp_path):
+    (tmp_path / "unknown.yaml").write_text("version: 1\nhead: {family: unknown}\n")
+    flags = "--describe", tmp_path / "unknown.yaml", "--std", 255, "--effort", "quick", "--io", "uint8"
+    result = result_of("quantize", demo_model, *few_scenes, *flags, "-o", tmp_path / "out.onnx")
+    assert "output0" not in [output["name"] for output in result["outputs"]]

@@ -49,9 +49,46 @@ def fill_the_disk():
 @pytest.mark.parametrize(("words", "output"), WRITERS.items())
 def test_a_full_disk_keeps_the_old_output(detquant, folder, words, output):
     (folder / output).write_text("from the last run")
-    said = refusal(detquant, folder, f"{words} {output}", preexec_fn=fill_the_disk)
+    said = refusal(detquant, folder, f"{words} {output} --overwrite", preexec_fn=fill_the_disk)
     # For these, the runtime's temporary files meet the limit first.
     assert f"{output}: cannot write it" in said or words.startswith(("quantize", "inspect"))
+
+
+@pytest.mark.parametrize(("words", "output"), WRITERS.items())
+def test_somebody_elses_file_is_replaced_only_on_request_and_ours_by_the_same_job(detquant, folder, words, output):
+    (folder / output).write_text("a week's work")
+    assert f"{output}: it exists" in refusal(detquant, folder, f"{words} {output}")
+    for more in (["--overwrite"], []):
+        done = detquant(*words.split(), output, *more, cwd=folder)
+        assert done.returncode == 0, done.stderr
+
+
+def test_the_result_of_another_model_of_the_same_name_is_kept(detquant, folder, qat_model):
+    assert detquant("export", "model.onnx", *KNOWN.split(), "-o", "out.onnx", cwd=folder).returncode == 0
+    shutil.copy(qat_model, folder / "model.onnx")
+    assert "made it from something else" in refusal(detquant, folder, f"export model.onnx {KNOWN} -o out.onnx")
+
+
+def test_a_model_that_fails_its_check_goes_beside_one_that_passed(result_of, demo_model, scenes, tmp_path):
+    words = "quantize", demo_model, scenes.images, "--limit", 12, "--effort", "quick", "-o", tmp_path / "a.onnx"
+    result_of(*words)
+    sound = (tmp_path / "a.onnx").read_bytes()
+    assert result_of(*words, "--conf", 0.9999, status=1)["output"] == str(tmp_path / "a.failed.onnx")
+    assert (tmp_path / "a.onnx").read_bytes() == sound
+
+
+def test_a_model_is_not_written_without_its_plan(detquant, folder):
+    (folder / "plan.yaml").write_text("mine: true")
+    refusal(detquant, folder, f"quantize model.onnx photos {KNOWN} -o new.onnx --save-plan plan.yaml")
+
+
+def test_another_tools_extension_is_refused(detquant, folder):
+    assert "we cannot write a .param file" in refusal(detquant, folder, "quantize model.onnx photos -o model.param")
+
+
+def test_a_named_picture_is_drawn_anew_from_any_photo(detquant, folder):
+    for photo in ("0000", "0001"):
+        assert detquant("detect", "model.onnx", f"photos/{photo}.jpg", "-o", "now.jpg", cwd=folder).returncode == 0
 
 
 @pytest.mark.parametrize("link", ["symlink_to", "hardlink_to"])
@@ -65,7 +102,7 @@ def test_a_link_to_the_model_is_no_output(detquant, folder, words, output, link)
     "words", [words for words in WRITERS if not words.startswith("detect") and "inputs" not in words]
 )
 def test_an_image_is_no_output(detquant, folder, words):
-    assert "0000.jpg: it is an image" in refusal(detquant, folder, f"{words} photos/0000.jpg")
+    assert "0000.jpg: it is an image" in refusal(detquant, folder, f"{words} photos/0000.jpg --overwrite")
 
 
 @pytest.mark.parametrize(

@@ -131,3 +131,10 @@ def test_importing_finds_the_runtime_without_loading_it():
         "print(os.path.isfile(os.environ['DETQUANT_ONNXRUNTIME']), {'numpy', 'onnxruntime'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True set()\n"
+
+
+def test_numbers_and_names_may_come_as_text_from_a_config_file(demo_model):
+    names = {str(index): name for index, name in reversed(list(enumerate("abcde")))}
+    result = dq.inspect(demo_model, std="255", names=names)
+    assert list(result.preprocess.std) == [255] * 3
+    assert list(result.head.names) == list("abcde")

@@ -39,7 +39,8 @@ def test_the_model_is_a_drop_in_of_plain_onnx(usual, demo_model):
     onnx.checker.check_model(written, full_check=True)
     assert list(written.graph.input) == list(source.graph.input)
     assert list(written.graph.output) == list(source.graph.output)
-    assert [entry for entry in written.metadata_props if entry.key != "detquant"] == list(source.metadata_props)
+    ours = ("detquant", "detquant.stamp")
+    assert [entry for entry in written.metadata_props if entry.key not in ours] == list(source.metadata_props)
     assert [(entry.domain, entry.version) for entry in written.opset_import] == [("", 13)]
     assert written.ir_version == 7
 

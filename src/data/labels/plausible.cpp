@@ -83,7 +83,8 @@ void check_pixels_of(const std::vector<SizedLabels>& images, const std::string& 
   }
   if (has_parts && fractions == boxes)
     fail(
-        "{}: its boxes are no larger than a pixel, so they must be fractions of the image's size; this format has pixels",
+        "{}: its boxes are no larger than a pixel, so they must be fractions of the image's size; this format has "
+        "pixels",
         labels);
   if (boxes >= fewest_for_corners && like_corners == boxes && overhanging > 0) {
     fail(

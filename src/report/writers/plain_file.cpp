@@ -16,7 +16,8 @@ bool holds_our_lines(const std::filesystem::path& file) {
 class PlainFileWriter : public DetectionWriter {
  public:
   explicit PlainFileWriter(const WriterRequest& request) : output_(request.output), file_(draft_, output_) {
-    if (has_image_extension(output_)) stamp_ = claim_drawing(request.job(), output_, request.pictures.first_file());
+    if (has_image_extension(output_))
+      stamp_ = claim_drawing(request.job(), output_, request.pictures.first_file(), request.is_named);
     if (!has_image_extension(output_)) request.job().claim(output_, holds_our_lines(output_));
   }
 

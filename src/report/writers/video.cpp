@@ -11,7 +11,7 @@ class DrawnVideoWriter : public DetectionWriter {
   explicit DrawnVideoWriter(const WriterRequest& request)
       : output_(request.output),
         frame_rate_(request.pictures.frame_rate().value_or(usual_frame_rate)),
-        stamp_(claim_drawing(request.job(), output_, request.pictures.first_file())),
+        stamp_(claim_drawing(request.job(), output_, request.pictures.first_file(), request.is_named)),
         file_(draft_.add(output_)) {}
 
   std::string render(Picture& picture, const ImageResult& result) const override {

@@ -64,16 +64,17 @@ void read_label_file(const std::string& bytes, const fs::path& folder) {
 }  // namespace
 
 Target labels_target() {
-  return {"labels",
-          {std::string("c0") + coco_text, std::string("y0") + yolo_rows, "y10 0.5 0.5 0.4 0.4 0.5 0.5 2 0.4 0.4 1\n",
-           std::string("v0") + voc_text, "d0path: ../set\ntrain: [a, &b b]\nval: *b\nnames:\n  0: cat\n  1: null\n",
-           "d1names: [cat, 'dog']\nkpt_shape: [2, 3]\n", "n0cat\nbig\xC2\xA0 dog\n",
-           R"(m0{"shapes": [{"label": "cat", "shape_type": "circle", "points": [[1, 1], [2, 1]]}], "imageWidth": 4})",
-           R"(x0<annotations><image name="a.png"><polygon label="cat" points="0,0;3,1;1,2"/></image></annotations>)",
-           R"(c0[{"data": {"image": "a.png"}, "annotations": [{"result": [{"type": "polygonlabels", "original_width": 4,)"
-           R"("original_height": 2, "value": {"points": [[1, 1], [90, 80]], "polygonlabels": ["cat"]}}]}]}])",
-           R"(r0[{"image_id": "0001.0", "category_id": 1, "bbox": [0, "1", 2, 3], "score": 0.5}])"},
-          read_label_file};
+  return {
+      "labels",
+      {std::string("c0") + coco_text, std::string("y0") + yolo_rows, "y10 0.5 0.5 0.4 0.4 0.5 0.5 2 0.4 0.4 1\n",
+       std::string("v0") + voc_text, "d0path: ../set\ntrain: [a, &b b]\nval: *b\nnames:\n  0: cat\n  1: null\n",
+       "d1names: [cat, 'dog']\nkpt_shape: [2, 3]\n", "n0cat\nbig\xC2\xA0 dog\n",
+       R"(m0{"shapes": [{"label": "cat", "shape_type": "circle", "points": [[1, 1], [2, 1]]}], "imageWidth": 4})",
+       R"(x0<annotations><image name="a.png"><polygon label="cat" points="0,0;3,1;1,2"/></image></annotations>)",
+       R"(c0[{"data": {"image": "a.png"}, "annotations": [{"result": [{"type": "polygonlabels", "original_width": 4,)"
+       R"("original_height": 2, "value": {"points": [[1, 1], [90, 80]], "polygonlabels": ["cat"]}}]}]}])",
+       R"(r0[{"image_id": "0001.0", "category_id": 1, "bbox": [0, "1", 2, 3], "score": 0.5}])"},
+      read_label_file};
 }
 
 }  // namespace detquant::fuzz

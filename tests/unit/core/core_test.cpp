@@ -1,8 +1,8 @@
 #include <atomic>
 
 #include "core/draft.hpp"
-#include "core/job.hpp"
 #include "core/files.hpp"
+#include "core/job.hpp"
 #include "core/tensor.hpp"
 #include "core/workers.hpp"
 #include "data/folder_fixture.hpp"

@@ -25,7 +25,8 @@ class LabelTools : public InFolder {
     for (int copy = 0; copy < 12; ++copy)
       boxes += fmt::format(R"({}{{"image_id": 1, "category_id": 1, "bbox": [{}]}})", copy > 0 ? "," : "", box);
     return put("coco.json", R"({"images": [{"id": 1, "file_name": "a.png", "width": 40, "height": 20}],
-        "categories": [{"id": 1, "name": "cat"}], "annotations": [)" + boxes + "]}");
+        "categories": [{"id": 1, "name": "cat"}], "annotations": [)" +
+                                boxes + "]}");
   }
 
   static constexpr const char* row_of_class_0 = "0 0.5 0.5 0.5 0.5\n";

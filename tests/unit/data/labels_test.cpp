@@ -103,7 +103,8 @@ TEST_F(Labels, CocoIsRefusedWithTheCause) {
   EXPECT_THAT(refusal(coco(one_image + "," + one_image, "")), HasSubstr("images[1]: the id 1 is used twice"));
   EXPECT_THAT(refusal(coco(R"({"id": 1, "file_name": "x.png"})", one_object)), HasSubstr("match none of the images"));
   EXPECT_THAT(refusal(coco(one_image, "")), HasSubstr("nothing to score"));
-  EXPECT_THAT(refusal(coco(one_image, R"({"image_id": 1, "category_id": 4, "bbox": [0, 0, 1, 1]})")), HasSubstr("has no id 4"));
+  EXPECT_THAT(refusal(coco(one_image, R"({"image_id": 1, "category_id": 4, "bbox": [0, 0, 1, 1]})")),
+              HasSubstr("has no id 4"));
   EXPECT_THAT(refusal(coco(one_image, R"({"image_id": 1, "category_id": 3, "bbox": [1]})")),
               HasSubstr("coco.json: annotations[0]: \"bbox\" must be four numbers"));
 }

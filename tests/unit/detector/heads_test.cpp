@@ -299,12 +299,10 @@ TEST(Preprocessing, FlagsOverruleVersion1Metadata) {
   store_description(graph, stored.preprocess);
   EXPECT_EQ(graph.metadata_value("detquant"), version_1);
 
-  const PreprocessChoice flagged =
-      settle(detector, {.std = {255}, .fit = Fit::stretch}, {}, Workers(), warnings);
+  const PreprocessChoice flagged = settle(detector, {.std = {255}, .fit = Fit::stretch}, {}, Workers(), warnings);
   EXPECT_EQ(flagged.preprocess, (Preprocess{true, {1, 2, 3.5}, {255, 255, 255}, Fit::stretch, {64, 32}}));
   EXPECT_EQ(flagged.source, "flags");
-  EXPECT_EQ(refusal_of([&] { settle(detector, {.std = {0}}, {}, Workers(), warnings); }),
-            "--std must be above 0");
+  EXPECT_EQ(refusal_of([&] { settle(detector, {.std = {0}}, {}, Workers(), warnings); }), "--std must be above 0");
   EXPECT_THAT(refusal_of([&] { settle(detector, {.mean = {0.485F}, .std = {0.229F}}, {}, Workers(), warnings); }),
               testing::HasSubstr("multiply both by 255"));
 }
