@@ -107,13 +107,16 @@ def test_yolo_rows_of_other_tasks_give_their_boxes(data, score, plain_map, row):
     assert score("images", "labels") == plain_map
 
 
+def from_one(box, size):
+    return np.add(np.multiply(box, size * 2), (1, 1, 0, 0))
+
+
 def test_pascal_voc(data, score, plain_map):
-    from_one = (1, 1, 0, 0)
     for path, rows in label_rows(data):
         size = Image.open(data / "images" / f"{path.stem}.jpg").size
         corners = "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax>"
         objects = "".join(
-            f"<object><name>{NAMES[kind]}</name><bndbox>{corners.format(*np.multiply(box, size * 2) + from_one)}</bndbox></object>"
+            f"<object><name>{NAMES[kind]}</name><bndbox>{corners.format(*from_one(box, size))}</bndbox></object>"
             for kind, *box in rows
         )
         (data / "images" / f"{path.stem}.xml").write_text(f"<annotation>{objects}</annotation>")
