@@ -116,7 +116,7 @@ InputScaling find_input_scaling(const Detector& detector) {
     if (format.dtype == DType::int8) scaling.possible.front().mean.fill(-INT8_MIN);
   } else if (const std::optional<Preprocess> demanded = scaling_before(prelude)) {
     scaling.possible = {*demanded};
-  } else if ((scaling.range = coded_range(detector))) {
+  } else if (scaling.range = coded_range(detector); scaling.range) {
     std::ranges::copy_if(conventions::usual, std::back_inserter(scaling.possible),
                          [&](const Preprocess& usual) { return scaling.allows(usual); });
     std::ranges::stable_sort(scaling.possible, std::greater(), [&](const Preprocess& usual) {

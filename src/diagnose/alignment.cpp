@@ -52,12 +52,14 @@ void consider(std::optional<Match>& best, const std::string& source, std::option
 
 class Aligner {
  public:
-  Aligner(const Graph& source, const Tensors& trace, const Graph& converted, std::map<std::string, std::string> outputs)
+  Aligner(const Graph& source, const Tensors& trace, const Graph& converted, const Tensors& unguided,
+          std::map<std::string, std::string> outputs)
       : source_(source),
         source_links_(source),
         trace_(trace),
         converted_(converted),
         links_(converted),
+        unguided_(unguided),
         pinned_(std::move(outputs)) {}
 
   Counterparts walk(const Tensors& inputs) {
@@ -94,7 +96,10 @@ class Aligner {
 
   void settle(const std::string& name, const Tensor& value, const Descent& descent, std::optional<Match> match) {
     counterparts_.erase(name);
-    if (match && !match->inherited) refine(match->likeness.mapping, value, trace_.at(match->source));
+    const auto unguided = unguided_.find(name);
+    const bool has_unguided = unguided != unguided_.end() && unguided->second.shape() == value.shape();
+    if (match && !match->inherited)
+      refine(match->likeness.mapping, has_unguided ? unguided->second : value, trace_.at(match->source));
     if (match) counterparts_[name] = {match->source, match->likeness.mapping};
     descents_[name] =
         match ? Descent{.origins = {match->source}, .fitted = !match->likeness.mapping.channels.empty()} : descent;
@@ -169,6 +174,9 @@ class Aligner {
       std::size_t tried = 0;
       for (const std::string& option : options) {
         if (is_within(search ? close : 2 * exact_match) || tried == most_searched) break;
+        // A hard sigmoid is a line over most of its range, so with gains it would pass for its own input.
+        const Node* maker = source_links_.producer(option);
+        if (maker && maker->is("HardSigmoid") && std::ranges::min(value.values<float>()) < 0) continue;
         const std::optional<Likeness> likeness = liken_by_channel(value, trace_.at(option), search);
         tried += likeness ? 1 : 0;
         consider(best, option, likeness);
@@ -221,12 +229,30 @@ class Aligner {
       const Tensor& wanted = trace_.at(option);
       if (wanted.shape() != trace_.at(before.source).shape() || (best && best->cost() < 5 * exact_match)) continue;
       const Node* maker = source_links_.producer(option);
+      // The gate of a hard-swish is a line that its range cuts off at both ends, on whatever scale.
+      if (option != before.source && maker->is_any({"Clip", "HardSigmoid"}) && !before.mapping.channels.empty() &&
+          std::ranges::min(value.values<float>()) >= 0)
+        consider(best, option, liken_by_channel(value, wanted, value.shape() != wanted.shape()));
       if (option != before.source && !maker->is_any({"Relu", "Clip"}) && !restates(*maker)) continue;
       const double error =
           relative_error(before.mapping.to_source(value, wanted).values<float>(), wanted.values<float>());
       consider(best, option, Likeness{before.mapping, error}, true);
     }
     return best;
+  }
+
+  /// A mean over all pixels has the gains of its input, which its one pixel could not show.
+  std::optional<Match> pooled_match(const std::string& name, const Tensor& value, const std::string& twin) const {
+    const Node& node = *links_.producer(name);
+    const auto input = node.is_any({"GlobalAveragePool", "ReduceMean", "AveragePool"})
+                           ? counterparts_.find(node.inputs[0])
+                           : counterparts_.end();
+    const Tensor& wanted = trace_.at(twin);
+    if (input == counterparts_.end() || input->second.mapping.channels.empty()) return std::nullopt;
+    const Mapping& mapping = input->second.mapping;
+    if (!mapping.suits(value.shape(), wanted.shape())) return std::nullopt;
+    const double error = relative_error(mapping.to_source(value, wanted).values<float>(), wanted.values<float>());
+    return error < no_error ? std::optional(Match{twin, {mapping, error}, true}) : std::nullopt;
   }
 
   std::optional<Match> choose(const std::string& name, const Tensor& value, const Descent& descent,
@@ -237,6 +263,8 @@ class Aligner {
         consider(usual, options[0], liken_plainly(value, trace_.at(options[0])));
       return usual;
     }
+    if (const std::optional<Match> pooled = twin ? pooled_match(name, value, twin->source) : std::nullopt)
+      return pooled;
     const std::string* before = restated_by(name);
     if (before) {
       usual = inherit(counterparts_.at(*before), value, options);
@@ -296,6 +324,7 @@ class Aligner {
   const Tensors& trace_;
   const Graph& converted_;
   Links links_;
+  const Tensors& unguided_;
   std::map<std::string, std::string> pinned_;  ///< Tensors whose place says what they must equal.
   std::map<std::string, Descent> descents_;
   Counterparts counterparts_;
@@ -305,8 +334,8 @@ class Aligner {
 }  // namespace
 
 Counterparts align(const Graph& source, const Tensors& trace, const Graph& converted, const Tensors& inputs,
-                   const std::map<std::string, std::string>& outputs) {
-  return Aligner(source, trace, converted, outputs).walk(inputs);
+                   const std::map<std::string, std::string>& outputs, const Tensors& unguided) {
+  return Aligner(source, trace, converted, unguided, outputs).walk(inputs);
 }
 
 }  // namespace detquant

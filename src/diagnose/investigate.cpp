@@ -6,6 +6,7 @@
 #include "diagnose/comparison.hpp"
 #include "diagnose/localise.hpp"
 #include "diagnose/saturation.hpp"
+#include "transform/normalise.hpp"
 
 namespace detquant {
 namespace {
@@ -78,8 +79,12 @@ void turn_round(CompareResult& result) {
 void search_layers(const Comparison& comparison, bool damaged, const Workers& workers, CompareResult& result) {
   const Side& converted = comparison.converted;
   const bool both_run = comparison.source.detector && converted.detector;
-  Study study{comparison.model(), comparison.model_side().preprocess, comparable(comparison.model().source),
-              both_run ? std::optional(comparable(converted.detector->source)) : std::nullopt};
+  Graph source = comparable(comparison.model().source);
+  std::optional<Graph> other = both_run ? std::optional(comparable(converted.detector->source)) : std::nullopt;
+  // Where a conversion has fused the four nodes of each hard-swish, the tensors between them would be false matches.
+  const auto clips = [](const Graph& graph) { return std::ranges::count(graph.nodes, "Clip", &Node::op); };
+  if (other && 2 * clips(*other) < clips(source)) unify_hard_swish(source);
+  Study study{comparison.model(), comparison.model_side().preprocess, std::move(source), std::move(other)};
   study.runs = worst_runs(comparison);
   if (both_run) {
     const auto shape_of = [](const Detector& detector) {
@@ -88,7 +93,7 @@ void search_layers(const Comparison& comparison, bool damaged, const Workers& wo
     if (shape_of(*converted.detector) != shape_of(study.detector))
       fail("the two models take inputs of different sizes");
 
-    study_model(study, float_outputs(comparison), workers);
+    study_model(study, float_outputs(comparison), damaged, workers);
   } else {
     study_dump(study);
   }

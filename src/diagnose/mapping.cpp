@@ -149,10 +149,10 @@ std::optional<Likeness> liken_by_channel(const Tensor& own, const Tensor& wanted
     for (std::size_t other = 0; search && ours[index].varies() && best.first < alike_share && other < theirs.size();
          ++other)
       best = std::max(best, {ours[index].explains(theirs[other]), other});
-    if (!search && best.first < alike_share) {
+    if (best.first < alike_share && (!search || best.first > 0.5)) {
       const std::span<const float> plane = plane_of(own, index);
       const auto [inner, other] =
-          unclipped(plane, plane_of(wanted, index), sampling_step(plane.size(), pixels_sampled));
+          unclipped(plane, plane_of(wanted, best.second), sampling_step(plane.size(), pixels_sampled));
       best.first = std::max(best.first, inner.explains(other));
     }
     next = (best.second + 1) % theirs.size();

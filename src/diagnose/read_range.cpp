@@ -15,16 +15,23 @@ constexpr double sigmoid_reach = 5;
 /// Where PyTorch's hard sigmoid reaches its limits.
 constexpr double hard_sigmoid_reach = 3;
 
-bool is_gate(const Node& node) { return node.is_any({"Sigmoid", "HardSigmoid", "Softplus"}); }
-
 ValueRange range_read_by(const Graph& graph, const Links& links, const Node& node, const std::string& tensor) {
   if (node.is("Relu")) return {0, endless};
   if (node.is("Sigmoid")) return {-sigmoid_reach, sigmoid_reach};
   if (node.is("HardSigmoid")) return {-hard_sigmoid_reach, hard_sigmoid_reach};
   if (node.is("HardSwish")) return {-hard_sigmoid_reach, endless};
-  const bool is_gated =
-      node.is("Mul") && std::ranges::any_of(links.readers(tensor), [](const Node* other) { return is_gate(*other); });
-  if (is_gated || node.is_any({"Softplus", "Mish"})) return {-sigmoid_reach, endless};
+  if (node.is_any({"Softplus", "Mish"})) return {-sigmoid_reach, endless};
+  if (node.is("Mul")) {
+    // A Swish or a hard-swish: the tensor times a gate that is made from it.
+    for (const Node* gate : links.readers(tensor)) {
+      const double low = gate->is("Mul") ? -endless : range_read_by(graph, links, *gate, tensor).low;
+      if (low > -endless) return {low, endless};
+    }
+  }
+  if (const Tensor* term = node.is("Add") ? graph.constant_input(node, 1) : nullptr; term && term->size() == 1) {
+    const ValueRange shifted = range_read(graph, links, node.output());
+    return {shifted.low - term->floats().front(), shifted.high - term->floats().front()};
+  }
   if (node.is("Clip")) {
     const Tensor* low = graph.constant_input(node, 1);
     const Tensor* high = graph.constant_input(node, 2);

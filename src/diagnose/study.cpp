@@ -115,14 +115,18 @@ Graph comparable(const Graph& graph) {
   return plain;
 }
 
-void study_model(Study& study, const std::map<std::string, std::string>& outputs, const Workers& workers) {
+void study_model(Study& study, const std::map<std::string, std::string>& outputs, bool damaged,
+                 const Workers& workers) {
   const Graph& converted = *study.converted;
   for (std::size_t index = 0; index < study.runs.size(); ++index) {
     workers.report("Matching layers", index, study.runs.size());
     const Tensors trace = trace_run(study, index);
     const Tensors inputs = study.runs[index].converted_inputs;
-    if (index == 0)
-      study.counterparts = without_midway_casts(align(study.source, trace, converted, inputs, outputs), converted);
+    if (index == 0) {
+      const Tensors unguided = damaged ? Tensors{} : trace_values(converted, inputs);
+      study.counterparts =
+          without_midway_casts(align(study.source, trace, converted, inputs, outputs, unguided), converted);
+    }
     const GuidedRun guided = run_guided(converted, inputs, study.counterparts, trace);
     for (const std::string& name : converted.tensor_names()) {
       if (!guided.made.contains(name)) continue;

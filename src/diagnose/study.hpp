@@ -53,7 +53,7 @@ Graph comparable(const Graph& graph);
 
 /// Each fills in the study from the images and inputs of its runs, and drops the runs that memory has no room for.
 /// `outputs` gives the source's name for each output of the converted model, where that is known.
-void study_model(Study& study, const std::map<std::string, std::string>& outputs, const Workers& workers);
+void study_model(Study& study, const std::map<std::string, std::string>& outputs, bool damaged, const Workers& workers);
 void study_dump(Study& study);
 
 }  // namespace detquant

@@ -8,7 +8,7 @@ namespace detquant {
 namespace {
 
 /// No fit needs more than the input's longer side along the image's shorter one, and all images are held at once.
-Image no_larger_than_needed(Image image, Size input) {
+Image no_larger_than_needed(const Image& image, Size input) {
   const double gain = static_cast<double>(std::max(input.width, input.height)) / std::min(image.width, image.height);
   return gain < 1 ? resize(image, {static_cast<int>(image.width * gain), static_cast<int>(image.height * gain)})
                   : image;
@@ -20,9 +20,8 @@ Trial::Trial(const Detector& detector, const ImageSet& images, const Workers& al
     : proposer(detector), workers(all_workers) {
   std::vector<NumberedImage> loaded(images.size());
   workers.for_each(images.size(), [&](std::size_t index) {
-    NumberedImage image = detector.input.load(images[index]);
-    const std::size_t number = image.number;
-    loaded[index] = {no_larger_than_needed(std::move(image), detector.input.size), number};
+    const NumberedImage image = detector.input.load(images[index]);
+    loaded[index] = {no_larger_than_needed(image, detector.input.size), image.number};
   });
   const std::vector<std::size_t> scenes = scenes_of({loaded.begin(), loaded.end()});
   std::vector<NumberedImage> rest;

@@ -20,6 +20,9 @@ constexpr const char* coco_text =
     R"({"images": [{"id": 1, "file_name": "val\\a.png", "width": 4, "height": 2}, {"id": "b", "file_name": "b.png"}],)"
     R"("categories": [{"id": 1, "name": "cat"}, {"id": "2", "name": "Big_Dog"}], "annotations": [)"
     R"({"image_id": 1, "category_id": 1, "bbox": [0, 0, 2, 1.5], "area": 3, "iscrowd": false}]})";
+constexpr const char* label_studio_text =
+    R"([{"data": {"image": "a.png"}, "annotations": [{"result": [{"type": "polygonlabels", "original_width": 4,)"
+    R"("original_height": 2, "value": {"points": [[1, 1], [90, 80]], "polygonlabels": ["cat"]}}]}]}])";
 
 void score_against(const fs::path& labels, const fs::path& folder, const ModelClasses& classes) {
   const fs::path image = folder / "set/images/a.png";
@@ -64,17 +67,15 @@ void read_label_file(const std::string& bytes, const fs::path& folder) {
 }  // namespace
 
 Target labels_target() {
-  return {
-      "labels",
-      {std::string("c0") + coco_text, std::string("y0") + yolo_rows, "y10 0.5 0.5 0.4 0.4 0.5 0.5 2 0.4 0.4 1\n",
-       std::string("v0") + voc_text, "d0path: ../set\ntrain: [a, &b b]\nval: *b\nnames:\n  0: cat\n  1: null\n",
-       "d1names: [cat, 'dog']\nkpt_shape: [2, 3]\n", "n0cat\nbig\xC2\xA0 dog\n",
-       R"(m0{"shapes": [{"label": "cat", "shape_type": "circle", "points": [[1, 1], [2, 1]]}], "imageWidth": 4})",
-       R"(x0<annotations><image name="a.png"><polygon label="cat" points="0,0;3,1;1,2"/></image></annotations>)",
-       R"(c0[{"data": {"image": "a.png"}, "annotations": [{"result": [{"type": "polygonlabels", "original_width": 4,)"
-       R"("original_height": 2, "value": {"points": [[1, 1], [90, 80]], "polygonlabels": ["cat"]}}]}]}])",
-       R"(r0[{"image_id": "0001.0", "category_id": 1, "bbox": [0, "1", 2, 3], "score": 0.5}])"},
-      read_label_file};
+  return {"labels",
+          {std::string("c0") + coco_text, std::string("y0") + yolo_rows, "y10 0.5 0.5 0.4 0.4 0.5 0.5 2 0.4 0.4 1\n",
+           std::string("v0") + voc_text, "d0path: ../set\ntrain: [a, &b b]\nval: *b\nnames:\n  0: cat\n  1: null\n",
+           "d1names: [cat, 'dog']\nkpt_shape: [2, 3]\n", "n0cat\nbig\xC2\xA0 dog\n",
+           R"(m0{"shapes": [{"label": "cat", "shape_type": "circle", "points": [[1, 1], [2, 1]]}], "imageWidth": 4})",
+           R"(x0<annotations><image name="a.png"><polygon label="cat" points="0,0;3,1;1,2"/></image></annotations>)",
+           std::string("c0") + label_studio_text,
+           R"(r0[{"image_id": "0001.0", "category_id": 1, "bbox": [0, "1", 2, 3], "score": 0.5}])"},
+          read_label_file};
 }
 
 }  // namespace detquant::fuzz
