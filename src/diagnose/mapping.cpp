@@ -73,10 +73,12 @@ struct CentredPixels {
 std::pair<CentredPixels, CentredPixels> unclipped(std::span<const float> own, std::span<const float> wanted,
                                                   std::size_t step) {
   const auto [low, high] = std::ranges::minmax(own);
+  // After max pooling the source has a plateau at its top too, and few other values.
+  const bool top_is_clipped = std::ranges::count(wanted, std::ranges::max(wanted)) == 1;
   std::vector<float> ours;
   std::vector<float> theirs;
   for (std::size_t index = 0; index < own.size(); index += step) {
-    if ((own[index] == low && low != 0) || own[index] == high) continue;
+    if ((own[index] == low && low != 0) || (own[index] == high && top_is_clipped)) continue;
     ours.push_back(own[index]);
     theirs.push_back(wanted[index]);
   }

@@ -56,7 +56,8 @@ def test_so_do_those_of_real_models(shared, tmp_path):
     models = sorted((shared / "models" / "float").glob("*.onnx"))
     assert models
     for model in models:
-        check_random_cuts(model, tmp_path, rounds=2)
+        (tmp_path / model.stem).mkdir()
+        check_random_cuts(model, tmp_path / model.stem, rounds=2)
 
 
 @pytest.fixture(scope="module")

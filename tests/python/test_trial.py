@@ -117,10 +117,10 @@ def test_an_8_bit_input_is_fed_only_what_it_can_hold(result_of, shared):
 def test_ranges_from_one_scene_hold_on_other_photos(result_of, shared, photos, tmp_path):
     model = shared / "models" / "float" / "fastestdet.onnx"
     frames = still_camera(sorted(photos.iterdir())[7], tmp_path / "frames", frames=48)
-    agreements = []
-    for name, flags in {"varied.onnx": [], "plain.onnx": ["--without", "augmentation"]}.items():
-        result_of("quantize", model, frames, "-o", tmp_path / name, *flags)
-        result = result_of("eval", model, tmp_path / name, "--images", photos, "--limit", 48)
-        agreements.append(result["models"][1]["agreement"])
-    assert agreements[0] > 80
-    assert agreements[0] > agreements[1] + 15
+    varied, plain, val = tmp_path / "varied.onnx", tmp_path / "plain.onnx", shared / "coco" / "val"
+    result_of("quantize", model, frames, "-o", varied)
+    result_of("quantize", model, frames, "-o", plain, "--without", "augmentation")
+    labelled = ["--images", val / "images", "--labels", val / "instances.json", "--limit", 247]
+    source, *made = (one["map"] for one in result_of("eval", model, varied, plain, *labelled)["models"])
+    assert source - made[0] < 1
+    assert source - made[1] > 4
