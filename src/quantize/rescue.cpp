@@ -4,7 +4,7 @@ namespace detquant {
 namespace {
 
 /// The first is the usual one. The last still leaves a model that is mostly integer.
-constexpr Allowance allowances[] = {{0.35, 0.82}, {0.1, 0.77}, {0.025, 0.65}, {0.005, 0.5}};
+constexpr Allowance allowances[] = {{0.5, 0.82}, {0.1, 0.77}, {0.025, 0.65}, {0.005, 0.5}};
 
 bool is_acceptable(const Attempt& attempt) { return attempt.checked.damage.empty() && !attempt.over_budget; }
 
