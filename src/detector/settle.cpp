@@ -20,8 +20,8 @@ void drop_head(Detector& detector, bool had_images, bool failed) {
   if (failed) {
     detector.head_doubt = fmt::format(
         "its outputs look like the head '{}', but no reading of them gives boxes that follow the objects when an image "
-        "is moved. Either the model is damaged, which `detquant compare` shows against its source, or its head is "
-        "another: then {}",
+        "is moved. A few crowded images can mislead, so try more. Else the model is damaged, which `detquant compare` "
+        "shows against its source, or its head is another: then {}",
         head.family, describe_advice);
   } else if (had_images) {
     detector.head_doubt = fmt::format(

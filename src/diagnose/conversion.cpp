@@ -22,8 +22,9 @@ constexpr std::size_t drawn_pictures = 16;
 /// The lowest score that agreement takes for a label, and how many it needs to mean something.
 constexpr float least_compared_score = 0.05F;
 constexpr std::size_t fewest_compared = 8;
-/// Two sound 8-bit forms of one model agree at 80 or more on photos. What they see in drawn pictures is fainter.
-constexpr double least_photo_agreement = 70;
+/// Two sound 8-bit forms of one model agree on photos at 68 (FastestDet, with the same mAP) to 95. What they see in
+/// drawn pictures is fainter.
+constexpr double least_photo_agreement = 60;
 constexpr double least_drawn_agreement = 50;
 
 /// Patches of colour, so that channels, rows and columns all differ. Each seed gives its pixels a different lowest bit.
