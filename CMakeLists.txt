@@ -16,6 +16,7 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/dependencies.cmake)
+include(cmake/tflite_schema.cmake)
 
 # What all of our own code is compiled with. Fusing multiply-adds would make results depend on the compiler and the CPU.
 add_library(settings INTERFACE)
@@ -34,7 +35,8 @@ function(compile_by_folder target)
   list(FILTER sources EXCLUDE REGEX "/kernels/[^/]*$")  # Highway has each of these include itself.
   foreach(source ${sources})
     cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME group)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    string(MAKE_C_IDENTIFIER ${folder} group)
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endfunction()
@@ -46,17 +48,28 @@ target_include_directories(detquant PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 target_compile_features(detquant PUBLIC cxx_std_20)
 target_link_libraries(detquant PRIVATE $<BUILD_INTERFACE:internals>)
 
+# Each verb's options, declared once for the command and for Python.
+add_library(options OBJECT options/verbs.cpp)
+set_target_properties(options PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(options PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(options PUBLIC detquant settings)
+
 file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(command ${command_sources})
 compile_by_folder(command)
 set_target_properties(command PROPERTIES OUTPUT_NAME detquant)
-target_link_libraries(command PRIVATE detquant settings CLI11::CLI11 fmt::fmt)
+target_link_libraries(command PRIVATE options CLI11::CLI11 fmt::fmt)
 
 if(DETQUANT_PYTHON)
   find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(nanobind CONFIG REQUIRED)
   nanobind_add_module(_core NB_SUPPRESS_WARNINGS python/core.cpp)
-  target_link_libraries(_core PRIVATE detquant settings)
+  target_link_libraries(_core PRIVATE options)
+
+  add_executable(write_verbs python/write_verbs.cpp)
+  target_link_libraries(write_verbs PRIVATE options fmt::fmt)
+  add_custom_command(OUTPUT _verbs.py COMMAND write_verbs _verbs.py DEPENDS write_verbs)
+  add_custom_target(python_verbs ALL DEPENDS _verbs.py)
 endif()
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/tests)

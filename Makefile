@@ -9,10 +9,11 @@ READERS ?= darknet dumps images labels numpy plans tflite
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 
-CPP_FILES = $(shell find $(wildcard include src cli python tests bench examples) -name '*.[ch]pp')
+CPP_FILES = $(shell find $(wildcard include src options cli python tests bench examples) -name '*.[ch]pp')
 # What the compiler is given: mostly one unit for each folder.
 COMPILED_FILES = $(shell sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' build/compile_commands.json | grep -v /nanobind/)
-TYPED_FILES = $(shell find $(wildcard python examples bench cmake) -name '*.py' -o -name '*.pyi')
+# The package is checked as it is installed, since the build writes one of its modules.
+TYPED_FILES = $(shell find .venv/lib/python*/site-packages/detquant examples bench cmake -name '*.py' -o -name '*.pyi')
 
 .PHONY: demo test build lint format fuzz
 .NOTPARALLEL:

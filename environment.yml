@@ -5,7 +5,7 @@ channels:
   - conda-forge
 dependencies:
   - cli11=2.7.2
-  - flatbuffers=25.12.19=*_0  # For its headers only.
+  - flatbuffers=25.12.19=*_0  # For its headers and flatc only.
   - fmt=12.2.0=*_1
   - gtest=1.17.0=*_1
   - lerc=4.2.0=*_0  # For libtiff, as are libdeflate, liblzma and zstd.

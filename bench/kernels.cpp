@@ -7,12 +7,12 @@
 #include <functional>
 #include <numeric>
 
+#include "algorithms/gptq/kernels/gram.hpp"
+#include "algorithms/gptq/kernels/patches.hpp"
+#include "algorithms/gptq/kernels/triangular.hpp"
+#include "calibrate/kernels/histogram.hpp"
+#include "calibrate/kernels/range_error.hpp"
 #include "core/random.hpp"
-#include "quantize/kernels/gram.hpp"
-#include "quantize/kernels/histogram.hpp"
-#include "quantize/kernels/patches.hpp"
-#include "quantize/kernels/range_error.hpp"
-#include "quantize/kernels/triangular.hpp"
 
 namespace detquant {
 namespace {
@@ -62,7 +62,7 @@ void patches() {
   };
   compare(
       "patch gathering",
-      [&] { return over_planes([&](std::size_t first) { gather_codes(codes, first, offsets, 9, out.data()); }); },
+      [&] { return over_planes([&](std::size_t first) { gather_centred(codes, first, offsets, 9, out.data()); }); },
       [&] { return over_planes(plain); });
 }
 

@@ -82,134 +82,90 @@ void store_source(InputSource& input, std::string text) {
   input.data.emplace_back(std::filesystem::path(text));
 }
 
+/// Returns the first of the four.
+CLI::Option* add_input_flags(CLI::App& verb, const options::Option& option, DescriptionOptions& description) {
+  CLI::Option* source = add_input_flag(verb, option.flag, description, store_source);
+  const auto add = [&](const char* flag, const InputStore& store, const char* value, const char* help) {
+    add_input_flag(verb, flag, description, store)->description(help)->type_name(value)->group(option.group);
+  };
+  add("--scale", number_into(&InputSource::scale), "NAME=V",
+      "For an input's integer arrays, which stand for (value - zero point) * scale");
+  add("--zero-point", number_into(&InputSource::zero_point), "NAME=N", "For the same; by default 0");
+  add(
+      "--made-by", [](InputSource& input, const std::string& file) { input.made_by = file; }, "NAME=MODEL",
+      "In place of those two: the quantized model that made the arrays");
+  return source;
+}
+
+CLI::Option* add_flag(CLI::App& verb, const options::Option& option) {
+  using namespace options;
+  using Words = std::vector<std::string>;
+  const std::string& flag = option.flag;
+  const auto with_word = [&](const char* value, const std::function<void(const std::string&)>& store) {
+    return verb.add_option_function<std::string>(flag, store)->type_name(value);
+  };
+  const auto with_paths = [&](auto* sources, auto source_of) {
+    return verb
+        .add_option_function<Words>(
+            flag, [=](const Words& paths) { std::ranges::transform(paths, std::back_inserter(*sources), source_of); })
+        ->type_name("FILE");
+  };
+  const Overloads add{
+      [&](bool* value) { return verb.add_flag(flag, *value); },
+      [&](std::filesystem::path* path) { return verb.add_option(flag, *path)->type_name("FILE"); },
+      [&](ModelSource* model) { return verb.add_option(flag, model->path)->type_name("FILE"); },
+      [&](std::vector<ModelSource>* models) {
+        return with_paths(models, [](const std::string& path) { return ModelSource{path}; });
+      },
+      [&](std::vector<ImageSource>* images) {
+        return with_paths(images, [](const std::string& path) { return std::filesystem::path(path); });
+      },
+      [&](std::optional<Size>* size) {
+        return with_word("N|WIDTHxHEIGHT", [size](const std::string& text) { *size = parse_size(text); });
+      },
+      [&](std::function<void(const Progress&)>*) -> CLI::Option* { throw std::logic_error("a callback has no flag"); },
+      [&](const Choice& choice) {
+        const auto store = [choice](const std::string& word) {
+          choice.set(std::ranges::find(choice.words, word) - choice.words.begin());
+        };
+        return verb.add_option(flag)->check(CLI::IsMember(choice.words))->each(store)->default_str(choice.usual);
+      },
+      [&](Channels channels) {
+        return add_channel_flag(verb, flag, *channels.values, channels.of_input, *channels.description);
+      },
+      [&](ClassNames names) {
+        return with_word("FILE|LIST", [names](const std::string& text) { store_names(text, *names.description); });
+      },
+      [&](Inputs inputs) { return add_input_flags(verb, option, *inputs.description); },
+      [&](ChannelOrder order) {
+        CLI::Option* bgr = verb.add_flag_callback(flag, [order] { *order.bgr = true; });
+        return bgr->excludes(verb.add_flag_callback(
+                                     "--rgb", [order] { *order.bgr = false; }, "The model takes red, green, blue")
+                                 ->group(option.group));
+      },
+      // Callbacks run in the order of their options, so the models are there by now.
+      [&](SharedWeights weights) {
+        return with_word("FILE", [weights](const std::string& file) { share_weights(*weights.models, file); });
+      },
+      [&]<typename Value>(Value* value) {
+        CLI::Option* added = verb.add_option(flag, *value);
+        return std::is_arithmetic_v<Value> ? added->capture_default_str() : added;
+      },
+  };
+  return std::visit(add, option.field);
+}
+
 }  // namespace
 
-void add_run_flags(CLI::App& verb, RunOptions& run, Console& console) {
-  const std::string group = "Running";
-  run.on_progress = [&console](const Progress& progress) { console.show(progress); };
-  verb.add_option("--threads", run.threads, "How many threads to use; by default one a core, and one for bench")
-      ->group(group);
-  add_choice<Runtime>(verb, "--runtime", {"ort", "openvino", "litert"}, run.runtime,
-                      "What runs the models; by default litert for a TFLite file, else ort")
-      ->group(group);
-  verb.add_option("--provider", run.provider, "An execution provider of ONNX Runtime, such as cuda or tensorrt")
-      ->type_name("NAME")
-      ->group(group);
-  verb.add_flag("--json", console.style.json, "Print one JSON object instead of the summary")->group(group);
-  verb.add_flag("-q,--quiet", console.style.quiet, "Drop progress and the summary, but not warnings")->group(group);
-}
-
-void add_overwrite_flag(CLI::App& verb, RunOptions& run) {
-  verb.add_flag("--overwrite", run.overwrite, "Let an output replace a file that is not the result of this same job");
-}
-
-void add_preprocess_flags(CLI::App& verb, PreprocessOptions& preprocess, DescriptionOptions& description) {
-  const std::string group = "Preprocessing (by default from the model's metadata, else from a trial on the images)";
-  add_channel_flag(verb, "--mean", preprocess.mean, &InputSource::mean, description)
-      ->description("Subtracted from pixels of 0..255, in the model's channel order, or from one input's arrays")
-      ->group(group);
-  add_channel_flag(verb, "--std", preprocess.std, &InputSource::std, description)
-      ->description("Then divides them: 255 gives 0..1")
-      ->group(group);
-  auto* bgr = verb.add_flag_callback("--bgr", [&] { preprocess.bgr = true; }, "The model takes blue, green, red");
-  auto* rgb = verb.add_flag_callback("--rgb", [&] { preprocess.bgr = false; }, "The model takes red, green, blue");
-  bgr->group(group)->excludes(rgb->group(group));
-  add_choice<Fit>(verb, "--fit", {"letterbox", "corner", "stretch"}, preprocess.fit,
-                  "How an image is brought to the input's size")
-      ->group(group);
-  add_size_flag(verb, preprocess.size)->group(group);
-}
-
-void add_description_flags(CLI::App& verb, DescriptionOptions& description) {
-  const std::string group = "What the graph cannot tell";
-  verb.add_option("--describe", description.file, "A description, as inspect --save writes it")
-      ->type_name("FILE")
-      ->group(group);
-  verb.add_option_function<std::string>(
-          "--names", [&](const std::string& text) { store_names(text, description); },
-          "The classes: a text file of one a line, a data.yaml, a COCO JSON file, or a,b,c")
-      ->type_name("FILE|LIST")
-      ->group(group);
-  add_input_flag(verb, "--input", description, store_source)
-      ->description("What an input is fed: images, .npy or .npz arrays, or numbers; repeat it for each")
-      ->type_name("NAME=SOURCE")
-      ->group(group);
-  add_input_flag(verb, "--scale", description, number_into(&InputSource::scale))
-      ->description("For an input's integer arrays, which stand for (code - zero point) * scale")
-      ->type_name("NAME=V")
-      ->group(group);
-  add_input_flag(verb, "--zero-point", description, number_into(&InputSource::zero_point))
-      ->description("For the same; by default 0")
-      ->type_name("NAME=N")
-      ->group(group);
-  add_input_flag(verb, "--made-by", description,
-                 [](InputSource& input, const std::string& file) { input.made_by = file; })
-      ->description("In place of those two: the quantized model that made the arrays")
-      ->type_name("NAME=MODEL")
-      ->group(group);
-}
-
-void add_cut_flags(CLI::App& verb, std::vector<std::string>& from, std::vector<std::string>& to) {
-  const std::string group = "Cutting (a name is a tensor's, a node's, or heads)";
-  verb.add_option("--from", from, "Where the part starts; by default at the inputs")->type_name("NAME")->group(group);
-  verb.add_option("--to", to, "Where it ends; by default at the outputs")->type_name("NAME")->group(group);
-}
-
-CLI::Option* add_target_flag(CLI::App& verb, std::optional<Target>& target) {
-  return add_choice<Target>(verb, "--target", {"ort", "openvino", "tensorrt", "litert"}, target,
-                            "The runtime that the model is for; by default litert for a .tflite output, else ort");
-}
-
-CLI::Option* add_model(CLI::App& verb, const std::string& name, ModelSource& model, const std::string& help) {
-  verb.add_option("--weights", model.weights, "For a Darknet .cfg file; by default NAME.weights beside it")
-      ->type_name("FILE");
-  return verb.add_option(name, model.path, help)->type_name("FILE")->required();
-}
-
-void add_detection_flags(CLI::App& verb, DetectionOptions& detection) {
-  for (CLI::Option* flag : {
-           verb.add_option("--conf", detection.conf, "The lowest score kept"),
-           verb.add_option("--iou", detection.iou, "Boxes of one class that overlap by more suppress each other"),
-           verb.add_option("--max-det", detection.max_det, "The most detections an image"),
-       }) {
-    flag->capture_default_str()->group("Detections");
+void add_flags(CLI::App& verb, const options::Options& all) {
+  for (const options::Option& option : all) {
+    if (option.flag.empty()) continue;
+    CLI::Option* flag = add_flag(verb, option)->description(option.help)->required(option.is_required);
+    if (!option.value.empty()) flag->type_name(option.value);
+    if (!option.group.empty()) flag->group(option.group);
+    if (!option.needs.empty()) flag->needs(option.needs);
+    if (option.splits_at_commas) flag->delimiter(',');
   }
-}
-
-CLI::Option* add_size_flag(CLI::App& verb, std::optional<Size>& size) {
-  const auto store = [&size](const std::string& text) { size = parse_size(text); };
-  return verb.add_option_function<std::string>("--size", store, "The input's size, where the model leaves it open")
-      ->type_name("N|WIDTHxHEIGHT");
-}
-
-CLI::Option* add_labels_flag(CLI::App& verb, std::filesystem::path& labels) {
-  return verb.add_option("--labels", labels, "A COCO JSON file, a data.yaml, or a folder of YOLO or Pascal VOC files")
-      ->type_name("PATH");
-}
-
-CLI::Option* add_models(CLI::App& verb, std::vector<ModelSource>& models) {
-  const auto store = [&models](const std::vector<std::string>& paths) {
-    for (const auto& path : paths) models.push_back({.path = path});
-  };
-  CLI::Option* option = verb.add_option_function<std::vector<std::string>>(
-                                "MODEL", store, "ONNX, TFLite or Darknet files, or chains; the first is the reference")
-                            ->type_name("FILE")
-                            ->required();
-  // Callbacks run in the order of their options, so the models are there by now.
-  verb.add_option_function<std::string>(
-          "--weights", [&models](const std::string& file) { share_weights(models, file); },
-          "For Darknet .cfg files; by default NAME.weights beside each")
-      ->type_name("FILE");
-  return option;
-}
-
-CLI::Option* add_images(CLI::App& verb, const std::string& name, std::vector<ImageSource>& images,
-                        const std::string& purpose) {
-  const auto store = [&images](const std::vector<std::string>& paths) {
-    for (const auto& path : paths) images.emplace_back(std::filesystem::path(path));
-  };
-  const std::string help = purpose + ": images, videos, folders, globs, text files that list images, or a data.yaml";
-  return verb.add_option_function<std::vector<std::string>>(name, store, help)->type_name("PATH");
 }
 
 }  // namespace detquant::cli

@@ -18,8 +18,8 @@ endif()
 
 # The code that reads other people's bytes. Instrumenting the whole library would take as long as building it.
 set(reader_sources ${library_sources})
-list(FILTER reader_sources INCLUDE REGEX "/src/(core|graph|formats|data)/|/(plan|description_read).cpp$")
-list(FILTER reader_sources EXCLUDE REGEX "/formats/(onnx_rules|onnx_write|tflite/(write|assembler|simplify))[^/]*$")
+list(FILTER reader_sources INCLUDE REGEX "/src/(core|graph|formats|data)/|/(plan|description/read).cpp$")
+list(FILTER reader_sources EXCLUDE REGEX "/formats/(onnx/(rules|write)|tflite/write/[^s]|tflite/write/simplify)[^/]*$")
 
 # A program with its own instrumented copy of the readers. The linter has seen those sources already.
 function(add_sanitized_program target)
@@ -40,7 +40,7 @@ target_compile_options(sanitized_tests PRIVATE -O0)
 target_link_libraries(sanitized_tests PRIVATE unit_objects detquant)
 
 if(DETQUANT_FUZZ)
-  list(FILTER reader_sources EXCLUDE REGEX "/formats/(onnx_|external_data|model_file)[^/]*$")
+  list(FILTER reader_sources EXCLUDE REGEX "/formats/(onnx/|model_file)[^/]*$")
   add_sanitized_program(fuzzer tests/fuzz/main.cpp ${fuzz_targets} ${reader_sources})
   target_compile_options(fuzzer PRIVATE -O1 -gline-tables-only -fsanitize=fuzzer)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)

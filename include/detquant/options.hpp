@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <functional>
 #include <optional>
@@ -18,6 +19,7 @@ enum class Runtime { ort, openvino, litert };
 
 /// The runtime whose rules a model is made for: see docs/targets.md.
 enum class Target { ort, openvino, tensorrt, litert };
+constexpr std::array<std::string_view, 4> target_names{"ort", "openvino", "tensorrt", "litert"};
 
 enum class Precision { int8, fp16 };
 

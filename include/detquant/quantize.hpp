@@ -73,7 +73,7 @@ struct DetectionChanges {
 
 struct LayerCost {
   std::string layer;  ///< The name of its output tensor, as in the plan.
-  double share = 0;   ///< Its part of the predicted damage, 0 to 1.
+  double share = 0;   ///< Its part of the predicted error, 0 to 1.
 };
 
 /// The mAP lost on labelled images.
@@ -111,6 +111,7 @@ struct QuantizeResult {
   std::optional<HeadSummary> head;
   PreprocessChoice preprocess;
   Target target = Target::ort;
+  std::vector<std::string> passes;  ///< The rewrites for the target that changed the graph.
   std::size_t tail_nodes = 0;
   DecodeForm decode = DecodeForm::floats;
   std::vector<Port> inputs;  ///< Empty, as are the outputs, unless they differ from the source's in type or meaning.

@@ -1,11 +1,9 @@
 """Brings the many forms of an argument to the one that the extension takes."""
 
-import enum
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Literal, TypeAlias, TypeVar, Union
+from typing import TYPE_CHECKING, TypeAlias, Union
 
-from detquant import _core
 from detquant._error import Error
 
 if TYPE_CHECKING:
@@ -17,15 +15,9 @@ Model: TypeAlias = Path | bytes
 Pixels: TypeAlias = "NDArray[np.uint8]"
 Images: TypeAlias = Union[Path, "Pixels", Iterable["Images"]]
 Channels: TypeAlias = float | str | Iterable[float]
-Fit: TypeAlias = Literal["letterbox", "corner", "stretch"]
-Nms: TypeAlias = Literal["none", "batch", "flat"]
-Runtime: TypeAlias = Literal["ort", "openvino", "litert"]
-Target: TypeAlias = Literal["ort", "openvino", "tensorrt", "litert"]
 Names: TypeAlias = Path | Iterable[str] | Mapping[int, str] | Mapping[str, str]
 Size: TypeAlias = int | str | tuple[int, int]
 Progress: TypeAlias = Callable[[str, int, int], object]
-
-_Choice = TypeVar("_Choice", bound=enum.Enum)
 
 
 def to_path(path: Path | None) -> str:
@@ -65,53 +57,44 @@ def to_words(words: str | Iterable[str]) -> list[str]:
     return [words] if isinstance(words, str) else list(words)
 
 
-def to_choice(name: str, choices: type[_Choice], word: str) -> _Choice:
-    if word not in choices.__members__:
-        raise Error(f"{name} must be one of {', '.join(choices.__members__)}, not {word!r}")
-    return choices[word]
+def to_choice(name: str, words: list[str], word: str | None) -> int | None:
+    if word is not None and word not in words:
+        raise Error(f"{name} must be one of {', '.join(words)}, not {word!r}")
+    return None if word is None else words.index(word)
 
 
-def to_optional_choice(name: str, choices: type[_Choice], word: str | None) -> _Choice | None:
-    return None if word is None else to_choice(name, choices, word)
+def to_count(name: str, count: int | None) -> int | None:
+    if count is not None and count < 0:
+        raise Error(f"{name} must be a count of images, not {count}")
+    return count
 
 
-def to_run(threads: int, runtime: Runtime | None, provider: str | None, overwrite: bool = False) -> _core.Run:
-    return _core.Run(threads, to_optional_choice("runtime", _core.Runtime, runtime), provider or "", overwrite)
-
-
-def to_limit(limit: int) -> int:
-    if limit < 0:
-        raise Error(f"limit must be a count of images, not {limit}")
-    return limit
-
-
-def to_size(size: Size | None) -> _core.Size | None:
+def to_size(size: Size | None) -> tuple[int, int] | None:
     if size is None:
         return None
     sides = to_floats(size.lower().replace("x", ",") if isinstance(size, str) else size)
     if len(sides) not in (1, 2) or not all(side.is_integer() and abs(side) < 2**31 for side in sides):
         raise Error(f"size must be a whole number, or a width and a height, not {size!r}")
-    return _core.Size(int(sides[0]), int(sides[-1]))
+    return int(sides[0]), int(sides[-1])
 
 
-def to_names(names: Iterable[str] | Mapping[int, str] | Mapping[str, str]) -> list[str]:
-    """A mapping is by class index, which JSON turns into text."""
+def to_names(names: Names) -> tuple[list[str], str]:
+    """The names, or else the file that holds them. A mapping is by class index, which JSON turns into text."""
+    if isinstance(names, str | os.PathLike):
+        return [], to_path(names)
     if not isinstance(names, Mapping):
-        return list(names)
+        return list(names), ""
     by_index = {str(key): name for key, name in names.items()}
     try:
-        return [by_index[str(index)] for index in range(len(names))]
+        return [by_index[str(index)] for index in range(len(names))], ""
     except KeyError as missing:
         raise Error(f"names must be keyed by class index, from 0 and without gaps, but {missing} is missing") from None
 
 
-def to_preprocess(
-    mean: Channels, std: Channels, bgr: bool | None, fit: Fit | None, size: Size | None
-) -> _core.Preprocess:
+def to_bgr(bgr: bool | None) -> bool | None:
     if isinstance(bgr, str):
         raise Error(f"bgr must be True, False or None, not {bgr!r}")
-    chosen_fit = to_optional_choice("fit", _core.Fit, fit)
-    return _core.Preprocess(to_floats(mean), to_floats(std), bgr, chosen_fit, to_size(size))
+    return bgr
 
 
 def to_floats(values: Channels) -> list[float]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
 
 from detquant import _core
-from detquant._arguments import Channels, Images, Names, Path, to_floats, to_images, to_names, to_path
+from detquant._arguments import Channels, Images, Path, to_floats, to_images, to_path
 from detquant._error import Error
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class Input(NamedTuple):
         source: Numbers for a constant, images, the path of .npy or .npz arrays, a stack of samples, or a list of them.
             None stands for the verb's own images.
         mean: The input gets (value - mean) / std. Each is one number, or one for each channel.
-        scale: Integer arrays stand for (code - zero_point) * scale.
+        scale: Integer arrays stand for (value - zero_point) * scale.
         made_by: In place of those two: the quantized model whose output the arrays are.
     """
 
@@ -38,14 +38,11 @@ class Input(NamedTuple):
 Inputs: TypeAlias = Mapping[str, Source | Input]
 
 
-def to_description(describe: Path | None, names: Names, inputs: Inputs | None) -> _core.Description:
-    sources = {
+def to_inputs(inputs: Inputs | None) -> dict[str, _core.Input]:
+    return {
         name: _to_input(name, given if isinstance(given, Input) else Input(given))
         for name, given in (inputs or {}).items()
     }
-    if isinstance(names, str | os.PathLike):
-        return _core.Description(to_path(describe), [], to_path(names), sources)
-    return _core.Description(to_path(describe), to_names(names), "", sources)
 
 
 def _to_input(name: str, given: Input) -> _core.Input:
@@ -56,12 +53,12 @@ def _to_input(name: str, given: Input) -> _core.Input:
         source = source.item()
     is_single = isinstance(source, str) or not isinstance(source, Iterable)
     items = [] if source is None else [source] if is_single else list(source)
-    are_codes = given.scale is not None or given.made_by is not None
+    are_quantized = given.scale is not None or given.made_by is not None
 
     def is_picture(item: object) -> bool:
         if not isinstance(item, np.ndarray):
             return isinstance(item, str | os.PathLike)
-        return item.dtype == np.uint8 and item.ndim == 3 and item.shape[-1] == 3 and not are_codes
+        return item.dtype == np.uint8 and item.ndim == 3 and item.shape[-1] == 3 and not are_quantized
 
     constant: list[float] = []
     images: list[Any] = []

@@ -4,7 +4,7 @@
 #include "data/text.hpp"
 #include "data/yaml_fields.hpp"
 #include "formats/model_file.hpp"
-#include "formats/onnx.hpp"
+#include "formats/onnx/onnx.hpp"
 #include "graph/operators.hpp"
 
 namespace detquant {

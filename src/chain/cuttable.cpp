@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "core/fail.hpp"
-#include "formats/onnx.hpp"
+#include "formats/onnx/onnx.hpp"
 #include "graph/edit.hpp"
 #include "graph/operators.hpp"
 

@@ -2,12 +2,12 @@
 
 #include <fmt/ranges.h>
 
-#include "formats/onnx.hpp"
-#include "formats/tflite.hpp"
+#include "formats/onnx/onnx.hpp"
+#include "formats/tflite/tflite.hpp"
 #include "graph/edit.hpp"
 #include "graph/operators.hpp"
+#include "passes/storage/fp16.hpp"
 #include "runtime/stages.hpp"
-#include "transform/halves.hpp"
 
 namespace detquant {
 namespace {
@@ -64,8 +64,8 @@ Value as_inferred(const Part& part, const std::string& tensor) {
 }
 
 /// The codings of what a joint is given and of what it hands on, if they differ.
-std::optional<std::pair<Coding, Coding>> check_joint(const Chain& chain, const Part& part, const Value& input,
-                                                     Warnings& warnings) {
+std::optional<std::pair<QParams, QParams>> check_joint(const Chain& chain, const Part& part, const Value& input,
+                                                       Warnings& warnings) {
   const PartPort& source = part.sources.at(input.name);
   const Part& maker = chain.part(source.part);
   const auto fit = [&](const Value& output) {
@@ -79,24 +79,27 @@ std::optional<std::pair<Coding, Coding>> check_joint(const Chain& chain, const P
     fail("{}: {}.{} takes {} {}, but {} gives {} {}", chain.label, part.name, input.name, name_of(input.dtype),
          input.sizes(), source.text(), name_of(output.dtype), output.sizes());
   }
-  const auto given = edge_coding(maker.graph, Links(maker.graph), output);
-  const auto taken = edge_coding(part.graph, Links(part.graph), input);
+  const auto given = edge_qparams(maker.graph, Links(maker.graph), output);
+  const auto taken = edge_qparams(part.graph, Links(part.graph), input);
   if (!given || !taken || given == taken) return std::nullopt;
   warnings.push_back(fmt::format(
       "{}: {} gives codes with the scale {:g} and the zero point {}, but {}.{} reads them with {:g} and {}. They are "
       "rescaled here, and your code must do the same; or quantize the float chain as one, with --io",
-      chain.label, source.text(), given->scale, given->zero, part.name, input.name, taken->scale, taken->zero));
+      chain.label, source.text(), given->scale, given->zero_point, part.name, input.name, taken->scale,
+      taken->zero_point));
   return std::pair(*given, *taken);
 }
 
 /// Adds the nodes that turn codes into those of another coding, and returns their result.
 std::string rescaled(Graph& graph, std::string codes, const std::string& joint, DType dtype,
-                     const std::pair<Coding, Coding>& codings) {
-  for (const auto& [op, coding] : {std::pair("DequantizeLinear", codings.first), {"QuantizeLinear", codings.second}}) {
+                     const std::pair<QParams, QParams>& all_qparams) {
+  for (const auto& [op, qparams] :
+       {std::pair("DequantizeLinear", all_qparams.first), {"QuantizeLinear", all_qparams.second}}) {
     const std::string name = fmt::format("{}.{}", joint, op);
-    graph.constants[name + ".scale"] = Tensor::scalar(coding.scale);
-    graph.constants[name + ".zero"] = dtype == DType::int8 ? Tensor::scalar(static_cast<std::int8_t>(coding.zero))
-                                                           : Tensor::scalar(static_cast<std::uint8_t>(coding.zero));
+    graph.constants[name + ".scale"] = Tensor::scalar(qparams.scale);
+    graph.constants[name + ".zero"] = dtype == DType::int8
+                                          ? Tensor::scalar(static_cast<std::int8_t>(qparams.zero_point))
+                                          : Tensor::scalar(static_cast<std::uint8_t>(qparams.zero_point));
     graph.nodes.push_back({op, {codes, name + ".scale", name + ".zero"}, {name}, {}, name});
     codes = name;
   }
@@ -136,14 +139,14 @@ Merged merge(const Chain& chain, Joints joints, Warnings& warnings) {
         graph.inputs.push_back(own.inputs[index]);
         continue;
       }
-      const auto codings = check_joint(chain, part, input, warnings);
+      const auto all_qparams = check_joint(chain, part, input, warnings);
       if (joints == Joints::marked && size_of(input.dtype) == 1 && input.dtype != DType::boolean)
         fail("{}: its parts pass each other codes, so it is quantized already. Pass the float chain", chain.label);
       const PartPort& source = part.sources.at(input.name);
       const bool is_marked = joints == Joints::marked && chain.part(source.part).gives(source.tensor);
       const std::string joint = fmt::format("{}{}.{}", is_marked ? joint_mark : "joint.", part.name, input.name);
       std::string given = merged.names.at(source);
-      if (codings) given = rescaled(graph, given, joint, input.dtype, *codings);
+      if (all_qparams) given = rescaled(graph, given, joint, input.dtype, *all_qparams);
       graph.nodes.push_back({"Identity", {given}, {own.inputs[index].name}, {}, joint});
     }
     std::ranges::move(own.nodes, std::back_inserter(graph.nodes));
@@ -168,7 +171,7 @@ Engine running_parts(Engine engine, const Chain& chain) {
   std::vector<Stage> stages;
   for (const Part& part : chain.parts) {
     // To judge FP16 on a CPU, the merged graph is rewritten.
-    if (has_halves(part.graph)) return engine;
+    if (has_fp16(part.graph)) return engine;
     const bool as_it_is = engine.runtime == Runtime::litert && part.bytes && is_tflite(*part.bytes);
     Stage& stage = stages.emplace_back(Stage{part.graph, as_it_is ? part.bytes : nullptr});
     for (const Value& output : part.graph.outputs) stage.names[output.name] = names.at({part.name, output.name});

@@ -33,13 +33,15 @@ std::size_t size_of(DType dtype);
 std::string_view name_of(DType dtype);
 
 template <typename T>
-constexpr DType dtype_of = std::is_same_v<T, float>          ? DType::float32
-                           : std::is_same_v<T, std::uint8_t> ? DType::uint8
-                           : std::is_same_v<T, std::int8_t>  ? DType::int8
-                           : std::is_same_v<T, std::int32_t> ? DType::int32
-                           : std::is_same_v<T, std::int64_t> ? DType::int64
-                           : std::is_same_v<T, double>       ? DType::float64
-                                                             : DType::undefined;
+constexpr DType dtype_of = std::is_same_v<T, float>           ? DType::float32
+                           : std::is_same_v<T, std::uint8_t>  ? DType::uint8
+                           : std::is_same_v<T, std::int8_t>   ? DType::int8
+                           : std::is_same_v<T, std::uint16_t> ? DType::uint16
+                           : std::is_same_v<T, std::int16_t>  ? DType::int16
+                           : std::is_same_v<T, std::int32_t>  ? DType::int32
+                           : std::is_same_v<T, std::int64_t>  ? DType::int64
+                           : std::is_same_v<T, double>        ? DType::float64
+                                                              : DType::undefined;
 
 using Shape = std::vector<std::int64_t>;
 

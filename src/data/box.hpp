@@ -31,13 +31,14 @@ struct Detection {
   Box box;
   float score = 0;
   int label = 0;
+  std::size_t candidate = 0;  ///< Its row in the head's outputs, where its key points or mask lie too.
 };
 
 /// One image's detections, best first.
 using Detections = std::vector<Detection>;
 
 /// A labelled object.
-struct Truth {
+struct GroundTruth {
   Box box;
   int label = 0;
   double area = 0;  ///< Decides between small, medium and large. In COCO it is the mask's area.
@@ -45,6 +46,6 @@ struct Truth {
 };
 
 /// One image's objects.
-using Truths = std::vector<Truth>;
+using GroundTruths = std::vector<GroundTruth>;
 
 }  // namespace detquant

@@ -1,10 +1,10 @@
 #include "detector/detector.hpp"
 
 #include "core/files.hpp"
-#include "detector/class_names.hpp"
-#include "detector/input_data.hpp"
-#include "detector/metadata.hpp"
-#include "detector/recorded_decode.hpp"
+#include "detector/description/class_names.hpp"
+#include "detector/description/metadata.hpp"
+#include "detector/description/recorded_decode.hpp"
+#include "detector/preprocess/input_data.hpp"
 #include "runtime/session.hpp"
 #include "runtime/trace.hpp"
 

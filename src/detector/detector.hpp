@@ -5,13 +5,13 @@
 #include "core/fail.hpp"
 #include "data/labels/labels.hpp"
 #include "detector/head.hpp"
-#include "detector/image_input.hpp"
-#include "detector/withheld.hpp"
+#include "detector/postprocess/withheld.hpp"
+#include "detector/preprocess/image_input.hpp"
 #include "detquant/description.hpp"
 #include "graph/graph.hpp"
 #include "graph/shapes.hpp"
+#include "passes/normalise/normalise.hpp"
 #include "runtime/engine.hpp"
-#include "transform/normalise.hpp"
 
 namespace detquant {
 

@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "core/fail.hpp"
-#include "detector/selection.hpp"
+#include "detector/postprocess/selection.hpp"
 
 namespace detquant {
 namespace {

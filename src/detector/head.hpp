@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "detector/decoder.hpp"
-#include "detector/nms.hpp"
+#include "detector/postprocess/decoder.hpp"
+#include "detector/postprocess/nms.hpp"
 #include "detector/tail.hpp"
 #include "detquant/head.hpp"
 #include "detquant/preprocess.hpp"

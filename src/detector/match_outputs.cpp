@@ -4,7 +4,7 @@
 #include "core/random.hpp"
 #include "detector/anatomy.hpp"
 #include "detector/heads/box_layout.hpp"
-#include "detector/selection.hpp"
+#include "detector/postprocess/selection.hpp"
 #include "runtime/trace.hpp"
 
 namespace detquant {

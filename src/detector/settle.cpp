@@ -2,10 +2,10 @@
 
 #include <fmt/ranges.h>
 
-#include "data/preprocess_text.hpp"
-#include "detector/conventions.hpp"
-#include "detector/input_data.hpp"
-#include "detector/input_scaling.hpp"
+#include "data/images/preprocess_text.hpp"
+#include "detector/preprocess/conventions.hpp"
+#include "detector/preprocess/input_data.hpp"
+#include "detector/preprocess/input_scaling.hpp"
 #include "detector/trial/choose_head.hpp"
 #include "detector/trial/choose_scaling.hpp"
 

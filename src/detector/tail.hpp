@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "detector/description.hpp"
-#include "detector/image_input.hpp"
+#include "detector/description/description.hpp"
+#include "detector/preprocess/image_input.hpp"
 #include "graph/links.hpp"
 #include "graph/shapes.hpp"
 

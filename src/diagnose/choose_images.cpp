@@ -2,8 +2,8 @@
 
 #include "core/files.hpp"
 #include "data/labels/label_list.hpp"
-#include "data/readable.hpp"
-#include "detector/input_data.hpp"
+#include "data/sources/readable.hpp"
+#include "detector/preprocess/input_data.hpp"
 #include "diagnose/comparison.hpp"
 
 namespace detquant {
@@ -48,7 +48,7 @@ LabelledImages in_order_of(const ImageSet& images, const LabelledImages& labelle
     const auto found = std::ranges::find(labelled.images, file_of(image), file_of);
     if (found == labelled.images.end())
       fail("{}: it has no labels for {}, which the dump was made from", labels.string(), file_of(image).string());
-    ordered.truths.push_back(labelled.truths[found - labelled.images.begin()]);
+    ordered.ground_truths.push_back(labelled.ground_truths[found - labelled.images.begin()]);
   }
   return ordered;
 }

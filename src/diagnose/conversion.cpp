@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "core/random.hpp"
-#include "data/drawn_scene.hpp"
-#include "detector/predictor.hpp"
+#include "data/augment/drawn_scene.hpp"
+#include "detector/postprocess/predictor.hpp"
 #include "graph/operators.hpp"
 #include "metrics/agreement.hpp"
 #include "runtime/session.hpp"
@@ -72,8 +72,8 @@ RealOutputs real_outputs(const Runnable& model, const Session& session, std::uin
   for (const Value& output : model.graph.outputs) {
     std::vector<float>& values = outputs.emplace_back();
     if (results.contains(output.name)) values = results.at(output.name).floats();
-    const Coding coding = edge_coding(model.graph, links, output).value_or(Coding{});
-    for (float& value : values) value = (value - static_cast<float>(coding.zero)) * coding.scale;
+    const QParams qparams = edge_qparams(model.graph, links, output).value_or(QParams{});
+    for (float& value : values) value = (value - static_cast<float>(qparams.zero_point)) * qparams.scale;
     if (selects(model.graph))
       std::ranges::sort(values, [](float one, float other) { return std::is_lt(std::strong_order(one, other)); });
   }
@@ -127,7 +127,7 @@ Tensors Runnable::made_up_inputs(std::uint64_t seed) const {
 }
 
 bool may_round_otherwise(const Graph& graph) {
-  return std::ranges::any_of(graph.nodes, converts_codes) ||
+  return std::ranges::any_of(graph.nodes, is_qdq) ||
          std::ranges::any_of(graph.constants, [](const auto& entry) { return entry.second.dtype() == DType::float16; });
 }
 

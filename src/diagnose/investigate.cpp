@@ -4,9 +4,9 @@
 #include "detector/anatomy.hpp"
 #include "diagnose/boxes/from_boxes.hpp"
 #include "diagnose/comparison.hpp"
-#include "diagnose/localise.hpp"
-#include "diagnose/saturation.hpp"
-#include "transform/normalise.hpp"
+#include "diagnose/inspect/saturation.hpp"
+#include "diagnose/layers/localise.hpp"
+#include "passes/normalise/normalise.hpp"
 
 namespace detquant {
 namespace {

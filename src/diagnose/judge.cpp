@@ -31,10 +31,10 @@ std::string judge(const Comparison& comparison, const Workers& workers, CompareR
   result.conf = comparison.conf;
   const Differences changes = find_differences(source, converted, comparison.conf);
   result.changes = changes;
-  if (const std::vector<Truths>& truths = comparison.data.truths; !truths.empty()) {
-    result.labelled = {coco_score(truths, source).figures.map.value_or(0),
-                       coco_score(truths, converted).figures.map.value_or(0),
-                       map_difference(truths, source, converted, workers)};
+  if (const std::vector<GroundTruths>& ground_truths = comparison.data.ground_truths; !ground_truths.empty()) {
+    result.labelled = {coco_score(ground_truths, source).figures.map.value_or(0),
+                       coco_score(ground_truths, converted).figures.map.value_or(0),
+                       map_difference(ground_truths, source, converted, workers)};
     if (result.labelled->difference.high < -most_sound_loss)
       return fmt::format("the converted side loses {:.1f} points of mAP", -result.labelled->difference.value);
   }

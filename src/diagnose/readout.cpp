@@ -21,35 +21,28 @@ Readout::Readout(const Detector& detector, Stage stage) {
     return;
   }
   const Reading& reading = stage == Stage::candidates ? detector.head->candidates : detector.head->reading();
-  const DecodeGraph decode(detector, reading.decode);
+  DecodeGraph decode(detector, reading.decode);
   reads_ = decode.reads();
-  suppression_ = reading.suppression;
-  decode_ = decode.graph;
-  if (const Node* product = Links(decode.graph).producer(decode_.outputs[1].name);
+  if (const Node* product = Links(decode.graph).producer(decode.graph.outputs[1].name);
       product && product->is("Mul") && stage == Stage::candidates) {
-    for (const std::string& factor : product->inputs) decode_.outputs.push_back({factor});
+    for (const std::string& factor : product->inputs) decode.graph.outputs.push_back({factor});
   }
-  session_.emplace(decode_, SessionOptions{.pool_memory = false});
+  // Outcomes are kept, and each would pin a whole pool.
+  postprocessor_.emplace(std::move(decode), reading.suppression, SessionOptions{.pool_memory = false});
 }
 
 Outcome Readout::read(Tensors tensors) const {
   Outcome outcome;
-  if (!session_) {
+  if (!postprocessor_) {
     for (const std::string& name : reads_) {
       if (tensors.contains(name)) outcome.outputs.push_back(tensors.at(name));
     }
     return outcome;
   }
-  for (const Value& input : decode_.inputs) {
-    Tensor& tensor = tensors.at(input.name);
-    // trtexec's dumps do not say their types, and FP16 models give halves.
-    if (tensor.dtype() != input.dtype) tensor = cast_to(input.dtype, tensor, decode_.label);
-  }
-  const Tensors results = session_->run(tensors);
-  const auto result = [&](std::size_t index) { return results.at(decode_.outputs[index].name); };
-  outcome = {result(0), result(1)};
-  if (decode_.outputs.size() == 4) {
-    std::tie(outcome.classes, outcome.objectness) = std::pair(result(2), result(3));
+  const Candidates found = postprocessor_->decode(std::move(tensors));
+  outcome = {found.boxes, found.scores};
+  if (found.others.size() == 2) {
+    std::tie(outcome.classes, outcome.objectness) = std::tie(found.others[0], found.others[1]);
     if (outcome.classes.size() < outcome.objectness.size()) std::swap(outcome.classes, outcome.objectness);
     if (outcome.classes.size() != outcome.scores.size() || 4 * outcome.objectness.size() != outcome.boxes.size())
       outcome.objectness = {};
@@ -59,8 +52,7 @@ Outcome Readout::read(Tensors tensors) const {
 
 Detections Readout::detect(const Outcome& outcome, std::size_t index, Size image, const Preprocess& preprocess,
                            const DetectionOptions& options) const {
-  return select_detections(batch_item(outcome.boxes, index), batch_item(outcome.scores, index), options, suppression_,
-                           [&](const Box& box) { return restore_box(box, image, preprocess); });
+  return postprocessor_->select(Candidates{outcome.boxes, outcome.scores}.of_image(index), image, preprocess, options);
 }
 
 std::map<std::string, std::string> pair_by_name_or_shape(const Names& wanted, const Shapes& shapes,

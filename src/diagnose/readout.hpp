@@ -1,6 +1,6 @@
 #pragma once
 
-#include "detector/predictor.hpp"
+#include "detector/postprocess/predictor.hpp"
 #include "metrics/distance.hpp"
 
 namespace detquant {
@@ -16,7 +16,7 @@ struct Outcome {
 
 Change change_between(const Outcome& reference, const Outcome& other);
 
-/// A detector's decode apart from its model, so that it can read tensors from anywhere: a dump, or an experiment.
+/// Reads what `compare` judges a run by. Unlike a `Postprocessor` alone, it also serves a model whose head is unknown.
 class Readout {
  public:
   enum class Stage {
@@ -35,9 +35,7 @@ class Readout {
 
  private:
   Names reads_;
-  Graph decode_;
-  std::optional<Session> session_;
-  Suppression suppression_ = Suppression::per_class;
+  std::optional<Postprocessor> postprocessor_;
 };
 
 using NamedTypes = std::vector<std::pair<std::string, TensorType>>;

@@ -4,11 +4,11 @@
 #include <algorithm>
 
 #include "data/text.hpp"
-#include "detector/known_preprocess.hpp"
+#include "detector/description/metadata.hpp"
 #include "detector/load.hpp"
-#include "detector/metadata.hpp"
+#include "detector/preprocess/known_preprocess.hpp"
+#include "passes/storage/fp16.hpp"
 #include "runtime/trace.hpp"
-#include "transform/halves.hpp"
 
 namespace detquant {
 namespace {
@@ -23,10 +23,10 @@ bool open_file_of_results(Side& side, const ModelSource& file, bool is_source) {
   return true;
 }
 
-Detector as_half_model(const Detector& source, const CompareOptions& options) {
+Detector as_fp16_model(const Detector& source, const CompareOptions& options) {
   const Graph plain = spell_out(source.source);
   Detector halved = source;
-  halved.source = as_naive_halves(plain, trace_shapes(plain, source.input.blank()));
+  halved.source = naive_fp16(plain, trace_shapes(plain, source.input.blank()));
   halved.source.label += " as FP16";
   halved.engine = {.provider = options.run.provider};
   return halved;
@@ -58,7 +58,7 @@ Side open_source(const CompareOptions& options, Warnings& warnings) {
 Side open_converted(const CompareOptions& options, const Side& source) {
   Side side;
   if (options.as_precision) {
-    side.detector = as_half_model(*source.detector, options);
+    side.detector = as_fp16_model(*source.detector, options);
   } else if (open_file_of_results(side, options.converted, false)) {
     return side;
   } else if (!source.detector) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/coco_results.hpp"
+#include "data/labels/coco_results.hpp"
 #include "detquant/compare.hpp"
 #include "diagnose/readout.hpp"
 #include "formats/dump.hpp"

@@ -11,19 +11,20 @@ bool is_repeated(const Node& node) { return node.is("DequantizeLinear"); }
 
 }  // namespace
 
-Stepper::Stepper(const Graph& graph, const Names& stops, const Samples& samples, Stash& stash, const Workers& workers)
+Stepper::Stepper(const Graph& graph, const Names& stops, const Samples& samples, ActivationCache& cache,
+                 const Workers& workers)
     : graph_(graph),
       links_(graph),
       samples_(samples),
-      stash_(stash),
+      cache_(cache),
       workers_(workers),
       stops_(stops.begin(), stops.end()) {
   for (const Node* node : links_.ancestors(stops)) pending_.insert(node);
 }
 
-std::vector<Kept> Stepper::advance_to(const std::string& stop) {
+std::vector<CachedTensor> Stepper::advance_to(const std::string& stop) {
   if (!live_.contains(stop)) run_up_to(stop);
-  std::vector<Kept> values = live_.at(stop);
+  std::vector<CachedTensor> values = live_.at(stop);
   if (const auto listed = stops_.find(stop); listed != stops_.end()) stops_.erase(listed);
   std::erase_if(live_, [&](const auto& entry) { return !is_wanted(entry.first); });
   return values;
@@ -65,11 +66,11 @@ void Stepper::run_up_to(const std::string& stop) {
   workers_.for_each(samples_.count, [&](std::size_t sample) {
     Tensors values = reads_samples ? samples_.load(sample) : Tensors{};
     for (const std::string& name : given) {
-      Kept& kept = live_.at(name)[sample];
+      CachedTensor& kept = live_.at(name)[sample];
       values[name] = kept();
       if (!is_wanted(name)) kept = {};
     }
-    for (const auto& [name, tensor] : session.run(values)) live_.at(name)[sample] = stash_.keep(tensor);
+    for (const auto& [name, tensor] : session.run(values)) live_.at(name)[sample] = cache_.keep(tensor);
   });
 }
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "core/workers.hpp"
+#include "execute/activation_cache.hpp"
 #include "execute/samples.hpp"
-#include "execute/stash.hpp"
 #include "graph/links.hpp"
 
 namespace detquant {
@@ -17,10 +17,11 @@ namespace detquant {
 class Stepper {
  public:
   /// `stops` are the tensors that will be asked for, each as often as it is listed.
-  Stepper(const Graph& graph, const Names& stops, const Samples& samples, Stash& stash, const Workers& workers);
+  Stepper(const Graph& graph, const Names& stops, const Samples& samples, ActivationCache& cache,
+          const Workers& workers);
 
   /// The tensor's value for each sample.
-  std::vector<Kept> advance_to(const std::string& stop);
+  std::vector<CachedTensor> advance_to(const std::string& stop);
 
  private:
   bool is_wanted(const std::string& tensor) const;
@@ -29,11 +30,11 @@ class Stepper {
   const Graph& graph_;
   Links links_;
   const Samples& samples_;
-  Stash& stash_;
+  ActivationCache& cache_;
   const Workers& workers_;
   std::multiset<std::string> stops_;
   std::set<const Node*> pending_;
-  std::map<std::string, std::vector<Kept>> live_;
+  std::map<std::string, std::vector<CachedTensor>> live_;
 };
 
 }  // namespace detquant

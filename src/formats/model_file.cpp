@@ -6,8 +6,8 @@
 #include "core/fail.hpp"
 #include "core/files.hpp"
 #include "core/shell.hpp"
-#include "formats/onnx.hpp"
-#include "formats/tflite.hpp"
+#include "formats/onnx/onnx.hpp"
+#include "formats/tflite/tflite.hpp"
 
 namespace detquant {
 namespace {

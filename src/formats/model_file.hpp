@@ -4,7 +4,7 @@
 
 #include "core/files.hpp"
 #include "detquant/sources.hpp"
-#include "formats/darknet.hpp"
+#include "formats/darknet/darknet.hpp"
 #include "graph/graph.hpp"
 
 namespace detquant {

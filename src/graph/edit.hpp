@@ -36,6 +36,8 @@ class Builder {
   explicit Builder(Graph& graph);
 
   std::int64_t opset() const { return graph_.opset; }
+  Tensors& constants() { return graph_.constants; }
+
   std::string fresh(const std::string& hint);
   std::string constant(Tensor value, const std::string& hint = "constant");
   std::string integers(const Ints& values) { return constant(Tensor::list(values)); }

@@ -16,9 +16,9 @@ bool rearranges_statically(const Graph& graph, const Node& node) {
          });
 }
 
-bool restates(const Node& node) { return node.is_any({"Identity", "Cast"}) || converts_codes(node); }
+bool restates(const Node& node) { return node.is_any({"Identity", "Cast"}) || is_qdq(node); }
 
-bool converts_codes(const Node& node) {
+bool is_qdq(const Node& node) {
   return node.op == "QuantizeLinear" || node.op == "DequantizeLinear" || node.op == "DynamicQuantizeLinear";
 }
 
@@ -29,14 +29,14 @@ bool multiplies_integers(const Node& node) {
   return operators.contains(node.op);
 }
 
-std::optional<Coding> coding_of(const Graph& graph, const Node& node) {
-  const std::optional<float> scale = converts_codes(node) ? graph.scalar_input(node, 1) : std::nullopt;
+std::optional<QParams> qparams_of(const Graph& graph, const Node& node) {
+  const std::optional<float> scale = is_qdq(node) ? graph.scalar_input(node, 1) : std::nullopt;
   const std::optional<float> zero = node.has_input(2) ? graph.scalar_input(node, 2) : 0.F;
   if (!scale || !zero) return std::nullopt;
-  return Coding{*scale, static_cast<int>(*zero)};
+  return QParams{*scale, static_cast<int>(*zero)};
 }
 
-std::optional<Coding> edge_coding(const Graph& graph, const Links& links, const Value& edge) {
+std::optional<QParams> edge_qparams(const Graph& graph, const Links& links, const Value& edge) {
   if (edge.dtype != DType::uint8 && edge.dtype != DType::int8) return std::nullopt;
   const bool is_input = links.producer(edge.name) == nullptr;
   const auto inwards = [&](const std::string& tensor) {
@@ -45,7 +45,7 @@ std::optional<Coding> edge_coding(const Graph& graph, const Links& links, const 
   const Node* node = inwards(edge.name);
   while (node && (rearranges(*node) || node->is("Identity")))
     node = inwards(is_input ? node->output() : node->inputs[0]);
-  return node ? coding_of(graph, *node) : std::nullopt;
+  return node ? qparams_of(graph, *node) : std::nullopt;
 }
 
 bool arrives_channels_last(const Links& links, const std::string& input) {

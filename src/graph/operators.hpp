@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "core/coding.hpp"
+#include "core/qparams.hpp"
 #include "graph/graph.hpp"
 #include "graph/links.hpp"
 #include "graph/shapes.hpp"
@@ -24,16 +24,16 @@ constexpr std::string_view joint_mark = "detquant.joint.";
 inline bool is_joint(const Node& node) { return node.is("Identity") && node.name.starts_with(joint_mark); }
 
 /// It quantizes or dequantizes, in ONNX's domain or in ONNX Runtime's.
-bool converts_codes(const Node& node);
+bool is_qdq(const Node& node);
 
 /// It is a convolution or a matrix product on 8-bit codes.
 bool multiplies_integers(const Node& node);
 
 /// What the codes of a QuantizeLinear or DequantizeLinear mean, if one constant scale holds for all of them.
-std::optional<Coding> coding_of(const Graph& graph, const Node& node);
+std::optional<QParams> qparams_of(const Graph& graph, const Node& node);
 
 /// The same for an 8-bit input or output of the graph, from the node that reads or makes it.
-std::optional<Coding> edge_coding(const Graph& graph, const Links& links, const Value& edge);
+std::optional<QParams> edge_qparams(const Graph& graph, const Links& links, const Value& edge);
 
 /// The graph moves this input's last axis to the channels' place before it does anything else with it.
 bool arrives_channels_last(const Links& links, const std::string& input);

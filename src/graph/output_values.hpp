@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/coding.hpp"
+#include "core/qparams.hpp"
 #include "graph/graph.hpp"
 
 namespace detquant {
@@ -13,7 +13,7 @@ class OutputValues {
   Tensors of(Tensors outputs) const;
 
  private:
-  std::map<std::string, Coding> codings_;
+  std::map<std::string, QParams> codings_;
 };
 
 }  // namespace detquant

@@ -18,7 +18,7 @@ std::vector<Detections> reaching(std::vector<Detections> images, float conf) {
   return images;
 }
 
-std::vector<Truths> confident_labels(const std::vector<Detections>& reference) {
+std::vector<GroundTruths> confident_labels(const std::vector<Detections>& reference) {
   constexpr float confident = 0.25F;
   constexpr float least_confident = 0.05F;
   constexpr std::size_t labels_an_image = 2;
@@ -31,11 +31,11 @@ std::vector<Truths> confident_labels(const std::vector<Detections>& reference) {
   const std::size_t wanted = std::min(scores.size(), labels_an_image * reference.size());
   const float threshold = wanted == 0 ? confident : std::min(confident, scores[wanted - 1]);
 
-  std::vector<Truths> labels;
+  std::vector<GroundTruths> labels;
   for (const Detections& detections : reaching(usable, threshold)) {
-    Truths& truths = labels.emplace_back();
+    GroundTruths& ground_truths = labels.emplace_back();
     for (const Detection& detection : detections)
-      truths.push_back({detection.box, detection.label, detection.box.area()});
+      ground_truths.push_back({detection.box, detection.label, detection.box.area()});
   }
   return labels;
 }

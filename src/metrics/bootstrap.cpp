@@ -20,11 +20,11 @@ std::vector<int> redraw(std::size_t images, std::uint64_t seed) {
 
 }  // namespace
 
-Interval map_difference(const std::vector<Truths>& truths, const std::vector<Detections>& first,
+Interval map_difference(const std::vector<GroundTruths>& ground_truths, const std::vector<Detections>& first,
                         const std::vector<Detections>& second, const Workers& workers) {
   // Matching happens within an image, so a redraw changes only how much each match weighs.
-  const std::vector<ClassMatches> first_matches = match_detections(truths, first);
-  const std::vector<ClassMatches> second_matches = match_detections(truths, second);
+  const std::vector<ClassMatches> first_matches = match_detections(ground_truths, first);
+  const std::vector<ClassMatches> second_matches = match_detections(ground_truths, second);
   const auto difference = [&](ImageWeights weights) -> std::optional<double> {
     const auto before = mean_average_precision(first_matches, weights);
     const auto after = mean_average_precision(second_matches, weights);
@@ -35,7 +35,7 @@ Interval map_difference(const std::vector<Truths>& truths, const std::vector<Det
   if (!measured) return {};
 
   std::vector<std::optional<double>> draws(redraws);
-  workers.for_each(redraws, [&](std::size_t index) { draws[index] = difference(redraw(truths.size(), index)); });
+  workers.for_each(redraws, [&](std::size_t index) { draws[index] = difference(redraw(ground_truths.size(), index)); });
   std::erase(draws, std::nullopt);
   std::ranges::sort(draws);
   const std::size_t tail = draws.size() / 40;  // 2.5% on each side

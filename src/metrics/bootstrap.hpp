@@ -10,7 +10,7 @@ namespace detquant {
 
 /// The mAP of `second` less that of `first`, in points. The interval comes from seeded redraws of the images, the same
 /// ones for both models.
-Interval map_difference(const std::vector<Truths>& truths, const std::vector<Detections>& first,
+Interval map_difference(const std::vector<GroundTruths>& ground_truths, const std::vector<Detections>& first,
                         const std::vector<Detections>& second, const Workers& workers);
 
 }  // namespace detquant

@@ -4,13 +4,13 @@
 
 namespace detquant {
 
-CocoScore coco_score(const std::vector<Truths>& truths, const std::vector<Detections>& detections) {
+CocoScore coco_score(const std::vector<GroundTruths>& ground_truths, const std::vector<Detections>& detections) {
   constexpr std::size_t at_iou_50 = 0;
   constexpr std::size_t at_iou_75 = 5;
   CocoScore score;
   CocoFigures& figures = score.figures;
 
-  const std::vector<ClassMatches> all = match_detections(truths, detections);
+  const std::vector<ClassMatches> all = match_detections(ground_truths, detections);
   if (const auto precision = mean_average_precision(all)) {
     figures.map = mean_of(*precision);
     figures.map50 = (*precision)[at_iou_50];
@@ -28,7 +28,7 @@ CocoScore coco_score(const std::vector<Truths>& truths, const std::vector<Detect
   }
 
   const auto score_size = [&](const MatchRules& rules, std::optional<double>& map, std::optional<double>& mar) {
-    const std::vector<ClassMatches> of_size = match_detections(truths, detections, rules);
+    const std::vector<ClassMatches> of_size = match_detections(ground_truths, detections, rules);
     if (const auto precision = mean_average_precision(of_size)) map = mean_of(*precision);
     mar = mean_average_recall(of_size, 100);
   };

@@ -13,6 +13,6 @@ struct CocoScore {
 };
 
 /// COCO's box metric, as pycocotools computes it. Both lists hold one entry an image.
-CocoScore coco_score(const std::vector<Truths>& truths, const std::vector<Detections>& detections);
+CocoScore coco_score(const std::vector<GroundTruths>& ground_truths, const std::vector<Detections>& detections);
 
 }  // namespace detquant

@@ -20,7 +20,7 @@ struct Judged {
 
 /// What one image holds of one class.
 struct Group {
-  Truths objects;
+  GroundTruths objects;
   Detections detections;
 };
 
@@ -30,10 +30,12 @@ constexpr std::array<double, iou_levels> thresholds{0.5, 0.55, 0.6, 0.65, 0.7, 0
 
 bool in_range(double area, const MatchRules& rules) { return area >= rules.least_area && area <= rules.most_area; }
 
-bool counts(const Truth& object, const MatchRules& rules) { return !object.crowd && in_range(object.area, rules); }
+bool counts(const GroundTruth& object, const MatchRules& rules) {
+  return !object.crowd && in_range(object.area, rules);
+}
 
 /// A detection may lie anywhere inside a crowd.
-double overlap(const Box& box, const Truth& object) {
+double overlap(const Box& box, const GroundTruth& object) {
   if (!object.crowd) return iou(box, object.box);
   const double shared = intersection(box, object.box);
   return shared > 0 ? shared / box.area() : 0;
@@ -51,7 +53,8 @@ std::optional<std::size_t> best_object(const std::vector<double>& overlaps, cons
 
 void judge(Group group, std::size_t image, const MatchRules& rules, std::vector<Judged>& results) {
   auto& [objects, detections] = group;
-  const auto others = std::ranges::stable_partition(objects, [&](const Truth& truth) { return counts(truth, rules); });
+  const auto others =
+      std::ranges::stable_partition(objects, [&](const GroundTruth& truth) { return counts(truth, rules); });
   const std::size_t counted = objects.size() - others.size();
   std::ranges::stable_sort(detections, std::greater(), &Detection::score);
 
@@ -60,7 +63,7 @@ void judge(Group group, std::size_t image, const MatchRules& rules, std::vector<
   std::vector<double> overlaps(objects.size());
   for (std::size_t rank = 0; rank < std::min(detections.size(), rules.most_detections); ++rank) {
     const Box& box = detections[rank].box;
-    std::ranges::transform(objects, overlaps.begin(), [&](const Truth& object) { return overlap(box, object); });
+    std::ranges::transform(objects, overlaps.begin(), [&](const GroundTruth& object) { return overlap(box, object); });
     Judged& result = results.emplace_back(Judged{detections[rank].score, {image, rank}});
     for (std::size_t level = 0; level < iou_levels; ++level) {
       auto object = best_object(overlaps, taken[level], 0, counted, thresholds[level]);
@@ -88,16 +91,16 @@ void add_ranking(std::vector<Judged> judged, ClassMatches& result) {
 
 }  // namespace
 
-std::vector<ClassMatches> match_detections(const std::vector<Truths>& truths, const std::vector<Detections>& detections,
-                                           const MatchRules& rules) {
-  if (truths.size() != detections.size()) {
-    fail("there are labels for {} images but detections for {}", truths.size(), detections.size());
+std::vector<ClassMatches> match_detections(const std::vector<GroundTruths>& ground_truths,
+                                           const std::vector<Detections>& detections, const MatchRules& rules) {
+  if (ground_truths.size() != detections.size()) {
+    fail("there are labels for {} images but detections for {}", ground_truths.size(), detections.size());
   }
   std::map<int, std::vector<std::size_t>> object_images;
   std::map<int, std::vector<Judged>> judged;
-  for (std::size_t image = 0; image < truths.size(); ++image) {
+  for (std::size_t image = 0; image < ground_truths.size(); ++image) {
     std::map<int, Group> groups;
-    for (const Truth& object : truths[image]) {
+    for (const GroundTruth& object : ground_truths[image]) {
       groups[object.label].objects.push_back(object);
       if (counts(object, rules)) object_images[object.label].push_back(image);
     }

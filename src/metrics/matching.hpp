@@ -37,7 +37,7 @@ struct ClassMatches {
 };
 
 /// Matches detections to objects by COCO's rules, for each class that has an object that counts, in order of label.
-std::vector<ClassMatches> match_detections(const std::vector<Truths>& truths, const std::vector<Detections>& detections,
-                                           const MatchRules& rules = {});
+std::vector<ClassMatches> match_detections(const std::vector<GroundTruths>& ground_truths,
+                                           const std::vector<Detections>& detections, const MatchRules& rules = {});
 
 }  // namespace detquant

@@ -4,10 +4,10 @@
 
 #include <cmath>
 
-#include "data/preprocess_text.hpp"
+#include "data/images/preprocess_text.hpp"
 #include "detquant/report.hpp"
 #include "report/coco_figures.hpp"
-#include "report/detection_writer.hpp"
+#include "report/writers/detection_writer.hpp"
 
 namespace detquant {
 

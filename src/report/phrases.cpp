@@ -2,7 +2,7 @@
 
 #include <fmt/ranges.h>
 
-#include "data/preprocess_text.hpp"
+#include "data/images/preprocess_text.hpp"
 #include "data/text.hpp"
 #include "report/page.hpp"
 

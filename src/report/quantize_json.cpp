@@ -1,6 +1,6 @@
 #include <array>
 
-#include "report/halves_report.hpp"
+#include "report/fp16_report.hpp"
 #include "report/json.hpp"
 
 namespace detquant {
@@ -29,14 +29,14 @@ Json json_of(const TensorRtBuild& build) {
 }
 
 std::string to_json(const QuantizeResult& result) {
-  constexpr std::array targets{"ort", "openvino", "tensorrt", "litert"};
   constexpr std::array decodes{"float", "cut", "integer"};
   return written({{"output", json_of(result.output)},
                   {"passed", result.passed},
                   {"verdict", result.verdict},
                   {"head", json_of(result.head)},
                   {"preprocess", json_of(result.preprocess)},
-                  {"target", targets.at(static_cast<std::size_t>(result.target))},
+                  {"target", target_names.at(static_cast<std::size_t>(result.target))},
+                  {"passes", result.passes},
                   {"tail_nodes", result.tail_nodes},
                   {"decode", decodes.at(static_cast<std::size_t>(result.decode))},
                   {"inputs", list_of(result.inputs)},

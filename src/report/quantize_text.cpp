@@ -4,7 +4,7 @@
 #include <span>
 
 #include "detquant/report.hpp"
-#include "report/halves_report.hpp"
+#include "report/fp16_report.hpp"
 #include "report/page.hpp"
 #include "report/phrases.hpp"
 
@@ -105,7 +105,7 @@ void add_failure(Page& page, const QuantizeResult& result) {
        std::span(result.worst_layers).first(std::min(most_layers_shown, result.worst_layers.size()))) {
     rows.push_back({"  " + cost.layer, fmt::format("{:.0f}%", 100 * cost.share)});
   }
-  if (!rows.empty()) page.line("", "the worst layers, with their share of the damage:");
+  if (!rows.empty()) page.line("", "the worst layers, with their share of the predicted error:");
   page.table("", rows);
 }
 
@@ -114,7 +114,7 @@ void add_failure(Page& page, const QuantizeResult& result) {
 std::string to_text(const QuantizeResult& result) {
   Page page;
   page.line("Detector", describe_head(result.head) + "; " + describe_choice(result.preprocess));
-  if (result.halves) add_halves(page, *result.halves, result.calibration_images);
+  if (result.halves) add_fp16(page, *result.halves, result.calibration_images);
   if (!result.halves) add_fit(page, result);
   add_check(page, result);
   if (result.loss) add_loss(page, *result.loss);

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/encode.hpp"
-#include "data/prepare.hpp"
+#include "data/images/encode.hpp"
+#include "data/images/prepare.hpp"
 #include "report/page.hpp"
 
 namespace detquant {
@@ -44,7 +44,7 @@ std::string boxes_on(const ShownImage& image, const Detections& detections, cons
   std::string text;
   // The best are drawn last, and so on top.
   for (std::size_t index = std::min(most_boxes_shown, detections.size()); index-- > 0;) {
-    const auto& [box, score, label] = detections[index];
+    const auto& [box, score, label, candidate] = detections[index];
     if (score < result.conf) continue;
     const std::vector<std::string>& names = result.head->names;
     const std::string name = label < std::ssize(names) && !names[label].empty() ? names[label] : std::to_string(label);

@@ -1,9 +1,9 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "formats/tflite.hpp"
 #include "formats/tflite/layout.hpp"
 #include "formats/tflite/model.hpp"
+#include "formats/tflite/tflite.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/captured_errors.hpp"
 #include "runtime/litert_api.hpp"

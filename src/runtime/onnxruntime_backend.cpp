@@ -1,5 +1,5 @@
 #include "core/fail.hpp"
-#include "formats/onnx.hpp"
+#include "formats/onnx/onnx.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/onnxruntime.hpp"
 #include "runtime/onnxruntime_providers.hpp"
@@ -10,7 +10,7 @@ namespace {
 const OrtApi& api() { return *onnxruntime().api; }
 
 /// Turns a failed call into an error that names the model.
-struct Check {
+struct Validator {
   const std::string& label;
 
   void operator()(OrtStatus* status) const {
@@ -20,7 +20,7 @@ struct Check {
 
 std::shared_ptr<OrtValue> own(OrtValue* value) { return {value, api().ReleaseValue}; }
 
-std::shared_ptr<OrtValue> lend(const Tensor& tensor, const Check& check) {
+std::shared_ptr<OrtValue> lend(const Tensor& tensor, const Validator& check) {
   OrtValue* value = nullptr;
   check(api().CreateTensorWithDataAsOrtValue(onnxruntime().cpu, const_cast<std::byte*>(tensor.bytes().data()),
                                              tensor.bytes().size(), tensor.shape().data(), tensor.shape().size(),
@@ -28,7 +28,7 @@ std::shared_ptr<OrtValue> lend(const Tensor& tensor, const Check& check) {
   return own(value);
 }
 
-std::optional<Tensor> adopt(const std::shared_ptr<OrtValue>& value, const Check& check) {
+std::optional<Tensor> adopt(const std::shared_ptr<OrtValue>& value, const Validator& check) {
   int is_tensor = 0;
   check(api().IsTensor(value.get(), &is_tensor));
   if (is_tensor == 0) return std::nullopt;
@@ -70,7 +70,7 @@ class OnnxRuntimeBackend : public Backend {
 
 OnnxRuntimeBackend::OnnxRuntimeBackend(const Graph& graph, const SessionOptions& options)
     : outputs_(graph.output_names()), label_(graph.label) {
-  const Check check{label_};
+  const Validator check{label_};
   for (const Value& input : graph.inputs) inputs_.push_back(input.name);
   OrtSessionOptions* settings = nullptr;
   check(api().CreateSessionOptions(&settings));
@@ -91,7 +91,7 @@ OnnxRuntimeBackend::OnnxRuntimeBackend(const Graph& graph, const SessionOptions&
 }
 
 Tensors OnnxRuntimeBackend::run(const Tensors& values) const {
-  const Check check{label_};
+  const Validator check{label_};
   std::vector<std::shared_ptr<OrtValue>> owners;
   std::vector<const OrtValue*> inputs;
   for (const std::string& name : inputs_)
@@ -111,7 +111,7 @@ Tensors OnnxRuntimeBackend::run(const Tensors& values) const {
 }
 
 std::filesystem::path OnnxRuntimeBackend::finish_profile() const {
-  const Check check{label_};
+  const Validator check{label_};
   OrtAllocator* allocator = nullptr;
   char* name = nullptr;
   check(api().GetAllocatorWithDefaultOptions(&allocator));

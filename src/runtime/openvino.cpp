@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "core/fail.hpp"
-#include "formats/onnx.hpp"
+#include "formats/onnx/onnx.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/openvino_api.hpp"
 #include "runtime/pool.hpp"

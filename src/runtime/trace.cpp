@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "core/files.hpp"
-#include "formats/onnx.hpp"
-#include "formats/tflite.hpp"
+#include "formats/onnx/onnx.hpp"
+#include "formats/tflite/tflite.hpp"
 #include "graph/edit.hpp"
 #include "runtime/session.hpp"
 

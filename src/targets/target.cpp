@@ -1,19 +1,26 @@
 #include "targets/target.hpp"
 
-#include "runtime/trace.hpp"
+#include <algorithm>
+
+#include "formats/model_file.hpp"
 
 namespace detquant {
 
-void apply_rewrites(Graph& graph, const std::vector<Rewrite>& rewrites, const Tensors& sample) {
-  Shapes shapes;
-  std::vector<Names> traced_wiring;
-  for (const Rewrite& rewrite : rewrites) {
-    std::vector<Names> wiring;
-    for (const Node& node : graph.nodes) wiring.push_back(node.inputs);
-    if (wiring != traced_wiring) shapes = trace_shapes(graph, sample);
-    traced_wiring = std::move(wiring);
-    rewrite(graph, shapes);
-  }
+// Each is defined in its own folder.
+TargetSpec ort_target();
+TargetSpec openvino_target();
+TargetSpec tensorrt_target();
+TargetSpec litert_target();
+
+const std::vector<TargetSpec>& all_targets() {
+  static const std::vector<TargetSpec> targets{ort_target(), openvino_target(), tensorrt_target(), litert_target()};
+  return targets;
+}
+
+const TargetSpec& target_for(std::optional<Target> asked, const std::filesystem::path& output) {
+  return *std::ranges::find_if(all_targets(), [&](const TargetSpec& target) {
+    return asked ? target.id == *asked : target.writes_tflite == names_tflite(output);
+  });
 }
 
 }  // namespace detquant

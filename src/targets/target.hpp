@@ -1,81 +1,75 @@
 #pragma once
 
-#include <cstdint>
-#include <functional>
+#include <filesystem>
 #include <map>
-#include <string>
+#include <optional>
+#include <string_view>
 #include <vector>
 
-#include "core/coding.hpp"
-#include "detquant/options.hpp"
-#include "graph/graph.hpp"
-#include "graph/links.hpp"
-#include "graph/operators.hpp"
-#include "graph/shapes.hpp"
+#include "detquant/quantize.hpp"
+#include "export/attach.hpp"
+#include "passes/passes.hpp"
+#include "quant/rules.hpp"
+#include "runtime/engine.hpp"
 
 namespace detquant {
 
-using Rewrite = std::function<void(Graph&, const Shapes&)>;
-
-/// Nanoseconds on a nominal core. They are fixed, so that the model we write does not depend on this machine.
-struct KernelTimes {
-  double dense = 0;      ///< A multiply-add.
-  double depthwise = 0;  ///< A multiply-add.
-  double swish = 0;      ///< An element, as are the rest.
-  double other = 0;
+/// How a float graph becomes a quantized one for a target.
+struct Recipe {
+  QuantRules rules;
+  Passes float_passes;
+  Passes final_passes;
+  /// The layers that the runtime really runs as integers on this sample, by the names of their nodes or of their
+  /// weights. Null if it cannot be asked.
+  NameSet (*integer_layers)(const Graph&, const Tensors&) = nullptr;
 };
 
-/// What keeps the sums of a CPU without VNNI from saturating: see `safe_pair_sum`.
-struct PairRule {
-  /// The most that two neighbouring weights of one sign may add up to, in a filter laid out as rows, columns, channels.
-  /// 0 for no limit.
-  int limit = 0;
-  bool spans_taps = true;  ///< After an odd number of channels, a pair reaches into the next column.
+/// A graph with inputs that it can run on, and the file that it is or will be in.
+struct ModelFile {
+  const Graph& graph;
+  Tensors sample;
+  std::filesystem::path path;
 };
 
-/// Where a model's Q and DQ nodes sit.
-enum class Style {
-  raw_codes,  ///< Around each operator that computes. The others move codes, and a tensor's scale may change with them.
-  coded,      ///< Around each operator, and a scale changes only at a Q.
-  fused,      ///< The same, but a convolution gives floats, which are rounded after its activation.
+/// For a target whose own compiler makes what runs. A CPU's timing then says nothing.
+struct Compiler {
+  bool (*seems_meant_for)(const Graph&);
+  /// Warns of each of its rules that the graph breaks.
+  void (*warn_of_rules)(const Graph&, Warnings&);
+  std::string (*command)(const ModelFile&);
+  /// What it calibrates the float source from, given the magnitude at which each tensor is clipped.
+  std::string (*cache)(const Graph& source, const std::map<std::string, float>& ranges);
+  /// Says in the result how to build these models. Returns why the compiler may refuse them, if it may.
+  std::string (*describe)(const std::vector<ModelFile>& models, const ModelFile& source,
+                          const std::filesystem::path& cache, QuantizeResult&);
 };
 
-/// What a runtime's integer kernels need.
-struct TargetRules {
-  std::string name;
-  Runtime runtime = Runtime::ort;       ///< What checks and times the result.
-  std::vector<Rewrite> float_rewrites;  ///< Before the fit, so that it fits what will really run.
-  std::vector<Rewrite> final_rewrites;  ///< On the quantized graph. They must not change what the fit saw.
-  Style style = Style::raw_codes;
-  bool symmetric = false;                ///< Zero lies in the middle of every activation's codes.
-  bool fuses_residuals = false;          ///< A convolution adds a residual before its result is rounded.
-  bool free_gates = false;               ///< A scale for each channel through an activation takes no time.
-  bool coded_outputs = false;            ///< The last layers give codes even in the fused style, and so do joints.
-  bool per_tensor = false;               ///< A layer's weights have one scale.
-  bool full_integer = false;             ///< No float operator comes before the decode.
-  bool rounds_tail = false;              ///< Nor does one come after the last layers.
-  std::map<std::string, Coding> inputs;  ///< The codes of those that have fixed ones, if an integer layer reads them.
-  /// A convolution with fewer input channels runs faster in float.
-  std::int64_t fewest_input_channels = 0;
-  PairRule pairs;        ///< For a convolution that gives codes.
-  PairRule fused_pairs;  ///< For one that gives floats.
-  KernelTimes integer_times;
-  KernelTimes float_times;
-  double gate_time = 0;        ///< An element, to give an activation a scale for each channel.
-  double conversion_time = 0;  ///< An element, between codes and floats.
-  /// The convolutions that the runtime really runs as integers on this sample, by the names of their nodes or of their
-  /// weights. Absent if it cannot be asked.
-  std::function<NameSet(const Graph&, const Tensors&)> integer_layers;
+/// All that is particular to one target.
+struct TargetSpec {
+  Target id;
+  std::string_view title;
+  Runtime runtime = Runtime::ort;  ///< What validates and times the result.
+  std::string_view requirement;    ///< What pip installs that from, unless it is always there.
+  Recipe recipe;
+  /// For --full-integer, --per-tensor and 8-bit --io, if those call for another.
+  std::optional<Recipe> accelerator_recipe;
+
+  bool writes_tflite = false;       ///< Else ONNX.
+  DType integer_io = DType::uint8;  ///< For --full-integer.
+  bool has_channels_last = true;    ///< In its kernels, and so in the feature maps of a model that is cut.
+  ExportRules exporting;
+  /// Fails on options that it cannot meet.
+  void (*check_options)(const QuantizeOptions&) = nullptr;
+  /// Fails on an operator that it lacks.
+  void (*check_operators)(const Graph&, const Tensors& sample, const Engine&) = nullptr;
+  std::optional<Compiler> compiler;
+
+  std::string_view name() const { return target_names.at(static_cast<std::size_t>(id)); }
 };
 
-TargetRules onnxruntime_target();
-/// Plain QDQ, which the compilers of accelerators read and ONNX Runtime runs.
-TargetRules accelerator_target();
-TargetRules openvino_target();
-TargetRules tensorrt_target();
-TargetRules litert_target();
+const std::vector<TargetSpec>& all_targets();
 
-/// Applies each rewrite with the shapes that the graph has by then.
-void apply_rewrites(Graph& graph, const std::vector<Rewrite>& rewrites, const Tensors& sample);
+/// The one that is asked for, else the first that writes such a file.
+const TargetSpec& target_for(std::optional<Target> asked, const std::filesystem::path& output);
 
 }  // namespace detquant

@@ -3,11 +3,11 @@
 #include <fmt/ranges.h>
 
 #include "chain/source.hpp"
-#include "detector/input_data.hpp"
 #include "detector/load.hpp"
+#include "detector/preprocess/input_data.hpp"
+#include "passes/write_model.hpp"
 #include "runtime/session.hpp"
 #include "runtime/timing.hpp"
-#include "transform/write_model.hpp"
 
 namespace detquant {
 

@@ -7,10 +7,10 @@
 
 #include "core/draft.hpp"
 #include "core/fail.hpp"
-#include "data/decode.hpp"
-#include "data/folder.hpp"
-#include "data/video.hpp"
-#include "formats/external_data.hpp"
+#include "data/images/decode.hpp"
+#include "data/sources/folder.hpp"
+#include "data/video/video.hpp"
+#include "formats/onnx/external_data.hpp"
 
 namespace detquant {
 

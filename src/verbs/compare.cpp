@@ -2,13 +2,14 @@
 
 #include "chain/source.hpp"
 #include "core/files.hpp"
-#include "detector/input_data.hpp"
+#include "detector/preprocess/input_data.hpp"
 #include "detector/settle.hpp"
 #include "detquant/report.hpp"
+#include "diagnose/boxes/label_mistakes.hpp"
 #include "diagnose/comparison.hpp"
-#include "diagnose/label_mistakes.hpp"
 #include "diagnose/saved_inputs.hpp"
 #include "report/html.hpp"
+#include "targets/choose.hpp"
 #include "verbs/checks.hpp"
 
 namespace detquant {
@@ -109,7 +110,7 @@ void compare_with_model(Comparison& comparison, const CompareOptions& options, c
   result.passed = result.converted.empty();
   if (!result.converted.empty()) {
     observe_sides(comparison, workers, result.warnings);
-    if (!comparison.data.truths.empty())
+    if (!comparison.data.ground_truths.empty())
       check_labels_belong(labels_for(sources, options.labels), comparison.data, comparison.source_found, model);
     const std::string damage = judge(comparison, workers, result);
     investigate(comparison, !damage.empty(), workers, result);
@@ -181,7 +182,8 @@ std::string quantize_report(const QuantizeOptions& options, const QuantizeResult
                                      used.fit,
                                      used.size},
                       .run = options.run};
-  if (options.target == Target::openvino && !page.run.runtime) page.run.runtime = Runtime::openvino;
+  // A TFLite file finds its runtime by itself, and its source may be one that only ONNX Runtime can run.
+  if (!target_for(options).writes_tflite) page.run.runtime = engine_for(options).runtime;
   for (const ImageRef& image : data ? ImageSet{} : images) {
     const auto* file = std::get_if<std::filesystem::path>(&image);
     page.images.push_back(file ? ImageSource(*file) : load_image(image));

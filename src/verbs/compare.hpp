@@ -1,6 +1,6 @@
 #pragma once
 
-#include "detector/image_input.hpp"
+#include "detector/preprocess/image_input.hpp"
 #include "detquant/compare.hpp"
 #include "detquant/quantize.hpp"
 

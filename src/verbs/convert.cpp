@@ -2,16 +2,16 @@
 
 #include "chain/source.hpp"
 #include "core/files.hpp"
-#include "deploy/ultralytics.hpp"
-#include "detector/input_data.hpp"
+#include "detector/description/metadata.hpp"
 #include "detector/load.hpp"
-#include "detector/metadata.hpp"
+#include "detector/preprocess/input_data.hpp"
 #include "detector/settle.hpp"
 #include "diagnose/conversion.hpp"
-#include "diagnose/ports.hpp"
-#include "diagnose/ranges.hpp"
-#include "formats/onnx.hpp"
-#include "transform/write_model.hpp"
+#include "diagnose/inspect/ports.hpp"
+#include "diagnose/inspect/ranges.hpp"
+#include "export/ultralytics.hpp"
+#include "formats/onnx/onnx.hpp"
+#include "passes/write_model.hpp"
 #include "verbs/checks.hpp"
 
 namespace detquant {

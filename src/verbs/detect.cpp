@@ -5,14 +5,14 @@
 
 #include "chain/source.hpp"
 #include "core/pipeline.hpp"
-#include "data/decode.hpp"
-#include "data/readable.hpp"
-#include "detector/input_data.hpp"
+#include "data/images/decode.hpp"
+#include "data/sources/readable.hpp"
 #include "detector/load.hpp"
-#include "detector/predictor.hpp"
+#include "detector/postprocess/predictor.hpp"
+#include "detector/preprocess/input_data.hpp"
 #include "detector/settle.hpp"
-#include "diagnose/ranges.hpp"
-#include "report/detection_writer.hpp"
+#include "diagnose/inspect/ranges.hpp"
+#include "report/writers/detection_writer.hpp"
 #include "verbs/checks.hpp"
 
 namespace detquant {
@@ -62,7 +62,7 @@ Batch decode(std::vector<Picture>& pictures) {
 
 ImageResult result_of(const Picture& picture, const Detections& found, const std::vector<ClassCount>& classes) {
   ImageResult result{picture.file, picture.frame, {picture.pixels->width, picture.pixels->height}};
-  for (const auto& [box, score, label] : found) {
+  for (const auto& [box, score, label, candidate] : found) {
     const std::array corners{static_cast<float>(box.left), static_cast<float>(box.top), static_cast<float>(box.right),
                              static_cast<float>(box.bottom)};
     result.detections.push_back({corners, score, label, classes[label].name});

@@ -1,12 +1,12 @@
 #include "detquant/eval.hpp"
 
-#include "detector/input_data.hpp"
 #include "detector/load.hpp"
-#include "detector/predictor.hpp"
+#include "detector/postprocess/predictor.hpp"
+#include "detector/preprocess/input_data.hpp"
 #include "detector/settle.hpp"
-#include "diagnose/better_mask.hpp"
-#include "diagnose/label_mistakes.hpp"
-#include "diagnose/ranges.hpp"
+#include "diagnose/boxes/better_mask.hpp"
+#include "diagnose/boxes/label_mistakes.hpp"
+#include "diagnose/inspect/ranges.hpp"
 #include "metrics/agreement.hpp"
 #include "metrics/bootstrap.hpp"
 #include "metrics/coco.hpp"
@@ -81,21 +81,21 @@ EvalResult eval(const EvalOptions& options) {
     const auto found = Predictor(detector).detect_all(data.images, score.preprocess.preprocess, options.detection,
                                                       workers, "Detecting");
     if (result.models.empty()) first = found;
-    if (result.models.empty() && !data.truths.empty())
+    if (result.models.empty() && !data.ground_truths.empty())
       check_labels_belong(labels_for(options.images, options.labels), data, found, detector);
-    if (data.truths.empty()) {
+    if (data.ground_truths.empty()) {
       score.agreement = agreement(first, found);
       if (!score.agreement)
         fail("{}: it detects nothing in these images, so there is nothing to agree with",
              detectors.front().source.label);
     } else {
-      CocoScore coco = coco_score(data.truths, found);
+      CocoScore coco = coco_score(data.ground_truths, found);
       for (ClassScore& entry : coco.classes) {
         if (entry.index < std::ssize(data.class_names)) entry.name = data.class_names[entry.index];
       }
       score.coco = coco.figures;
       score.classes = std::move(coco.classes);
-      if (!result.models.empty()) score.difference = map_difference(data.truths, first, found, workers);
+      if (!result.models.empty()) score.difference = map_difference(data.ground_truths, first, found, workers);
       warn_of_better_mask(detector, data, found, score.preprocess.preprocess, options.detection, workers,
                           result.warnings);
     }

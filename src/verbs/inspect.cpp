@@ -3,17 +3,17 @@
 #include "chain/cuts.hpp"
 #include "chain/source.hpp"
 #include "core/files.hpp"
-#include "deploy/python_script.hpp"
 #include "detector/anatomy.hpp"
-#include "detector/input_data.hpp"
-#include "detector/known_preprocess.hpp"
 #include "detector/load.hpp"
+#include "detector/preprocess/input_data.hpp"
+#include "detector/preprocess/known_preprocess.hpp"
 #include "detector/settle.hpp"
-#include "diagnose/layers.hpp"
-#include "diagnose/ports.hpp"
-#include "diagnose/ranges.hpp"
-#include "diagnose/rules.hpp"
+#include "diagnose/inspect/layers.hpp"
+#include "diagnose/inspect/ports.hpp"
+#include "diagnose/inspect/ranges.hpp"
+#include "export/script/script.hpp"
 #include "runtime/trace.hpp"
+#include "targets/target.hpp"
 #include "verbs/checks.hpp"
 
 namespace detquant {
@@ -49,7 +49,10 @@ InspectResult inspect(const InspectOptions& options) {
       .parts = is_chain(options.model) ? describe_parts(read_chain(options.model.path)) : std::vector<ChainPart>{},
       .warnings = of_reading};
   warn_of_shared_scale(graph, result.warnings);
-  if (seems_meant_for_tensorrt(graph)) warn_of_tensorrt_rules(graph, result.warnings);
+  for (const TargetSpec& target : all_targets()) {
+    if (target.compiler && target.compiler->seems_meant_for(graph))
+      target.compiler->warn_of_rules(graph, result.warnings);
+  }
   const Engine engine = engine_for(options.model, options.run, result.warnings);
   std::optional<Detector> detector;
   try {

@@ -64,12 +64,11 @@ def edges_of(path):
     ]
 
 
-def quantize_as_a_drop_in(detquant, source, photos, folder, effort="quick"):
-    """Four images make a rough check, so only a model that is plainly broken fails here."""
-    done = detquant("quantize", source, photos, "--limit", 16, "--effort", effort, "--json", "-o", folder / "int8.onnx")
-    assert done.returncode in (0, 1), done.stderr
+def quantize_as_a_drop_in(detquant, source, photos, folder):
+    done = detquant("quantize", source, photos, "--limit", 16, "--json", "-o", folder / "int8.onnx")
+    assert done.returncode == 0, done.stderr
     result = json.loads(done.stdout)
-    assert result["agreement"] > 50
+    assert result["agreement"] > 80
     assert result["integer_share"] > 0.7
     assert edges_of(folder / "int8.onnx") == edges_of(source)
     return result
@@ -117,8 +116,7 @@ def test_an_unusual_model_finds_the_skier(result_of, shared, name):
     "name", ["unusual/blazeface_nhwc_nms", "unusual/picodet_xs_320_lcnet_nms", "quantized/yolov8n-seg_320_dynint8"]
 )
 def test_an_unusual_model_quantizes(detquant, shared, photos, tmp_path, name):
-    effort = "normal" if "picodet" in name else "quick"  # Ranges alone are not enough for hard-swish.
-    quantize_as_a_drop_in(detquant, shared / "models" / f"{name}.onnx", photos, tmp_path, effort)
+    quantize_as_a_drop_in(detquant, shared / "models" / f"{name}.onnx", photos, tmp_path)
 
 
 def test_raw_heads_find_what_their_decode_finds_until_the_anchors_are_edited(

@@ -19,7 +19,9 @@ MODELS = {
     "picodet_s_320": ("picodet", "gfl", "rgb", IMAGENET_MEAN, 58.395, "stretch"),
     "fastestdet": ("fastestdet", "fastestdet", "bgr", [0, 0, 0], 255, "stretch"),
 }
-SCORED_IMAGES = 24
+REFEREED_IMAGES = 24
+# With fewer, chance alone moves the loss by more than a point.
+SCORED_IMAGES = 160
 
 
 @pytest.fixture(scope="module")
@@ -63,12 +65,14 @@ def test_quantize_and_eval_with_no_flags_and_no_names(detquant, shared, calibrat
     onnx.checker.check_model(written)
 
     val = shared / "coco" / "val"
-    data = "--images", val / "images", "--labels", val / "instances.json", "--limit", SCORED_IMAGES
-    scores = result_of(detquant("eval", written, source, *data, "--json"))["models"]
+    data = "--images", val / "images", "--labels", val / "instances.json", "--json", "--limit"
+    made, given = result_of(detquant("eval", written, source, *data, SCORED_IMAGES))["models"]
+    assert given["map"] - made["map"] < 1.5
+
+    [scored] = result_of(detquant("eval", written, *data, REFEREED_IMAGES))["models"]
     referee = [sys.executable, "-B", shared / "referee" / "referee.py", "score", recipe, written]
-    judged = result_of(subprocess.run([*referee, "--limit", str(SCORED_IMAGES)], capture_output=True, text=True))
-    assert scores[0]["map"] == pytest.approx(judged["map"], abs=0.1)
-    assert scores[0]["map"] > scores[1]["map"] - 4
+    judged = result_of(subprocess.run([*referee, "--limit", str(REFEREED_IMAGES)], capture_output=True, text=True))
+    assert scored["map"] == pytest.approx(judged["map"], abs=0.1)
 
 
 def test_the_trial_overturns_the_familys_usual_scaling(detquant, shared, calibration, tmp_path):

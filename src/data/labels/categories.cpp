@@ -177,9 +177,9 @@ ClassMap map_unordered(const std::vector<Category>& categories, const ModelClass
   return map;
 }
 
-void relabel(Truths& truths, const ClassMap& map) {
-  std::erase_if(truths, [&](const Truth& truth) { return !map.indices[truth.label]; });
-  for (Truth& truth : truths) truth.label = *map.indices[truth.label];
+void relabel(GroundTruths& ground_truths, const ClassMap& map) {
+  std::erase_if(ground_truths, [&](const GroundTruth& truth) { return !map.indices[truth.label]; });
+  for (GroundTruth& truth : ground_truths) truth.label = *map.indices[truth.label];
 }
 
 }  // namespace detquant

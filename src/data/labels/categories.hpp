@@ -38,6 +38,6 @@ ClassMap map_unordered(const std::vector<Category>& categories, const ModelClass
                        const std::filesystem::path& source, Warnings& warnings);
 
 /// Gives objects the model's class for their category, and drops those that have none.
-void relabel(Truths& truths, const ClassMap& map);
+void relabel(GroundTruths& ground_truths, const ClassMap& map);
 
 }  // namespace detquant

@@ -51,7 +51,7 @@ class CocoTables {
         if (!positions.contains(category))
           fail("annotations[{}]: \"categories\" has no id {}", index, text_of(category));
         list.categories[truth.label = positions.at(category)].used = true;
-        image->second.truths.push_back(truth);
+        image->second.ground_truths.push_back(truth);
       }
       objects = {};
     }
@@ -69,7 +69,7 @@ class CocoTables {
   struct Object {
     CocoId category;
     std::size_t index = 0;
-    Truth truth;
+    GroundTruth truth;
   };
 
   /// LVIS looks for only some categories in each image.
@@ -79,7 +79,7 @@ class CocoTables {
 
     std::vector<int> complete_in(const ListedImage& image, const std::map<CocoId, int>& positions) const {
       std::set<int> complete;
-      for (const Truth& truth : image.truths) complete.insert(truth.label);
+      for (const GroundTruth& truth : image.ground_truths) complete.insert(truth.label);
       for (const CocoId& id : absent) {
         if (positions.contains(id)) complete.insert(positions.at(id));
       }
@@ -129,7 +129,7 @@ class CocoTables {
     const double top = number_of(bbox[1], "bbox");
     const double width = number_of(bbox[2], "bbox");
     const double height = number_of(bbox[3], "bbox");
-    Truth truth = labelled_object({left, top, left + width, top + height}, 0);
+    GroundTruth truth = labelled_object({left, top, left + width, top + height}, 0);
     truth.area = number_in(entry, "area").value_or(width * height);
     truth.crowd = number_in(entry, "iscrowd").value_or(0) != 0;
     objects_[id_of(entry.at("image_id"))].push_back({id_of(entry.at("category_id")), object_count_++, truth});

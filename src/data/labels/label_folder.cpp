@@ -4,10 +4,10 @@
 #include <map>
 #include <set>
 
-#include "data/data_yaml.hpp"
-#include "data/encode.hpp"
-#include "data/folder.hpp"
+#include "data/images/encode.hpp"
 #include "data/labels/pairing.hpp"
+#include "data/sources/data_yaml.hpp"
+#include "data/sources/folder.hpp"
 #include "data/text.hpp"
 
 namespace detquant {

@@ -23,7 +23,7 @@ std::optional<Size> labelled_size(double width, double height) {
   return Size{static_cast<int>(width), static_cast<int>(height)};
 }
 
-Truth labelled_object(const Box& box, int category) {
+GroundTruth labelled_object(const Box& box, int category) {
   if (!(std::ranges::max({std::abs(box.left), std::abs(box.top), std::abs(box.right), std::abs(box.bottom)}) <=
         limits::coordinate))
     fail("a box must hold numbers under {:g}", limits::coordinate);

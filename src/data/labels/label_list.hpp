@@ -15,8 +15,8 @@ namespace detquant {
 
 struct ListedImage {
   std::filesystem::path file;
-  std::optional<Size> size;  ///< As it was labelled.
-  Truths truths;             ///< Their labels are positions in `categories`.
+  std::optional<Size> size;    ///< As it was labelled.
+  GroundTruths ground_truths;  ///< Their labels are positions in `categories`.
   std::string id;
   /// In LVIS, the only categories that were looked for in this image, and of which all were labelled.
   std::optional<std::vector<int>> complete;
@@ -37,7 +37,7 @@ struct LabelList {
 std::optional<Size> labelled_size(double width, double height);
 
 /// Fails on a negative size, or on a coordinate past the limit.
-Truth labelled_object(const Box& box, int category);
+GroundTruth labelled_object(const Box& box, int category);
 
 // One file each. Those that take one file add its images to the list.
 

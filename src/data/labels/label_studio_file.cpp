@@ -48,7 +48,7 @@ void add_label_studio_task(const Json& task, LabelList& list) {
                                number_of(region.at("original_height"), "original_height"));
     if (!image.size) fail("a region's image has no size");
     for (const Json& name : region.at("value").at(kind))
-      image.truths.push_back(
+      image.ground_truths.push_back(
           labelled_object(box_of_region(region["value"], *image.size), list.use_category(name.get<std::string>())));
   }
   list.images.push_back(std::move(image));

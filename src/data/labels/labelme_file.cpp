@@ -29,12 +29,12 @@ void add_labelme_file(const std::filesystem::path& path, LabelList& list) {
     if (!box) return;
     const int category = list.use_category(shape.at("label").get<std::string>());
     const nlohmann::json group = shape.value("group_id", nlohmann::json());
-    const auto [entry, is_new] = groups.emplace(std::pair(category, group), image.truths.size());
-    if (is_new || group.is_null()) return image.truths.push_back(labelled_object(*box, category));
-    const Box& other = image.truths[entry->second].box;
+    const auto [entry, is_new] = groups.emplace(std::pair(category, group), image.ground_truths.size());
+    if (is_new || group.is_null()) return image.ground_truths.push_back(labelled_object(*box, category));
+    const Box& other = image.ground_truths[entry->second].box;
     const std::array corners{box->left,  box->top,  box->right,  box->bottom,
                              other.left, other.top, other.right, other.bottom};
-    image.truths[entry->second] = labelled_object(box_around(corners), category);
+    image.ground_truths[entry->second] = labelled_object(box_around(corners), category);
   });
   if (!rest.contains("shapes")) fail("{}: expected LabelMe's labels, but it has no \"shapes\" list", path.string());
   const auto side = [&](const char* key) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "data/data_yaml.hpp"
-#include "data/folder.hpp"
 #include "data/labels/label_folder.hpp"
+#include "data/sources/data_yaml.hpp"
+#include "data/sources/folder.hpp"
 
 namespace detquant {
 namespace {
@@ -36,8 +36,10 @@ LabelledImages read_labels(const std::filesystem::path& labels, const ImageSet& 
     request.images.push_back(*file);
   }
   LabelledImages result = read_any_format(request, workers, warnings);
-  const auto has_no_object = [](const Truths& truths) { return std::ranges::all_of(truths, &Truth::crowd); };
-  if (std::ranges::all_of(result.truths, has_no_object)) {
+  const auto has_no_object = [](const GroundTruths& ground_truths) {
+    return std::ranges::all_of(ground_truths, &GroundTruth::crowd);
+  };
+  if (std::ranges::all_of(result.ground_truths, has_no_object)) {
     fail("{}: the images have no labelled object of the model's classes, so there is nothing to score",
          labels.string());
   }

@@ -7,14 +7,14 @@
 #include <vector>
 
 #include "data/box.hpp"
-#include "data/image_set.hpp"
+#include "data/sources/image_set.hpp"
 
 namespace detquant {
 
 struct LabelledImages {
   ImageSet images;
-  std::vector<Truths> truths;            ///< For each image, with the model's class indices as labels.
-  std::vector<std::string> class_names;  ///< By class index; empty where neither the model nor the labels name them.
+  std::vector<GroundTruths> ground_truths;  ///< For each image, with the model's class indices as labels.
+  std::vector<std::string> class_names;     ///< By class index; empty where neither the model nor the labels name them.
 };
 
 /// What a model says of its classes.

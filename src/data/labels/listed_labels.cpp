@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <map>
 
-#include "data/folder.hpp"
 #include "data/labels/class_names.hpp"
 #include "data/labels/label_folder.hpp"
 #include "data/labels/label_list.hpp"
 #include "data/labels/pairing.hpp"
 #include "data/labels/plausible.hpp"
-#include "data/readable.hpp"
+#include "data/sources/folder.hpp"
+#include "data/sources/readable.hpp"
 #include "data/text.hpp"
 
 namespace detquant {
@@ -52,11 +52,12 @@ std::map<std::size_t, fs::path> pair_with_list(const LabelList& list, const Labe
 }
 
 /// A crowd over the whole image makes the detections of a class count neither way.
-void pass_over_incomplete(const std::vector<int>& complete, const ClassMap& map, Size size, Truths& truths) {
+void pass_over_incomplete(const std::vector<int>& complete, const ClassMap& map, Size size,
+                          GroundTruths& ground_truths) {
   const Box whole{0, 0, static_cast<double>(size.width), static_cast<double>(size.height)};
   for (int category = 0; category < std::ssize(map.indices); ++category) {
     if (map.indices[category] && !std::ranges::binary_search(complete, category))
-      truths.push_back({whole, category, whole.area(), true});
+      ground_truths.push_back({whole, category, whole.area(), true});
   }
 }
 
@@ -66,15 +67,15 @@ LabelledImages gather(const ImageSet& candidates, const std::vector<const Listed
   std::vector<SizedLabels> images;
   for (const auto& [index, size] : first_readable(candidates, request.limit, workers, warnings))
     images.push_back(
-        {index, std::get<fs::path>(candidates[index]), size, entries[index]->size, entries[index]->truths});
+        {index, std::get<fs::path>(candidates[index]), size, entries[index]->size, entries[index]->ground_truths});
   fit_labels_to_images(images, request.labels, warnings);
   LabelledImages result{.class_names = map.names};
   for (SizedLabels& image : images) {
     if (const auto& complete = entries[image.index]->complete)
-      pass_over_incomplete(*complete, map, image.size, image.truths);
-    relabel(image.truths, map);
+      pass_over_incomplete(*complete, map, image.size, image.ground_truths);
+    relabel(image.ground_truths, map);
     result.images.push_back(candidates[image.index]);
-    result.truths.push_back(std::move(image.truths));
+    result.ground_truths.push_back(std::move(image.ground_truths));
   }
   return result;
 }

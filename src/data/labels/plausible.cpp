@@ -54,7 +54,7 @@ void follow_resizing(std::vector<SizedLabels>& images, const std::string& labels
   for (SizedLabels& image : images) {
     const double across = static_cast<double>(image.size.width) / image.labelled_size.value_or(image.size).width;
     const double down = static_cast<double>(image.size.height) / image.labelled_size.value_or(image.size).height;
-    for (auto& [box, label, area, crowd] : image.truths) {
+    for (auto& [box, label, area, crowd] : image.ground_truths) {
       box = {box.left * across, box.top * down, box.right * across, box.bottom * down};
       area *= across * down;
     }
@@ -67,8 +67,8 @@ void check_pixels_of(const std::vector<SizedLabels>& images, const std::string& 
   bool has_parts = false;
   std::size_t overhanging = 0;
   std::size_t like_corners = 0;
-  for (const auto& [index, file, size, labelled_size, truths] : images) {
-    for (const Truth& truth : truths) {
+  for (const auto& [index, file, size, labelled_size, ground_truths] : images) {
+    for (const GroundTruth& truth : ground_truths) {
       const Box& box = truth.box;
       ++boxes;
       fractions += std::max({box.left, box.top, box.side(0), box.side(1)}) <= 1 + fraction_slack ? 1 : 0;

@@ -15,7 +15,7 @@ struct SizedLabels {
   std::filesystem::path file;
   Size size;
   std::optional<Size> labelled_size;
-  Truths truths;
+  GroundTruths ground_truths;
 };
 
 /// Scales the boxes of images that were resized after labelling, and leaves out a few that have another shape. Fails if

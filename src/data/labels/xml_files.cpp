@@ -31,11 +31,11 @@ double corner_of(const pugi::xml_node& box, std::string_view tag) {
   return *number;
 }
 
-Truth read_voc_object(const pugi::xml_node& node, LabelList& list) {
+GroundTruth read_voc_object(const pugi::xml_node& node, LabelList& list) {
   const pugi::xml_node box = child_of(node, "bndbox");
   const Box corners{corner_of(box, "xmin"), corner_of(box, "ymin"), corner_of(box, "xmax"), corner_of(box, "ymax")};
   if (text_of(node, "name").empty()) fail("it has no <name>");
-  Truth truth = labelled_object(corners, list.use_category(text_of(node, "name")));
+  GroundTruth truth = labelled_object(corners, list.use_category(text_of(node, "name")));
   const std::string difficult = lower_case(text_of(node, "difficult"));
   truth.crowd = difficult == "true" || parse_number(difficult).value_or(0) != 0;
   return truth;
@@ -87,9 +87,9 @@ void add_voc_file(const std::filesystem::path& path, LabelList& list) {
   for (const pugi::xml_node& node : root) {
     if (!has_tag(node, "object")) continue;
     try {
-      image.truths.push_back(read_voc_object(node, list));
+      image.ground_truths.push_back(read_voc_object(node, list));
     } catch (const Error& error) {
-      fail("{}: object {}: {}", path.string(), image.truths.size() + 1, error.what());
+      fail("{}: object {}: {}", path.string(), image.ground_truths.size() + 1, error.what());
     }
   }
   list.images.push_back(std::move(image));
@@ -97,11 +97,11 @@ void add_voc_file(const std::filesystem::path& path, LabelList& list) {
 
 void count_pixels_from_zero(LabelList& list) {
   for (const ListedImage& image : list.images) {
-    const auto counts_from_one = [](const Truth& truth) { return std::min(truth.box.left, truth.box.top) >= 1; };
-    if (!std::ranges::all_of(image.truths, counts_from_one)) return;
+    const auto counts_from_one = [](const GroundTruth& truth) { return std::min(truth.box.left, truth.box.top) >= 1; };
+    if (!std::ranges::all_of(image.ground_truths, counts_from_one)) return;
   }
   for (ListedImage& image : list.images) {
-    for (Truth& truth : image.truths) {
+    for (GroundTruth& truth : image.ground_truths) {
       truth.box = {truth.box.left - 1, truth.box.top - 1, truth.box.right, truth.box.bottom};
       truth.area = truth.box.area();
     }
@@ -124,7 +124,7 @@ LabelList read_cvat_file(const std::filesystem::path& path) {
     try {
       for (const pugi::xml_node& shape : node) {
         if (const std::optional<Box> box = box_of_cvat_shape(shape))
-          image.truths.push_back(labelled_object(*box, list.use_category(shape.attribute("label").as_string())));
+          image.ground_truths.push_back(labelled_object(*box, list.use_category(shape.attribute("label").as_string())));
       }
     } catch (const Error& error) {
       fail("{}: image {}: {}", path.string(), image.file.string(), error.what());

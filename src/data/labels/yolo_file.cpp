@@ -47,7 +47,7 @@ Box box_of(std::span<const double> values) {
   return box_around(values);
 }
 
-Truth object_in(const YoloRow& row, Size image, const YoloRules& rules) {
+GroundTruth object_in(const YoloRow& row, Size image, const YoloRules& rules) {
   std::span<const double> values = row.values;
   if (rules.keypoint_numbers && values.size() != 4) {
     if (values.size() != 4 + *rules.keypoint_numbers) {
@@ -81,19 +81,19 @@ YoloFile read_yolo_file(const std::filesystem::path& path) {
   return file;
 }
 
-Truths objects_in(const YoloFile& file, Size image, const YoloRules& rules) {
-  Truths truths;
+GroundTruths objects_in(const YoloFile& file, Size image, const YoloRules& rules) {
+  GroundTruths ground_truths;
   std::set<std::pair<double, std::vector<double>>> seen;
   for (const YoloRow& row : file.rows) {
     // Tools that append to a file repeat its rows, and Ultralytics drops those too.
     if (!seen.emplace(row.label, row.values).second) continue;
     try {
-      truths.push_back(object_in(row, image, rules));
+      ground_truths.push_back(object_in(row, image, rules));
     } catch (const Error& error) {
       fail("{}: line {}: {}", file.path.string(), row.line, error.what());
     }
   }
-  return truths;
+  return ground_truths;
 }
 
 }  // namespace detquant

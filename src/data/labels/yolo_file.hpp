@@ -33,6 +33,6 @@ struct YoloRules {
 YoloFile read_yolo_file(const std::filesystem::path& path);
 
 /// The objects, in the image's pixels. A polygon gives its bounding box.
-Truths objects_in(const YoloFile& file, Size image, const YoloRules& rules);
+GroundTruths objects_in(const YoloFile& file, Size image, const YoloRules& rules);
 
 }  // namespace detquant

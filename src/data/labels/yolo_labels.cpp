@@ -1,10 +1,10 @@
-#include "data/data_yaml.hpp"
 #include "data/labels/categories.hpp"
 #include "data/labels/class_names.hpp"
 #include "data/labels/label_folder.hpp"
 #include "data/labels/yolo_file.hpp"
 #include "data/labels/yolo_pose.hpp"
-#include "data/readable.hpp"
+#include "data/sources/data_yaml.hpp"
+#include "data/sources/readable.hpp"
 
 namespace detquant {
 namespace {
@@ -43,7 +43,7 @@ LabelledImages read_set(const YoloSet& set, const LabelRequest& request, const W
   LabelledImages result{.class_names = request.classes.names};
   for (std::size_t index = 0; index < readable.size(); ++index) {
     result.images.push_back(candidates[readable[index].index]);
-    result.truths.push_back(objects_in(files[index], readable[index].size, rules));
+    result.ground_truths.push_back(objects_in(files[index], readable[index].size, rules));
   }
   if (set.names.empty()) return result;
 
@@ -51,7 +51,7 @@ LabelledImages read_set(const YoloSet& set, const LabelRequest& request, const W
   std::vector<Category> categories;
   for (const std::string& name : set.names) categories.push_back({.name = name, .used = true});
   const ClassMap map = map_categories(categories, request.classes, set.names_file, warnings);
-  for (Truths& truths : result.truths) relabel(truths, map);
+  for (GroundTruths& ground_truths : result.ground_truths) relabel(ground_truths, map);
   result.class_names = map.names;
   return result;
 }

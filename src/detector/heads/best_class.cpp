@@ -1,7 +1,7 @@
 // Every candidate with a decoded box, the score of its best class, and that class, as DeepStream takes them: in one
 // tensor or in three. Objectness may have a column of its own. An ArgMax gives the class, and so their number.
-#include "detector/conventions.hpp"
 #include "detector/heads/box_layout.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 namespace {

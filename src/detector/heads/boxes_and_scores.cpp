@@ -1,8 +1,8 @@
 // Decoded boxes, and classes apart from them: YOLO-NAS, an SSD with its priors inside, and what an NMS is handed.
 // If the candidates are a transformer's queries, they need no NMS, and the two may share a tensor.
-#include "detector/conventions.hpp"
 #include "detector/heads/box_layout.hpp"
 #include "detector/heads/scores.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 namespace {

@@ -1,9 +1,9 @@
 // ST's SSD: class scores, the priors themselves as corners in 0..1, and how far each side lies from its prior's, in
 // shares of the prior's size.
 #include "detector/anatomy.hpp"
-#include "detector/conventions.hpp"
 #include "detector/heads/box_layout.hpp"
 #include "detector/heads/scores.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 namespace {

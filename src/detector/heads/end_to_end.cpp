@@ -1,7 +1,7 @@
 // The best detections, chosen by TopK with no NMS: corners in pixels, a score and a class. YOLOv10 and YOLO26 write
 // them. A turned box has a centre and a size instead, and its angle comes last.
-#include "detector/conventions.hpp"
 #include "detector/heads/box_layout.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 
@@ -28,7 +28,7 @@ std::optional<Head> recognise_end_to_end(const Tail& tail) {
   for (std::int64_t row = 0; row < rows.count; ++row) {
     const float score = rows.blank(row, 4);
     const float label = rows.blank(row, 5);
-    if (!rows.coding && (score < 0 || score > 1 || label != static_cast<float>(static_cast<int>(label))))
+    if (!rows.qparams && (score < 0 || score > 1 || label != static_cast<float>(static_cast<int>(label))))
       return std::nullopt;
   }
 

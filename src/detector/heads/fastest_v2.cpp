@@ -1,8 +1,8 @@
 // Yolo-FastestV2. For each cell: the sigmoids of every anchor's box, then of every anchor's objectness, and then one
 // softmax over the classes, which the anchors share. The box is YOLOv5's.
-#include "detector/conventions.hpp"
 #include "detector/heads/published_anchors.hpp"
 #include "detector/heads/rows.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 

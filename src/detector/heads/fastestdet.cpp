@@ -1,6 +1,6 @@
 // One feature map whose channels are objectness, a raw centre and size, and a softmax over the classes.
-#include "detector/conventions.hpp"
 #include "detector/heads/rows.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 

@@ -1,7 +1,7 @@
 // Edge Impulse's FOMO: one coarse map, with a softmax over the background and the classes. It marks the cells that hold
 // the centres of objects, and knows no sizes. So a detection is a cell that none of its neighbours beats.
-#include "detector/conventions.hpp"
 #include "detector/heads/scores.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 namespace {

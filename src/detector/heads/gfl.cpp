@@ -1,8 +1,8 @@
 // Generalized Focal Loss: class scores, and for each side of the box the logits of its distance from the cell's centre,
 // in cells. NanoDet and PicoDet put them out apart, NanoDet-Plus side by side, and so does a YOLOv8 without its decode,
 // whose key points or mask coefficients may follow.
-#include "detector/conventions.hpp"
 #include "detector/heads/rows.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 namespace {

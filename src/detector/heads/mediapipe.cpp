@@ -1,7 +1,7 @@
 // MediaPipe's detectors of faces, palms and poses. For each anchor: a logit, and in pixels the offset of the box's
 // centre from the cell's, the box's size, and key points. All anchors of a cell have the same size, so none is needed.
-#include "detector/conventions.hpp"
 #include "detector/heads/rows.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 namespace {

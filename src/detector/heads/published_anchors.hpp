@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "detector/description.hpp"
-#include "detector/grid.hpp"
+#include "detector/description/description.hpp"
+#include "detector/postprocess/grid.hpp"
 
 // The anchors and priors that well-known models were trained with. No graph holds them, so a trial chooses.
 namespace detquant {

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "core/fail.hpp"
-#include "detector/conventions.hpp"
 #include "detector/heads/published_anchors.hpp"
 #include "detector/heads/rows.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 namespace {

@@ -34,10 +34,10 @@ std::optional<Rows> as_rows(const Tail& tail, const std::string& tensor) {
   const auto& [dtype, shape] = tail.type(tensor);
   Rows rows{.tensor = tensor,
             .shape = shape,
-            .coding = edge_coding(tail.graph(), tail.links(), {tensor, dtype}),
+            .qparams = edge_qparams(tail.graph(), tail.links(), {tensor, dtype}),
             .batch = static_cast<std::int64_t>(tail.input().batch),
             .levels = tail.levels_behind(tensor)};
-  const bool holds_numbers = dtype == DType::float32 || dtype == DType::float16 || rows.coding;
+  const bool holds_numbers = dtype == DType::float32 || dtype == DType::float16 || rows.qparams;
   if (!holds_numbers || shape.size() < 2 || element_count(shape) == 0) return std::nullopt;
   if (shape.size() == 2 ? shape[0] % rows.batch != 0 : shape[0] != rows.batch) return std::nullopt;
 
@@ -60,7 +60,7 @@ float Rows::blank(std::int64_t row, std::int64_t column) const {
   const std::int64_t place =
       transposed ? (row % split * width() + column) * (count / split) + row / split : row * width() + column;
   const float value = values.values<float>()[place];
-  return coding ? (value - static_cast<float>(coding->zero)) * coding->scale : value;
+  return qparams ? (value - static_cast<float>(qparams->zero_point)) * qparams->scale : value;
 }
 
 double Rows::blank_mean(std::int64_t column) const {
@@ -93,7 +93,7 @@ std::optional<ExtraColumns> Rows::extra_from(std::int64_t first) const {
 
 std::string Rows::read(Decoder& decoder) const {
   Builder& build = decoder.build;
-  std::string rows = decoder.floats(tensor, coding);
+  std::string rows = decoder.floats(tensor, qparams);
   if (transposed)
     rows = build.transpose(shape.size() == 3 ? rows : build.reshape(rows, {0, width() * split, -1}), {0, 2, 1});
   const bool is_flat = split == 1 && (transposed || shape.size() == 3);

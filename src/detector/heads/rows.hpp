@@ -12,7 +12,7 @@ namespace detquant {
 struct Rows {
   std::string tensor;
   Shape shape;
-  std::optional<Coding> coding;
+  std::optional<QParams> qparams;
   std::int64_t batch = 1;
   bool transposed = false;  ///< Each column's values lie together.
   std::int64_t split = 1;   ///< The rows that each of the tensor's own is cut into.

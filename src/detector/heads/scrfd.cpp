@@ -1,7 +1,7 @@
 // For each level: a score, and the distances in cells from the cell's corner to the box's sides, for each of the
 // cell's anchors. Landmarks may follow. FCOS, and YOLOv6 and YOLO26 without their decode, measure from the middle.
-#include "detector/conventions.hpp"
 #include "detector/heads/scores.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 

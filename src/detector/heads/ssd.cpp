@@ -1,8 +1,8 @@
 // Offsets from priors, and classes apart from them, as in SSD, RetinaNet, EfficientDet, UltraFace and RetinaFace. The
 // priors are not in the graph. The older YuNet has landmarks after its offsets, and predicts each box's IoU as well.
-#include "detector/conventions.hpp"
 #include "detector/heads/published_anchors.hpp"
 #include "detector/heads/scores.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 namespace {

@@ -1,6 +1,6 @@
 // Rows of a decoded centre and size, objectness, and class scores. YOLOv3 to v7 and a decoded YOLOX write them.
-#include "detector/conventions.hpp"
 #include "detector/heads/box_layout.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 namespace {

@@ -1,7 +1,7 @@
 // One row a cell: a decoded box and class scores, with no objectness. YOLOv5u, v8, v9, 11 and 12 write them. Mask
 // coefficients, key points or the angle of a turned box may follow.
-#include "detector/conventions.hpp"
 #include "detector/heads/box_layout.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 

@@ -1,6 +1,6 @@
 // One row a cell, not decoded: the centre's offset and the size's logarithm in cells, objectness, and class scores.
-#include "detector/conventions.hpp"
 #include "detector/heads/rows.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 

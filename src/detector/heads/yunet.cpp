@@ -1,6 +1,6 @@
 // For each level: a class score, objectness, and a raw box as in YOLOX. Landmarks may follow.
-#include "detector/conventions.hpp"
 #include "detector/heads/rows.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "detector/conventions.hpp"
+#include "detector/preprocess/conventions.hpp"
 #include "detector/trial/fit_anchors.hpp"
 #include "runtime/trace.hpp"
 

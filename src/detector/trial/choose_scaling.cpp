@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "data/preprocess_text.hpp"
-#include "detector/conventions.hpp"
+#include "data/images/preprocess_text.hpp"
+#include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
 namespace {

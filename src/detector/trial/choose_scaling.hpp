@@ -1,6 +1,6 @@
 #pragma once
 
-#include "detector/known_preprocess.hpp"
+#include "detector/preprocess/known_preprocess.hpp"
 #include "detector/trial/trial.hpp"
 
 namespace detquant {

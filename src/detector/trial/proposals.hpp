@@ -2,7 +2,7 @@
 
 #include <deque>
 
-#include "detector/predictor.hpp"
+#include "detector/postprocess/predictor.hpp"
 #include "detector/trial/view.hpp"
 
 namespace detquant {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "data/scenes.hpp"
+#include "data/augment/scenes.hpp"
 
 namespace detquant {
 namespace {

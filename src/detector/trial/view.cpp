@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/prepare.hpp"
+#include "data/images/prepare.hpp"
 
 namespace detquant {
 namespace {

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 #include <algorithm>
 
-#include "data/preprocess_text.hpp"
+#include "data/images/preprocess_text.hpp"
 #include "diagnose/boxes/sighting.hpp"
-#include "diagnose/input_mistakes.hpp"
+#include "diagnose/causes/input_mistakes.hpp"
 #include "graph/edit.hpp"
-#include "transform/halves.hpp"
+#include "passes/storage/fp16.hpp"
 
 namespace detquant {
 namespace {

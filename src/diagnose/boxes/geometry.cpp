@@ -1,10 +1,10 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 
-#include "data/preprocess_text.hpp"
-#include "diagnose/box_mistakes.hpp"
+#include "data/images/preprocess_text.hpp"
 #include "diagnose/boxes/links.hpp"
-#include "formats/darknet_metadata.hpp"
+#include "diagnose/causes/box_mistakes.hpp"
+#include "formats/darknet/metadata.hpp"
 
 namespace detquant {
 namespace {

@@ -3,7 +3,7 @@
 #include <numeric>
 
 #include "diagnose/boxes/sighting.hpp"
-#include "diagnose/score_mistakes.hpp"
+#include "diagnose/causes/score_mistakes.hpp"
 
 namespace detquant {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "data/box.hpp"
+#include "diagnose/layers/suspect.hpp"
 #include "diagnose/readout.hpp"
-#include "diagnose/suspect.hpp"
 
 namespace detquant {
 

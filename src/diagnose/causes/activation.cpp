@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 
-#include "diagnose/suspect.hpp"
+#include "diagnose/layers/suspect.hpp"
 #include "graph/operators.hpp"
 
 namespace detquant {

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "detector/anatomy.hpp"
-#include "diagnose/box_mistakes.hpp"
-#include "diagnose/suspect.hpp"
+#include "diagnose/causes/box_mistakes.hpp"
+#include "diagnose/layers/suspect.hpp"
 
 namespace detquant {
 namespace {

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "diagnose/suspect.hpp"
+#include "diagnose/layers/suspect.hpp"
 #include "graph/operators.hpp"
 
 namespace detquant {

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "detector/anatomy.hpp"
-#include "diagnose/input_mistakes.hpp"
-#include "diagnose/suspect.hpp"
+#include "diagnose/causes/input_mistakes.hpp"
+#include "diagnose/layers/suspect.hpp"
 
 namespace detquant {
 

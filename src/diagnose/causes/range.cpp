@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "diagnose/ranges.hpp"
-#include "diagnose/suspect.hpp"
+#include "diagnose/inspect/ranges.hpp"
+#include "diagnose/layers/suspect.hpp"
 #include "graph/operators.hpp"
 
 namespace detquant {
@@ -42,17 +42,18 @@ std::optional<Held> held_by(const Suspect& suspect) {
   const Graph& graph = *suspect.study.converted;
   const Node* rounding = suspect.converted_node({"QuantizeLinear", "DynamicQuantizeLinear"});
   if (!rounding) return std::nullopt;
-  const std::optional<Coding> coding = coding_of(graph, *rounding);
+  const std::optional<QParams> qparams = qparams_of(graph, *rounding);
   const Tensor* zero = graph.constant_input(*rounding, 2);
-  if (!coding || !suspect.study.counterparts.at(suspect.deviation.converted).mapping.channels.empty()) {
+  if (!qparams || !suspect.study.counterparts.at(suspect.deviation.converted).mapping.channels.empty()) {
     const auto [low, high] = std::ranges::minmax(suspect.got.values<float>());
     return Held{{low, high}, (high - low) / 255, true};
   }
   const DType type = zero ? zero->dtype() : DType::uint8;
   const double codes = std::exp2(8 * size_of(type));
   const double lowest = type == DType::int8 || type == DType::int16 ? -codes / 2 : 0;
-  return Held{{(lowest - coding->zero) * coding->scale, (lowest + codes - 1 - coding->zero) * coding->scale},
-              coding->scale};
+  return Held{
+      {(lowest - qparams->zero_point) * qparams->scale, (lowest + codes - 1 - qparams->zero_point) * qparams->scale},
+      qparams->scale};
 }
 
 /// How many codes the middle channel of a feature map spans.

@@ -1,5 +1,5 @@
 
-#include "diagnose/suspect.hpp"
+#include "diagnose/layers/suspect.hpp"
 
 namespace detquant {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "diagnose/score_mistakes.hpp"
-#include "diagnose/suspect.hpp"
+#include "diagnose/causes/score_mistakes.hpp"
+#include "diagnose/layers/suspect.hpp"
 
 namespace detquant {
 

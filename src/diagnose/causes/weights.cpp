@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "diagnose/suspect.hpp"
+#include "diagnose/layers/suspect.hpp"
 
 namespace detquant {
 namespace {

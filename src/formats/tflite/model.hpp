@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/coding.hpp"
+#include "core/qparams.hpp"
 #include "graph/graph.hpp"
 
 namespace detquant::tflite {
@@ -27,13 +27,13 @@ struct Array {
   std::optional<Tensor> data;
 
   /// If it holds 8-bit codes with one scale.
-  std::optional<Coding> coding() const {
+  std::optional<QParams> qparams() const {
     if ((dtype != DType::int8 && dtype != DType::uint8) || quantization.scales.size() != 1) return std::nullopt;
-    return Coding{quantization.scales.front(), static_cast<int>(quantization.zeros.front())};
+    return QParams{quantization.scales.front(), static_cast<int>(quantization.zeros.front())};
   }
 };
 
-/// By the names in schema.cpp.
+/// By their names in TFLite's schema.
 using Options = std::map<std::string, double, std::less<>>;
 
 /// Stands for an optional input that is left out.

@@ -8,7 +8,7 @@
 #include "core/draft.hpp"
 #include "data/labels/categories.hpp"
 #include "data/text.hpp"
-#include "report/detection_writer.hpp"
+#include "report/writers/detection_writer.hpp"
 
 namespace detquant {
 namespace {

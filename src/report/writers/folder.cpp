@@ -1,9 +1,9 @@
 #include <algorithm>
 
 #include "core/draft.hpp"
-#include "data/encode.hpp"
-#include "report/detection_writer.hpp"
-#include "report/draw.hpp"
+#include "data/images/encode.hpp"
+#include "report/writers/detection_writer.hpp"
+#include "report/writers/draw.hpp"
 
 namespace detquant {
 namespace {

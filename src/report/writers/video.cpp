@@ -1,7 +1,7 @@
 #include "core/draft.hpp"
-#include "data/video_writer.hpp"
-#include "report/detection_writer.hpp"
-#include "report/draw.hpp"
+#include "data/video/video_writer.hpp"
+#include "report/writers/detection_writer.hpp"
+#include "report/writers/draw.hpp"
 
 namespace detquant {
 namespace {

@@ -1,7 +1,7 @@
-#include "formats/darknet.hpp"
+#include "formats/darknet/darknet.hpp"
 
 #include "detquant/error.hpp"
-#include "formats/darknet_metadata.hpp"
+#include "formats/darknet/metadata.hpp"
 #include "fuzz/targets/target.hpp"
 
 namespace detquant::fuzz {

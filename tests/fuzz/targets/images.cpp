@@ -1,7 +1,7 @@
 // The BMP decoder and the reader of EXIF's orientation. The other decoders are libraries.
-#include "data/decode.hpp"
 #include "data/image_files.hpp"
-#include "data/orientation.hpp"
+#include "data/images/decode.hpp"
+#include "data/images/orientation.hpp"
 #include "fuzz/targets/target.hpp"
 
 namespace detquant::fuzz {

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "data/coco_results.hpp"
 #include "data/image_files.hpp"
 #include "data/labels/class_names.hpp"
+#include "data/labels/coco_results.hpp"
 #include "fuzz/targets/target.hpp"
 
 namespace detquant::fuzz {
@@ -29,7 +29,7 @@ void score_against(const fs::path& labels, const fs::path& folder, const ModelCl
   if (!fs::exists(image)) put_file(image, encode(fixtures::Png{.width = 4, .height = 2}));
   Warnings warnings;
   const LabelledImages read = read_labels(labels, {image}, classes, std::nullopt, Workers({.threads = 1}), warnings);
-  for (const Truth& truth : read.truths.at(0)) {
+  for (const GroundTruth& truth : read.ground_truths.at(0)) {
     if (truth.label < 0 || truth.label >= classes.count) throw std::logic_error("an object has no class of the model");
     if (!std::isfinite(truth.box.area())) throw std::logic_error("a box has no finite area");
   }

@@ -1,7 +1,7 @@
 // Plans, and the other YAML that a user edits: descriptions.
-#include "detector/description.hpp"
+#include "detector/description/description.hpp"
 #include "fuzz/targets/target.hpp"
-#include "quantize/plan.hpp"
+#include "quant/plan.hpp"
 
 namespace detquant::fuzz {
 namespace {

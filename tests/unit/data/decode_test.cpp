@@ -1,5 +1,5 @@
-#include "data/encode.hpp"
 #include "data/folder_fixture.hpp"
+#include "data/images/encode.hpp"
 
 namespace detquant::fixtures {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/files.hpp"
 #include "data/image_files.hpp"
-#include "data/image_set.hpp"
+#include "data/sources/image_set.hpp"
 
 namespace detquant::fixtures {
 

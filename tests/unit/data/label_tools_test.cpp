@@ -9,12 +9,12 @@ class LabelTools : public InFolder {
  protected:
   LabelTools() { put_images({"set/valid/images/a.png"}); }
 
-  Truths objects(const std::string& labels) {
+  GroundTruths objects(const std::string& labels) {
     return read_labels(at(labels), images_in({at("set/valid/images")}), {2, {"dog", "cat"}}, {}, workers, warnings)
-        .truths.at(0);
+        .ground_truths.at(0);
   }
   void expect_cat(const std::string& labels) {
-    const Truths found = objects(labels);
+    const GroundTruths found = objects(labels);
     ASSERT_EQ(found.size(), 1U);
     EXPECT_EQ(found[0].label, 1);
     EXPECT_THAT((std::vector{found[0].box.left, found[0].box.top, found[0].box.right, found[0].box.bottom}),

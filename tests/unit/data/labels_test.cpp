@@ -35,10 +35,10 @@ class Labels : public InFolder {
   std::vector<int> first_classes(const std::string& labels) {
     const LabelledImages labelled = read(labels);
     std::vector<int> found;
-    for (const Truth& truth : labelled.truths.at(0)) found.push_back(truth.label);
+    for (const GroundTruth& truth : labelled.ground_truths.at(0)) found.push_back(truth.label);
     return found;
   }
-  Box only_box(const std::string& labels) { return read(labels).truths.at(0).at(0).box; }
+  Box only_box(const std::string& labels) { return read(labels).ground_truths.at(0).at(0).box; }
   /// The class of each object, given one of every category in order of id.
   std::vector<int> classes_of(const std::vector<int>& ids) {
     std::string annotations;
@@ -65,8 +65,8 @@ TEST_F(Labels, CocoGivesObjectsInOrderOfImageId) {
           {"image_id": 10, "category_id": 3, "bbox": [0, 0, 2, 3], "iscrowd": true})");
   const LabelledImages labelled = read("coco.json");
   EXPECT_EQ(names_of(labelled.images), (Names{"images/b.png", "images/a.png"}));
-  EXPECT_THAT(labelled.truths[0], ElementsAre(FieldsAre(FieldsAre(1, 2, 4, 6), 1, 5, false)));
-  EXPECT_THAT(labelled.truths[1], ElementsAre(FieldsAre(FieldsAre(0, 0, 2, 3), 0, 6, true)));
+  EXPECT_THAT(labelled.ground_truths[0], ElementsAre(FieldsAre(FieldsAre(1, 2, 4, 6), 1, 5, false)));
+  EXPECT_THAT(labelled.ground_truths[1], ElementsAre(FieldsAre(FieldsAre(0, 0, 2, 3), 0, 6, true)));
   EXPECT_EQ(labelled.class_names, (Names{"cat", "dog"}));
   EXPECT_THAT(warnings, IsEmpty());
   EXPECT_EQ(names_of(read("coco.json", 1).images), Names{"images/b.png"});
@@ -75,13 +75,13 @@ TEST_F(Labels, CocoGivesObjectsInOrderOfImageId) {
 TEST_F(Labels, CocoIdsMayBeStrings) {
   coco(R"({"id": "frame-1", "file_name": "a.png"})",
        R"({"image_id": "frame-1", "category_id": 7, "bbox": [0, 0, 1, 1]})");
-  EXPECT_EQ(read("coco.json").truths.at(0).at(0).label, 1);
+  EXPECT_EQ(read("coco.json").ground_truths.at(0).at(0).label, 1);
 }
 
 TEST_F(Labels, CocoNeedsNoUsableSizesOrNames) {
   categories = R"({"id": 3, "name": null}, {"id": 7})";
   const LabelledImages labelled = read(coco(R"({"id": 1, "file_name": "a.png", "width": "40"})", one_object));
-  EXPECT_EQ(labelled.truths.at(0).at(0).label, 0);
+  EXPECT_EQ(labelled.ground_truths.at(0).at(0).label, 0);
   EXPECT_THAT(labelled.class_names, IsEmpty());
 }
 
@@ -165,9 +165,9 @@ TEST_F(Labels, YoloGivesBoxesPolygonsAndBackground) {
       "1 0.5 0.5 0.5 5e-1\r\n\r\n0.0\t0.5 0 1 0.5 0.25 1\r\n");
   put("labels/b.txt", "");
   const LabelledImages labelled = read("labels");
-  EXPECT_THAT(labelled.truths, ElementsAre(ElementsAre(FieldsAre(FieldsAre(10, 5, 30, 15), 1, 200, false),
-                                                       FieldsAre(FieldsAre(10, 0, 40, 20), 0, 600, false)),
-                                           IsEmpty(), IsEmpty()));
+  EXPECT_THAT(labelled.ground_truths, ElementsAre(ElementsAre(FieldsAre(FieldsAre(10, 5, 30, 15), 1, 200, false),
+                                                              FieldsAre(FieldsAre(10, 0, 40, 20), 0, 600, false)),
+                                                  IsEmpty(), IsEmpty()));
   EXPECT_THAT(warnings, ElementsAre(AllOf(HasSubstr("background"), HasSubstr("c.png"))));
 }
 
@@ -175,10 +175,10 @@ TEST_F(Labels, YoloTellsLikeNamesApartByFolder) {
   put_images({"images/day/1.png", "images/dusk/1.png", "images/night/1.png"});
   put("labels/day/1.txt", "0 0.5 0.5 1 1");
   put("labels/night/1.txt", "1 0.5 0.5 1 1");
-  const auto truths = read("labels").truths;
-  EXPECT_EQ(truths.at(1).at(0).label, 0);
-  EXPECT_THAT(truths.at(2), IsEmpty());
-  EXPECT_EQ(truths.at(3).at(0).label, 1);
+  const auto ground_truths = read("labels").ground_truths;
+  EXPECT_EQ(ground_truths.at(1).at(0).label, 0);
+  EXPECT_THAT(ground_truths.at(2), IsEmpty());
+  EXPECT_EQ(ground_truths.at(3).at(0).label, 1);
   put("flat/1.txt", "0 0.5 0.5 1 1");
   EXPECT_THAT(refusal("flat"), HasSubstr("could belong to"));
 }
@@ -188,7 +188,7 @@ TEST_F(Labels, YoloTakesNamesFromClassesFile) {
   put("labels/classes.txt", "cat\r\ndog\r\n");
   EXPECT_EQ(read("labels").class_names, (Names{"cat", "dog"}));
   classes.names = {"dog", "cat"};
-  EXPECT_EQ(read("labels").truths.at(0).at(0).label, 1);
+  EXPECT_EQ(read("labels").ground_truths.at(0).at(0).label, 1);
   EXPECT_THAT(warnings, IsEmpty());
 }
 
@@ -226,7 +226,7 @@ TEST_F(Labels, YoloOrientedBoxesGiveTheirBounds) {
   put("labels/b.txt", "0 0.4 0.4 0.6 0.4 0.6 0.6 0.4 0.6");
   EXPECT_THAT(only_box("labels"), FieldsAre(10, 5, 30, 15));
   put("labels/a.txt", "");
-  EXPECT_THAT(read("labels").truths.at(1).at(0).box, FieldsAre(16, 8, 24, 12));
+  EXPECT_THAT(read("labels").ground_truths.at(1).at(0).box, FieldsAre(16, 8, 24, 12));
 }
 
 TEST_F(Labels, ADataYamlFindsTheLabelsAndNamesTheClasses) {
@@ -254,8 +254,8 @@ TEST_F(Labels, VocGivesObjectsButNotTheirParts) {
                   "</xmin><ymin>0</ymin></bndbox>"
                   "</OBJECT></Annotation>",
                   voc_box));
-  EXPECT_THAT(read("voc").truths.at(0), ElementsAre(FieldsAre(FieldsAre(1, 2, 4, 6), 0, 12, true),
-                                                    FieldsAre(FieldsAre(0, 0, 9.5, 2), 1, 19, false)));
+  EXPECT_THAT(read("voc").ground_truths.at(0), ElementsAre(FieldsAre(FieldsAre(1, 2, 4, 6), 0, 12, true),
+                                                           FieldsAre(FieldsAre(0, 0, 9.5, 2), 1, 19, false)));
   EXPECT_THAT(warnings, IsEmpty());
 }
 

@@ -1,8 +1,8 @@
-#include "data/prepare.hpp"
+#include "data/images/prepare.hpp"
 
 #include <gmock/gmock.h>
 
-#include "data/preprocess_text.hpp"
+#include "data/images/preprocess_text.hpp"
 #include "detquant/error.hpp"
 
 namespace detquant {

@@ -1,8 +1,8 @@
 #include <numbers>
 
 #include "data/folder_fixture.hpp"
-#include "detector/metadata.hpp"
-#include "detector/predictor.hpp"
+#include "detector/description/metadata.hpp"
+#include "detector/postprocess/predictor.hpp"
 #include "detector/settle.hpp"
 #include "tiny_graph.hpp"
 

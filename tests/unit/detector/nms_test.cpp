@@ -1,4 +1,4 @@
-#include "detector/nms.hpp"
+#include "detector/postprocess/nms.hpp"
 
 #include <gmock/gmock.h>
 
@@ -27,6 +27,13 @@ std::vector<std::pair<float, int>> kept(const Floats& boxes, const Floats& score
     result.emplace_back(detection.score, detection.label);
   }
   return result;
+}
+
+TEST(SelectDetections, SaysWhichCandidateEachOneIs) {
+  const Tensor boxes({1, 3, 4}, Floats{0, 0, 9, 9, 0, 0, 9, 8, 20, 20, 30, 30});
+  const Detections found = select_detections(boxes, Tensor({1, 3, 2}, Floats{0, 0.5, 0, 0.6, 0.9, 0}), {},
+                                             Suppression::per_class, unchanged);
+  EXPECT_THAT(found, ElementsAre(testing::Field(&Detection::candidate, 2), testing::Field(&Detection::candidate, 1)));
 }
 
 TEST(SelectDetections, SuppressesWithinAClassOnly) {

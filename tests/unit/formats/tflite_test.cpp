@@ -1,11 +1,11 @@
-#include "formats/tflite.hpp"
+#include "formats/tflite/tflite.hpp"
 
-#include "formats/onnx.hpp"
-#include "formats/tflite/assembler.hpp"
+#include "formats/onnx/onnx.hpp"
+#include "formats/tflite/write/assembler.hpp"
 #include "graph/padded_nms.hpp"
+#include "passes/write_model.hpp"
 #include "runtime/session.hpp"
 #include "tiny_graph.hpp"
-#include "transform/write_model.hpp"
 
 namespace detquant {
 namespace {
@@ -56,9 +56,9 @@ struct Converted {
 std::string to_last(TinyGraph& tiny, const std::string& tensor) { return tiny.build.transpose(tensor, {0, 2, 3, 1}); }
 
 std::string coded(TinyGraph& tiny, const std::string& tensor, float scale, std::uint8_t zero = 128) {
-  const Names coding{tiny.build.scalar(scale), tiny.build.constant(Tensor::scalar(zero))};
+  const Names qparams{tiny.build.scalar(scale), tiny.build.constant(Tensor::scalar(zero))};
   return tiny.build.add("DequantizeLinear",
-                        {tiny.build.add("QuantizeLinear", {tensor, coding[0], coding[1]}), coding[0], coding[1]});
+                        {tiny.build.add("QuantizeLinear", {tensor, qparams[0], qparams[1]}), qparams[0], qparams[1]});
 }
 
 /// With a scale for each of its four filters.
@@ -197,7 +197,7 @@ TEST(TfliteWriter, MakesIntegerOperatorsWithTheGraphsScales) {
                                           "MUL", "MUL", "DEQUANTIZE"));
   EXPECT_THAT(file.warnings, IsEmpty());
   const tflite::Operator& depthwise = file.model.operators[2];
-  EXPECT_EQ(file.model.arrays[depthwise.outputs[0]].coding(), (Coding{0.03F, 0}));
+  EXPECT_EQ(file.model.arrays[depthwise.outputs[0]].qparams(), (QParams{0.03F, 0}));
   EXPECT_THAT(file.model.arrays[depthwise.inputs[1]].quantization.scales, ElementsAre(.004F, .005F, .006F, .007F));
 }
 
@@ -242,15 +242,16 @@ TEST(TfliteReader, ReadsWhatOnlyOtherConvertersWrite) {
   };
   const int x = out.model.inputs.emplace_back(out.variable({}, {1, 4, 6, 2}, tflite::plain_order(4)).array);
   out.model.arrays[x].name = "x";
-  const int map = add("AVERAGE_POOL_2D", {x}, {1, 2, 3, 2},
-                      {{"stride_w", 2}, {"stride_h", 2}, {"filter_w", 3}, {"filter_h", 3}, {"activation", 2}});
+  const int map = add(
+      "AVERAGE_POOL_2D", {x}, {1, 2, 3, 2},
+      {{"stride_w", 2}, {"stride_h", 2}, {"filter_width", 3}, {"filter_height", 3}, {"fused_activation_function", 2}});
   add("STRIDED_SLICE", {map, out.integers({0, -1, 9, 0}), out.integers({0, 0, 9, 1}), out.integers({1, 1, -1, 1})},
       {1, 3, 1}, {{"begin_mask", 4}, {"end_mask", 5}, {"shrink_axis_mask", 2}});
-  add("PACK", {map, map}, {1, 2, 2, 3, 2}, {{"count", 2}, {"axis", 2}});
+  add("PACK", {map, map}, {1, 2, 2, 3, 2}, {{"values_count", 2}, {"axis", 2}});
   add("SQUARED_DIFFERENCE", {map, add("MEAN", {map, out.integers({0, 1})}, {3, 2})}, {1, 2, 3, 2});
   add("GELU", {map}, {1, 2, 3, 2}, {{"approximate", 1}});
-  add("RESIZE_NEAREST_NEIGHBOR", {map, out.integers({5, 4})}, {1, 5, 4, 2}, {{"half_pixel", 1}});
-  add("UNPACK", {map}, {1, 2, 3}, {{"count", 2}, {"axis", -1}});
+  add("RESIZE_NEAREST_NEIGHBOR", {map, out.integers({5, 4})}, {1, 5, 4, 2}, {{"half_pixel_centers", 1}});
+  add("UNPACK", {map}, {1, 2, 3}, {{"num", 2}, {"axis", -1}});
   out.model.operators.back().outputs.push_back(
       out.model.outputs.emplace_back(out.variable({}, {1, 2, 3}, {0, 1, 2}).array));
   Random random(0);

@@ -1,5 +1,5 @@
 #include "data/folder_fixture.hpp"
-#include "formats/onnx.hpp"
+#include "formats/onnx/onnx.hpp"
 #include "graph/operators.hpp"
 #include "tiny_graph.hpp"
 

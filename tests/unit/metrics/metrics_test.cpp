@@ -15,7 +15,7 @@ using testing::Optional;
 
 /// Squares in different slots do not meet.
 Box square(int slot, double side = 10) { return {slot * 200.0, 0, slot * 200.0 + side, side}; }
-Truth object(const Box& box, int label = 0) { return {box, label, box.area()}; }
+GroundTruth object(const Box& box, int label = 0) { return {box, label, box.area()}; }
 auto about(double points) { return Optional(DoubleNear(points, 1e-9)); }
 
 TEST(CocoScore, InterpolatesPrecisionAt101Recalls) {
@@ -36,7 +36,7 @@ TEST(CocoScore, CountsAnOverlapExactlyOnAThreshold) {
 }
 
 TEST(CocoScore, IgnoresDetectionsInsideACrowd) {
-  const Truth crowd{square(1, 100), 0, 1e4, true};
+  const GroundTruth crowd{square(1, 100), 0, 1e4, true};
   const auto score =
       coco_score({{crowd, object(square(0))}}, {{{square(1), 0.9F}, {square(1, 20), 0.8F}, {square(0), 0.7F}}});
   EXPECT_THAT(score.figures.map, about(100));
@@ -66,23 +66,25 @@ TEST(CocoScore, AveragesOverTheClassesThatHaveObjects) {
 }
 
 TEST(AveragePrecision, WeighsAnImageAsIfItWereRepeated) {
-  const Truths truths{object(square(0)), object(square(1))};
+  const GroundTruths ground_truths{object(square(0)), object(square(1))};
   const Detections good{{square(0), 0.9F}, {square(4), 0.6F}, {square(1), 0.5F}};
   const Detections poor{{square(4), 0.8F}, {square(0), 0.7F}};
-  const auto weighted =
-      mean_average_precision(match_detections({truths, truths, truths}, {good, poor, {}}), std::vector{2, 1, 0});
-  EXPECT_THAT(coco_score({truths, truths, truths}, {good, good, poor}).figures.map, about(mean_of(weighted.value())));
+  const auto weighted = mean_average_precision(
+      match_detections({ground_truths, ground_truths, ground_truths}, {good, poor, {}}), std::vector{2, 1, 0});
+  EXPECT_THAT(coco_score({ground_truths, ground_truths, ground_truths}, {good, good, poor}).figures.map,
+              about(mean_of(weighted.value())));
 }
 
 TEST(MapDifference, GivesABinomialIntervalOnAnyNumberOfThreads) {
-  const std::vector<Truths> truths(100, {object(square(0))});
+  const std::vector<GroundTruths> ground_truths(100, {object(square(0))});
   const std::vector<Detections> all(100, {{square(0), 0.9F}});
   std::vector<Detections> half = all;
   std::fill_n(half.begin(), 50, Detections());
-  const Interval loss = map_difference(truths, all, half, Workers({.threads = 1}));
+  const Interval loss = map_difference(ground_truths, all, half, Workers({.threads = 1}));
   EXPECT_THAT(loss, FieldsAre(DoubleNear(-100 * 50.0 / 101, 1e-9), DoubleNear(-59.3, 1.5), DoubleNear(-39.7, 1.5)));
-  EXPECT_THAT(map_difference(truths, all, half, Workers({.threads = 3})), FieldsAre(loss.value, loss.low, loss.high));
-  EXPECT_THAT(map_difference(truths, half, half, Workers()), FieldsAre(0, 0, 0));
+  EXPECT_THAT(map_difference(ground_truths, all, half, Workers({.threads = 3})),
+              FieldsAre(loss.value, loss.low, loss.high));
+  EXPECT_THAT(map_difference(ground_truths, half, half, Workers()), FieldsAre(0, 0, 0));
 }
 
 TEST(Agreement, IsFullWithItself) {

@@ -2,11 +2,11 @@
 
 #include <numeric>
 
-#include "quantize/kernels/gram.hpp"
-#include "quantize/kernels/histogram.hpp"
-#include "quantize/kernels/patches.hpp"
-#include "quantize/kernels/range_error.hpp"
-#include "quantize/kernels/triangular.hpp"
+#include "algorithms/gptq/kernels/gram.hpp"
+#include "algorithms/gptq/kernels/patches.hpp"
+#include "algorithms/gptq/kernels/triangular.hpp"
+#include "calibrate/kernels/histogram.hpp"
+#include "calibrate/kernels/range_error.hpp"
 #include "tiny_graph.hpp"
 
 namespace detquant::fixtures {
@@ -50,7 +50,7 @@ TEST_P(Kernels, GatheringReachesTheLastCodeAndPads) {
   std::vector<std::int32_t> offsets(641);
   std::iota(offsets.begin(), offsets.end(), -1);
   std::vector<std::int16_t> out(offsets.size());
-  gather_codes(codes, 60, offsets, 220, out.data());
+  gather_centred(codes, 60, offsets, 220, out.data());
   EXPECT_EQ(out[0], 0);
   for (int at = 1; at < 641; ++at) ASSERT_EQ(out[at], codes[59 + at] - 220) << at;
 }

@@ -1,4 +1,4 @@
-#include "quantize/plan.hpp"
+#include "quant/plan.hpp"
 
 #include "data/folder_fixture.hpp"
 

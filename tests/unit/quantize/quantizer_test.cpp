@@ -94,6 +94,73 @@ TEST_F(Quantizing, TheFitBeatsPlainRounding) {
   EXPECT_LT(fitted, 0.9 * error_of(quantize(output)));
 }
 
+/// Each kind of linear layer, between two convolutions.
+class LinearLayers : public Quantizing, public testing::WithParamInterface<std::string> {
+ protected:
+  std::string layer_under_test() {
+    Builder& build = tiny.build;
+    if (GetParam() == "ConvTranspose") {
+      return build.add("ConvTranspose", {layer(), tiny.weights({16, 24, 3, 3}, 0.3F), tiny.weights({24})},
+                       {{"strides", Ints{2, 2}}, {"pads", Ints{1, 1, 0, 0}}});
+    }
+    const std::string pixels = build.transpose(layer(), {0, 2, 3, 1});
+    const std::string rows = build.reshape(pixels, {-1, 16});
+    const std::string product = GetParam() == "MatMul" ? build.add("MatMul", {pixels, tiny.weights({16, 24})})
+                                : GetParam() == "Gemm"
+                                    ? build.add("Gemm", {rows, tiny.weights({16, 24}), tiny.weights({24})})
+                                    : build.add("Gemm", {rows, tiny.weights({24, 16})}, {{"transB", 1}});
+    return build.transpose(build.reshape(build.add("Relu", {product}), {1, 24, 24, 24}), {0, 3, 1, 2});
+  }
+};
+
+TEST_P(LinearLayers, AreFittedLikeConvolutions) {
+  const std::string output = tiny.conv(layer_under_test(), 24, 16);
+  for (const Target id : {Target::ort, Target::tensorrt}) {
+    target = target_for(id, {}).recipe;
+    target.rules.linear_ops = {"Conv", "ConvTranspose", "Gemm", "MatMul"};
+    target.integer_layers = nullptr;
+    options.without = {};
+    const Candidate fitted = quantize(output);
+    EXPECT_EQ(fitted.integer_layers, 3);
+    EXPECT_LT(error_of(fitted, {.optimise = false}), 0.03);
+
+    // With coarse weights, their rounding is most of the error, and a fit to the wrong inputs would add to it.
+    target.rules.weights = {4, true};
+    const double with_gptq = error_of(quantize(output), {.optimise = false});
+    options.without = {"refit", "feedback"};
+    EXPECT_LT(with_gptq, 0.8 * error_of(quantize(output), {.optimise = false}));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Quantizing, LinearLayers,
+                         testing::Values("ConvTranspose", "MatMul", "Gemm", "TransposedGemm"));
+
+TEST_F(Quantizing, WeightsKeepToTheBitsOfTheirType) {
+  target.rules.weights = {4, true};
+  const Shape shape{16, 16, 3, 3};
+  const Tensors constants = quantize(layer(3)).graph.constants;
+  const auto weights = std::ranges::find(constants, shape, [](const auto& entry) { return entry.second.shape(); });
+  const auto [low, high] = std::ranges::minmax(weights->second.values<std::int8_t>());
+  EXPECT_EQ(std::pair(int{low}, int{high}), std::pair(-7, 7));
+}
+
+TEST_F(Quantizing, WiderActivationsSaveUnevenChannelsWithoutEqualization) {
+  target = *target_for(Target::ort, {}).accelerator_recipe;
+  options.without = {"equalisation"};
+  options.effort = Effort::quick;
+  target.rules.weights = {14, true};
+  target.rules.pairs = {};
+  const std::string output = uneven([&](const std::string& input) { return tiny.swish(input); });
+  const double with_bytes = error_of(quantize(output));
+  target.rules.activations = {16, false};
+  EXPECT_LT(error_of(quantize(output)), with_bytes / 3);
+}
+
+TEST_F(Quantizing, AnOperatorWithoutAGradientIsNamed) {
+  const Candidate candidate = quantize(tiny.conv(tiny.build.add("Atan", {layer()}), 16, 16));
+  EXPECT_THAT(candidate.warnings, testing::ElementsAre(HasSubstr("no gradient for its Atan")));
+}
+
 TEST_F(Quantizing, NoPairOfWeightsCanSaturate) {
   const Shape shape{16, 16, 3, 3};
   const std::string output = tiny.build.add("Conv", {stem, tiny.build.add("Abs", {tiny.weights(shape)})});

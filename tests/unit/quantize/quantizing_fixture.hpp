@@ -1,7 +1,7 @@
 #pragma once
 
 #include "data/folder_fixture.hpp"
-#include "quantize/quantizer.hpp"
+#include "quantizer/quantizer.hpp"
 #include "runtime/session.hpp"
 #include "tiny_graph.hpp"
 
@@ -35,7 +35,7 @@ class Quantizing : public InFolder {
   Candidate expect_faithful(const std::string& features, std::int64_t channels = 16,
                             std::size_t float_convolutions = 1) {
     Candidate candidate = quantize(tiny.conv(features, channels, 16));
-    EXPECT_EQ(candidate.integer_convolutions, candidate.convolutions - float_convolutions);
+    EXPECT_EQ(candidate.integer_layers, candidate.layers - float_convolutions);
     EXPECT_LT(error_of(candidate), 0.04);
     EXPECT_LT(error_of(candidate, {.optimise = false}), 0.04);
     return candidate;
@@ -66,7 +66,7 @@ class Quantizing : public InFolder {
   TinyGraph tiny{{1, 3, 24, 24}};
   std::string stem = tiny.conv("x", 3, 16, 3);
   QuantizeOptions options;
-  TargetRules target = onnxruntime_target();
+  Recipe target = target_for(Target::ort, {}).recipe;
   std::optional<Detector> detector;
 };
 

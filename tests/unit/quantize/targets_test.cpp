@@ -1,5 +1,5 @@
-#include "diagnose/rules.hpp"
 #include "quantizing_fixture.hpp"
+#include "targets/tensorrt/rules.hpp"
 
 namespace detquant::fixtures {
 namespace {
@@ -24,10 +24,10 @@ class Targets : public Quantizing {
 };
 
 TEST_F(Targets, OpenVinoHasNoQBeforeAnActivationAndOneDqForEachQ) {
-  target = openvino_target();
+  target = target_for(Target::openvino, {}).recipe;
   target.integer_layers = nullptr;
   const Candidate candidate = quantize(mixed_body());
-  EXPECT_LT(error_of(candidate), 0.05);
+  EXPECT_LT(error_of(candidate), 0.04);
   const Links links(candidate.graph);
   for (const Node& node : candidate.graph.nodes) {
     if (node.is_any({"Sigmoid", "Relu", "LeakyRelu"})) {
@@ -39,68 +39,68 @@ TEST_F(Targets, OpenVinoHasNoQBeforeAnActivationAndOneDqForEachQ) {
 }
 
 TEST_F(Targets, FusedActivationsHaveAScaleForEachChannel) {
-  target = openvino_target();
+  target = target_for(Target::openvino, {}).recipe;
   target.integer_layers = nullptr;
   const std::string output = uneven([&](const std::string& input) { return tiny.swish(input); });
   const double equalised = error_of(quantize(output));
   options.without = {"equalisation"};
-  EXPECT_LT(equalised, error_of(quantize(output)) / 3);
+  EXPECT_LT(equalised, error_of(quantize(output)) / 4);
 }
 
 TEST_F(Targets, TensorRtsRulesAreKept) {
-  target = tensorrt_target();
+  target = target_for(Target::tensorrt, {}).recipe;
   const Candidate candidate = quantize(mixed_body());
-  EXPECT_LT(error_of(candidate), 0.05);
+  EXPECT_LT(error_of(candidate), 0.04);
   EXPECT_THAT(broken_tensorrt_rules(candidate.graph), testing::IsEmpty());
   EXPECT_GT(candidate.clipping.at(stem), 1);
 }
 
 TEST_F(Targets, LiteRtJoinsTensorsOfOneScale) {
-  target = litert_target();
+  target = target_for(Target::litert, {}).recipe;
   const Candidate candidate = quantize(mixed_body());
-  EXPECT_LT(error_of(candidate, {.optimise = false}), 0.05);
+  EXPECT_LT(error_of(candidate, {.optimise = false}), 0.04);
   const Graph& graph = candidate.graph;
   const Links links(graph);
   const Node& concat = *std::ranges::find(graph.nodes, "Concat", &Node::op);
   for (const std::string& input : concat.inputs)
-    EXPECT_EQ(coding_of(graph, *links.producer(input)), coding_of(graph, *links.sole_reader(concat.output())));
+    EXPECT_EQ(qparams_of(graph, *links.producer(input)), qparams_of(graph, *links.sole_reader(concat.output())));
 }
 
 TEST_F(Targets, FullIntegerPutsAttentionAndAllElseBetweenDqAndQ) {
-  target = accelerator_target();
-  target.full_integer = true;
-  target.inputs["x"] = Coding{1.F / 127, 128};
+  target = *target_for(Target::ort, {}).accelerator_recipe;
+  target.rules.full_integer = true;
+  target.rules.inputs["x"] = QParams{1.F / 127, 128};
   const std::string rows = tiny.build.reshape(mixed_body(), {1, 16, 529});
   const std::string products = tiny.build.add("MatMul", {rows, tiny.build.transpose(rows, {0, 2, 1})});
   const std::string shares = tiny.build.add("Softmax", {tiny.build.add("Div", {products, tiny.build.scalar(500)})});
   const std::string attended = tiny.build.reshape(tiny.build.add("MatMul", {shares, rows}), {1, 16, 23, 23});
   const Candidate candidate = quantize(tiny.conv(attended, 16, 16));
   // ONNX Runtime does not fuse the Relu and the Clip, whose results share a zero point with signed values.
-  EXPECT_EQ(candidate.integer_convolutions, candidate.convolutions - 2);
+  EXPECT_EQ(candidate.integer_layers, candidate.layers - 2);
   EXPECT_LT(error_of(candidate), 0.06);
   const Links links(candidate.graph);
   for (const Node& node : candidate.graph.nodes) {
-    if (converts_codes(node) || node.is_any({"Relu", "Clip"})) continue;
+    if (is_qdq(node) || node.is_any({"Relu", "Clip"})) continue;
     EXPECT_TRUE(links.producer(node.inputs[0])->is("DequantizeLinear")) << node.name;
     EXPECT_TRUE(links.sole_reader(node.output())->is_any({"QuantizeLinear", "Relu", "Clip"})) << node.name;
   }
 }
 
 TEST_F(Targets, FullIntegerNamesAnOperatorWithNoIntegerForm) {
-  target = accelerator_target();
-  target.full_integer = true;
+  target = *target_for(Target::ort, {}).accelerator_recipe;
+  target.rules.full_integer = true;
   const std::string output = tiny.conv(tiny.build.add("Erf", {layer()}), 16, 16);
   EXPECT_THAT(refusal_of([&] { quantize(output); }), testing::HasSubstr("is a Erf, which has no integer form"));
 }
 
 TEST_F(Targets, EqualisationMakesUpForOneWeightScale) {
-  target = accelerator_target();
-  target.per_tensor = true;
+  target = *target_for(Target::ort, {}).accelerator_recipe;
+  target.rules.per_tensor = true;
   const std::string output = uneven([&](const std::string& input) { return tiny.build.add("Relu", {input}); });
   const Candidate candidate = quantize(output);
   for (const Node& node : candidate.graph.nodes) {
-    if (!converts_codes(node)) continue;
-    EXPECT_TRUE(coding_of(candidate.graph, node).has_value()) << node.inputs[0];
+    if (!is_qdq(node)) continue;
+    EXPECT_TRUE(qparams_of(candidate.graph, node).has_value()) << node.inputs[0];
   }
   EXPECT_LT(error_of(candidate), 0.04);
   options.without = {"equalisation"};
@@ -108,8 +108,8 @@ TEST_F(Targets, EqualisationMakesUpForOneWeightScale) {
 }
 
 TEST_F(Targets, GatesAreExactWithOneWeightScale) {
-  target = accelerator_target();
-  target.per_tensor = true;
+  target = *target_for(Target::ort, {}).accelerator_recipe;
+  target.rules.per_tensor = true;
   expect_gates_to_cure(uneven([&](const std::string& input) { return tiny.swish(input); }));
 }
 

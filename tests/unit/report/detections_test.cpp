@@ -3,8 +3,8 @@
 #include "core/pipeline.hpp"
 #include "data/folder_fixture.hpp"
 #include "detquant/report.hpp"
-#include "report/detection_writer.hpp"
-#include "report/draw.hpp"
+#include "report/writers/detection_writer.hpp"
+#include "report/writers/draw.hpp"
 
 namespace detquant::fixtures {
 namespace {

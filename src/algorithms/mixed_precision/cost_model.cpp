@@ -1,0 +1,40 @@
+#include "algorithms/mixed_precision/cost_model.hpp"
+
+namespace detquant {
+
+CostModel::CostModel(const FusedGraph& source, const Costs& costs) {
+  double all_work = 0;
+  for (const Node& node : source.graph.nodes) all_work += multiply_adds(node, source.shapes);
+  for (const FusedOp& op : source.ops) {
+    const auto elements = static_cast<double>(element_count(source.tensors[op.outputs[0]].shape));
+    const auto work = static_cast<double>(multiply_adds(*op.node, source.shapes));
+    const auto time = [&](const Costs::Kernels& kernels) {
+      if (op.linear) return work * (op.linear->geometry.depthwise() ? kernels.depthwise : kernels.dense);
+      return elements * (op.gate ? kernels.swish : kernels.other);
+    };
+    ops_.push_back({time(costs.integer), time(costs.floating), elements * costs.gate, work / all_work});
+  }
+  for (const Activation& tensor : source.tensors)
+    conversions_.push_back(element_count(tensor.shape) * costs.conversion);
+}
+
+double CostModel::nanoseconds(const Placement& placement) const {
+  double total = 0;
+  for (OpId id = 0; id < ops_.size(); ++id) {
+    const auto [is_integer, is_gated] = placement.ops[id];
+    total += (is_integer ? ops_[id].as_integers : ops_[id].as_floats) + (is_gated ? ops_[id].gate : 0);
+  }
+  for (TensorId id = 0; id < conversions_.size(); ++id) {
+    const Placement::Tensor& tensor = placement.tensors[id];
+    total += tensor.is_dequantized || tensor.form == Placement::Form::from_floats ? conversions_[id] : 0;
+  }
+  return total;
+}
+
+double CostModel::integer_share(const Placement& placement) const {
+  double share = 0;
+  for (OpId id = 0; id < ops_.size(); ++id) share += placement.ops[id].is_integer ? ops_[id].share : 0;
+  return share;
+}
+
+}  // namespace detquant

@@ -1,0 +1,86 @@
+#include "autograd/output_gradients.hpp"
+
+#include <cmath>
+
+#include "data/box.hpp"
+
+namespace detquant {
+namespace {
+
+constexpr std::size_t most_candidates = 400;
+constexpr float lowest_score = 0.02F;
+constexpr float confident_score = 0.25F;
+constexpr float surest_score = 0.95F;
+/// Moving each side by 2% of the box costs about as much mAP as moving the logit by 0.28.
+constexpr float side_gain = 7;
+constexpr double smallest_side = 8;
+constexpr double duplicate_iou = 0.6;
+/// Brings a relative error onto the scale of a logit's.
+constexpr double tensor_gain = 5;
+
+float sign(Random& random) { return (random.bits() & 1U) != 0 ? 1.F : -1.F; }
+
+/// The flat places of the best scores. The very best stay even if they are low, so that every image has a say.
+std::vector<std::size_t> best_places(std::span<const float> scores) {
+  float best = 0;
+  for (const float score : scores) best = score > best ? score : best;
+  const float floor = std::min(lowest_score, best / 2);
+  std::vector<std::size_t> places;
+  for (std::size_t place = 0; place < scores.size(); ++place) {
+    if (scores[place] > floor) places.push_back(place);
+  }
+  const auto end = places.begin() + std::min(places.size(), most_candidates);
+  std::partial_sort(places.begin(), end, places.end(), [&](std::size_t one, std::size_t other) {
+    return std::tie(scores[other], one) < std::tie(scores[one], other);
+  });
+  places.erase(end, places.end());
+  return places;
+}
+
+}  // namespace
+
+DetectionGradients random_detection_gradients(const Tensor& boxes, const Tensor& scores, Random& random) {
+  DetectionGradients gradients{Tensor(DType::float32, boxes.shape()), Tensor(DType::float32, scores.shape())};
+  const auto classes = static_cast<std::size_t>(scores.shape()[2]);
+  const std::size_t image_size = scores.shape()[1] * classes;
+  const auto box_at = [&](std::size_t place) {
+    const float* sides = &boxes.values<float>()[place / classes * 4];
+    return Box{sides[0], sides[1], sides[2], sides[3]};
+  };
+  for (std::size_t first = 0; first < scores.values<float>().size(); first += image_size) {
+    std::vector<std::size_t> places = best_places(scores.values<float>().subspan(first, image_size));
+    for (std::size_t& place : places) place += first;
+    for (const std::size_t place : places) {
+      const Box box = box_at(place);
+      const float score = std::min(scores.values<float>()[place], surest_score);
+      // Candidates for one object share its weight, by their scores.
+      double rivals = 0;
+      for (const std::size_t other : places) {
+        if (other == place || (other % classes == place % classes && iou(box, box_at(other)) > duplicate_iou))
+          rivals += scores.values<float>()[other];
+      }
+      const double weight = score * score / rivals;
+      const auto amplitude = static_cast<float>(std::sqrt(weight));
+      gradients.weight += weight;
+      gradients.scores.writable<float>()[place] = sign(random) * amplitude / (score * (1 - score));
+      for (std::size_t side = 0; side < 4; ++side) {
+        const double size = std::max(smallest_side, side % 2 == 0 ? box.right - box.left : box.bottom - box.top);
+        gradients.boxes.writable<float>()[place / classes * 4 + side] +=
+            sign(random) * amplitude * side_gain / static_cast<float>(size);
+      }
+      if (score >= confident_score) gradients.classes.insert(static_cast<int>(place % classes));
+    }
+  }
+  return gradients;
+}
+
+Tensor random_tensor_gradient(const Tensor& values, Random& random) {
+  double energy = 0;
+  for (const float value : values.values<float>()) energy += static_cast<double>(value) * value;
+  const auto amplitude = static_cast<float>(energy > 0 ? tensor_gain / std::sqrt(energy) : 0);
+  Tensor gradient(DType::float32, values.shape());
+  for (float& value : gradient.writable<float>()) value = sign(random) * amplitude;
+  return gradient;
+}
+
+}  // namespace detquant

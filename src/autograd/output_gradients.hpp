@@ -1,0 +1,27 @@
+#pragma once
+
+#include <set>
+
+#include "core/random.hpp"
+#include "core/tensor.hpp"
+
+namespace detquant {
+
+// Output gradients with random signs. Carried back to a tensor and squared, they estimate how much a small error in
+// each of that tensor's elements disturbs the result.
+
+struct DetectionGradients {
+  Tensor boxes;
+  Tensor scores;
+  double weight = 0;      ///< Dividing squared gradients by the total of these gives the error per detection.
+  std::set<int> classes;  ///< Those with a confident detection.
+};
+
+/// The error that they weigh is the squared error of a detection's logit, plus that of its sides as a share of the
+/// box's size.
+DetectionGradients random_detection_gradients(const Tensor& boxes, const Tensor& scores, Random& random);
+
+/// For a model with no known head they weigh the squared error as a share of the tensor's power. Its weight is 1.
+Tensor random_tensor_gradient(const Tensor& values, Random& random);
+
+}  // namespace detquant

@@ -1,0 +1,78 @@
+#include "calibrate/samples.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "data/augment/augment.hpp"
+#include "data/augment/drawn_scene.hpp"
+#include "data/augment/scenes.hpp"
+
+namespace detquant {
+namespace {
+
+/// With no more images, augmented pictures are added to them. With more, they take the place of every other one.
+constexpr std::size_t most_doubled = 36;
+/// Fewer scenes leave many channels quiet, however they are varied, so drawn ones stand in for the rest of the world.
+constexpr std::size_t few_scenes = 12;
+constexpr double narrow_drawn_share = 0.4;
+/// The frames of one scene say little more than a few of them do.
+constexpr std::size_t narrow_original_one_in = 6;
+
+/// It starts from the image `first` and has its proportions, at the size of the input. `drawn_share` of its tiles show
+/// drawn scenes.
+Image augmented_from(const ImageSet& images, std::size_t first, Size input, std::uint64_t seed, double drawn_share) {
+  Random random(seed);
+  std::optional<Image> like = load_image(images[first]);
+  const double gain = static_cast<double>(std::max(input.width, input.height)) / std::max(like->width, like->height);
+  const Size size{std::max(1, static_cast<int>(like->width * gain)),
+                  std::max(1, static_cast<int>(like->height * gain))};
+  const auto draw = [&] {
+    if (random.unit() < drawn_share) return drawn_scene(input, random.bits());
+    return like ? *std::exchange(like, {}) : load_image(images[random.below(images.size())]);
+  };
+  return augmented(size, draw, random);
+}
+
+bool shows_few_scenes(const ImageSet& images) {
+  std::vector<Thumbnail> scenes;
+  for (std::size_t index = 0; index < images.size() && scenes.size() < few_scenes; ++index) {
+    const Thumbnail next(load_image(images[index]));
+    if (std::ranges::none_of(scenes, [&](const Thumbnail& seen) { return seen.shows_same_scene(next); }))
+      scenes.push_back(next);
+  }
+  return scenes.size() < few_scenes;
+}
+
+}  // namespace
+
+Samples calibration_samples(const ImageSet& images, const ImageInput& input, const Preprocess& preprocess,
+                            bool may_augment) {
+  const std::size_t batches = input.batches(images);
+  const bool augments = may_augment && !input.data;
+  const bool doubles = augments && images.size() <= most_doubled;
+  const bool is_narrow = augments && shows_few_scenes(images);
+  // They take turns, since the gradients and GPTQ use only the first samples.
+  const std::size_t original_one_in = is_narrow ? narrow_original_one_in : 2;
+  return {doubles ? 2 * batches : batches, [=](std::size_t sample) {
+            const std::size_t batch = doubles ? sample / 2 : sample;
+            if (!augments || sample % original_one_in == 0)
+              return input.feed(input.load_batch(images, batch), preprocess);
+            std::vector<NumberedImage> pictures;
+            for (std::size_t image = batch * input.batch; pictures.size() < input.batch; ++image)
+              pictures.push_back(
+                  {augmented_from(images, image % images.size(), input.size, sample * input.batch + pictures.size(),
+                                  is_narrow ? narrow_drawn_share : 0)});
+            return input.feed(pictures, preprocess);
+          }};
+}
+
+std::vector<Image> varied_copies(const ImageSet& images, const ImageInput& input, const Workers& workers) {
+  std::vector<Image> copies(input.data ? 0 : (images.size() + 1) / 2);
+  workers.for_each(copies.size(), [&](std::size_t index) {
+    // Seeds that no picture for the calibration has.
+    copies[index] = augmented_from(images, 2 * index, input.size, ~std::uint64_t{index}, 0);
+  });
+  return copies;
+}
+
+}  // namespace detquant

@@ -1,0 +1,147 @@
+#include "calibrate/statistics.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "autograd/probe.hpp"
+#include "core/fail.hpp"
+
+namespace detquant {
+namespace {
+
+/// For the samples that are in flight at once, so that a large model does not need that much for each thread.
+constexpr std::size_t probe_bytes = std::size_t{1} << 30U;
+/// However many places one image has, they show only a few objects.
+constexpr std::size_t fewest_fitted_samples = 48;
+/// Gradients take longer than all the rest, and settle with few samples. Ranges need fewer than GPTQ's choice of
+/// places.
+constexpr std::size_t gradient_samples_for_gptq = 24;
+constexpr std::size_t gradient_samples_for_ranges = 8;
+
+/// Enough for the smallest feature map to give its places. The time of GPTQ grows with them.
+std::size_t samples_to_fit(const FusedGraph& source, std::size_t available) {
+  std::size_t count = fewest_fitted_samples;
+  for (const OpId layer : source.layers()) {
+    const FusedOp& op = source.ops[layer];
+    const Shape shape = source.tensors[op.outputs[0]].map_shape();
+    count = std::max(count, places_wanted(op.linear->geometry) / (shape[0] * shape[2] * shape[3]));
+  }
+  return std::min(count, available);
+}
+
+/// Its values follow from those of other tensors: it is a choice of their channels, or an activation function of one.
+bool is_derived(const FusedGraph& source, TensorId tensor) {
+  if (!source.tensors[tensor].producer) return false;
+  const FusedOp& op = source.ops[*source.tensors[tensor].producer];
+  return op.kind == FusedOp::Kind::move_channels ||
+         (source.function_after(op.inputs[0]) == &op && !is_derived(source, op.inputs[0]));
+}
+
+/// The tensor whose gradient weighs this one's errors.
+const std::string& weighing_tensor(const FusedGraph& source, TensorId tensor) {
+  const FusedOp* function = source.function_after(tensor);
+  return source.tensors[function ? function->outputs[0] : tensor].name;
+}
+
+class Observer {
+ public:
+  Observer(const FusedGraph& source, ObserverOptions options, std::size_t samples, ActivationCache& cache)
+      : source_(source), options_(options), cache_(cache) {
+    result.fitted_samples = samples_to_fit(source, samples);
+    result.histograms.resize(source.tensors.size());
+    result.outputs.resize(source.ops.size());
+    for (TensorId id = 0; id < source.tensors.size(); ++id) {
+      if (is_derived(source, id)) continue;
+      const Activation& tensor = source.tensors[id];
+      observed_.push_back(id);
+      result.histograms[id].resize(tensor.channels());
+      values.push_back(tensor.name);
+      if (std::ranges::count(source.graph.inputs, tensor.name, &Value::name) == 0)
+        gradients.push_back(weighing_tensor(source, id));
+    }
+    for (const OpId layer : options.for_gptq ? source.layers() : std::vector<OpId>{}) {
+      values.push_back(source.layer_name(layer));
+      result.outputs[layer].resize(result.fitted_samples);
+    }
+  }
+
+  /// `first` is the number of the first of these samples. Each tensor takes them in order, on one thread.
+  void add(const std::vector<Probed>& probed, std::size_t first, const Workers& workers) {
+    for (const Probed& sample : probed) {
+      result.total_weight += sample.weight;
+      result.classes.insert(sample.classes.begin(), sample.classes.end());
+    }
+    workers.for_each(observed_.size(), [&](std::size_t task) {
+      for (std::size_t index = 0; index < probed.size(); ++index) add(observed_[task], probed[index], first + index);
+    });
+  }
+
+  Names values;
+  Names gradients;
+  Statistics result;
+
+ private:
+  void add(TensorId id, const Probed& probed, std::size_t sample) {
+    const Activation& tensor = source_.tensors[id];
+    const auto as_map = [&](const Tensor& one) { return as_feature_map(one, tensor.has_channels_last); };
+    const auto found = probed.gradients.find(weighing_tensor(source_, id));
+    const Tensor gradient = found == probed.gradients.end() ? Tensor(DType::float32, {0}) : as_map(found->second);
+    add_to_histograms(id, as_map(probed.values.at(tensor.name)), gradient.values<float>());
+
+    if (!tensor.producer || sample >= result.outputs[*tensor.producer].size()) return;
+    const FusedOp& layer = source_.ops[*tensor.producer];
+    const std::size_t count =
+        (places_wanted(layer.linear->geometry) + result.fitted_samples - 1) / result.fitted_samples;
+    Random random(sample * source_.tensors.size() + id);
+    result.outputs[*tensor.producer][sample] = sample_outputs(
+        as_map(probed.values.at(layer.node->output())),
+        options_.favours_detections ? gradient.values<float>() : std::span<const float>(), count, random, cache_);
+  }
+
+  void add_to_histograms(TensorId id, const Tensor& map, std::span<const float> gradient) {
+    const Activation& tensor = source_.tensors[id];
+    const std::span<const float> numbers = map.values<float>();
+    const std::size_t area = map.shape()[2] * map.shape()[3];
+    for (std::size_t plane = 0; plane * area < numbers.size(); ++plane) {
+      Histogram& histogram = result.histograms[id][plane % tensor.channels()];
+      if (!histogram.add(numbers.subspan(plane * area, area),
+                         gradient.empty() ? gradient : gradient.subspan(plane * area, area)))
+        fail("{}: the float model itself gives infinity or NaN in the tensor '{}' on these images", source_.graph.label,
+             tensor.name);
+    }
+  }
+
+  const FusedGraph& source_;
+  ObserverOptions options_;
+  ActivationCache& cache_;
+  std::vector<TensorId> observed_;
+};
+
+}  // namespace
+
+Statistics observe(const FusedGraph& source, const std::optional<Head>& head, const Samples& samples,
+                   ObserverOptions options, ActivationCache& cache, const Workers& workers) {
+  Observer observer(source, options, samples.count, cache);
+  // One probe at a time, since each holds the weights and the memory of its runs.
+  const auto measure = [&](std::size_t begin, std::size_t end, const Names& gradients) {
+    const Probe probe(source.graph, samples.load(0), head, observer.values, gradients);
+    observer.result.gradient_stops.insert(probe.stops().begin(), probe.stops().end());
+    const std::size_t at_once = std::clamp<std::size_t>(probe_bytes / probe.bytes(), 1, workers.threads());
+    for (std::size_t first = begin; first < end; first += at_once) {
+      std::vector<Probed> probed(std::min(at_once, end - first));
+      workers.for_each(probed.size(), [&](std::size_t index) {
+        probed[index] = probe.run(samples.load(first + index), first + index);
+      });
+      observer.add(probed, first, workers);
+      workers.report("Measuring", first + probed.size(), samples.count);
+    }
+  };
+  const std::size_t with_gradients =
+      std::min(options.for_gptq ? gradient_samples_for_gptq : gradient_samples_for_ranges, samples.count);
+  workers.report("Measuring", 0, samples.count);
+  measure(0, with_gradients, observer.gradients);
+  if (with_gradients < samples.count) measure(with_gradients, samples.count, {});
+  return std::move(observer.result);
+}
+
+}  // namespace detquant

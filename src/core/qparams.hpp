@@ -1,0 +1,50 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "core/tensor.hpp"
+
+namespace detquant {
+
+/// An integer type for quantized values. One with fewer bits than a byte is stored in a byte.
+struct QType {
+  int bits = 8;
+  bool is_signed = false;
+
+  constexpr int min() const { return is_signed ? -(1 << (bits - 1)) : 0; }
+  constexpr int max() const { return min() + (1 << bits) - 1; }
+  /// The zero point of symmetric quantization.
+  constexpr int middle() const { return min() + (1 << (bits - 1)); }
+  constexpr DType storage() const {
+    if (bits > 8) return is_signed ? DType::int16 : DType::uint16;
+    return is_signed ? DType::int8 : DType::uint8;
+  }
+
+  bool operator==(const QType&) const = default;
+};
+
+constexpr QType quint8{8, false};
+constexpr QType qint8{8, true};
+
+/// A quantized value q stands for (q - zero_point) * scale.
+struct QParams {
+  float scale = 1;
+  int zero_point = 0;
+
+  bool operator==(const QParams&) const = default;
+};
+
+/// The lowest and the highest of the values, and 0. No scale covers an infinity, as of a mask or an Exp that overflows,
+/// or leaves a margin above a value next to it. Those are left to saturate, and validation judges the result.
+inline std::ranges::minmax_result<float> span_to_cover(std::span<const float> values) {
+  constexpr float largest = 0x1p100F;
+  std::ranges::minmax_result<float> span{0, 0};
+  for (const float value : values) {
+    if (std::abs(value) < largest) span = {std::min(span.min, value), std::max(span.max, value)};
+  }
+  return span;
+}
+
+}  // namespace detquant

@@ -1,0 +1,106 @@
+#include "data/video/ffmpeg.hpp"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdlib>
+#include <mutex>
+#include <system_error>
+#include <utility>
+
+#include "core/fail.hpp"
+
+extern char** environ;
+
+namespace detquant {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* log_name = "errors";
+
+/// Returns 0 or an errno.
+int spawn(pid_t& process, const char* program, const Ffmpeg::Arguments& arguments, int channel, const fs::path& log) {
+  std::vector<const char*> words{program, "-nostdin", "-loglevel", "error"};
+  for (const std::string& argument : arguments) words.push_back(argument.c_str());
+  words.push_back(nullptr);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, channel, STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, channel, STDOUT_FILENO);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(), O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
+  const int error = posix_spawnp(&process, program, &actions, nullptr, const_cast<char**>(words.data()), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  return error;
+}
+
+bool ends_well(pid_t process) {
+  int status = 0;
+  while (waitpid(process, &status, 0) < 0 && errno == EINTR) {
+  }
+  return status == 0;
+}
+
+}  // namespace
+
+Ffmpeg::Ffmpeg(const Arguments& arguments, const fs::path& video) {
+  // One at a time, or another ffmpeg could inherit this one's end and keep it open.
+  static std::mutex starting;
+  const std::scoped_lock lock(starting);
+  // Unlike a plain pipe, a socket pair can be written to without a SIGPIPE, which would end the caller's program.
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) {
+    fail("{}: cannot run ffmpeg: {}", video.string(), std::generic_category().message(errno));
+  }
+  for (const int end : ends) fcntl(end, F_SETFD, FD_CLOEXEC);
+  channel_.reset(fdopen(ends[0], "r"));
+  const fs::path log = scratch_.path() / log_name;
+  const char* chosen = std::getenv("DETQUANT_FFMPEG");
+  const bool is_chosen = chosen != nullptr && *chosen != '\0';
+  const int error = spawn(process_, is_chosen ? chosen : "ffmpeg", arguments, ends[1], log);
+  close(ends[1]);
+  if (error == 0) return;
+  if (is_chosen) {
+    fail("{}: cannot run {}, which $DETQUANT_FFMPEG names: {}", video.string(), chosen,
+         std::generic_category().message(error));
+  }
+  fail("{}: video needs ffmpeg: put it on PATH, or run: pip install imageio-ffmpeg", video.string());
+}
+
+Ffmpeg::~Ffmpeg() {
+  if (process_ == 0) return;
+  kill(process_, SIGKILL);
+  ends_well(process_);
+}
+
+bool Ffmpeg::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t sent = send(fileno(channel_.get()), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (sent < 0 && errno != EINTR) return false;
+    if (sent > 0) bytes.remove_prefix(sent);
+  }
+  return true;
+}
+
+bool Ffmpeg::finish() {
+  shutdown(fileno(channel_.get()), SHUT_RDWR);
+  return ends_well(std::exchange(process_, 0));
+}
+
+std::string Ffmpeg::complaint() const {
+  const std::string log = read_file(scratch_.path() / log_name);
+  std::string line = log.substr(0, log.find('\n'));
+  // Without the likes of "[h264 @ 0x55d0c0] ".
+  while (line.starts_with('[') && line.find("] ") != std::string::npos) line.erase(0, line.find("] ") + 2);
+  return line;
+}
+
+std::string Ffmpeg::file_argument(const fs::path& path) { return fmt::format("file:{}", fs::absolute(path).string()); }
+
+}  // namespace detquant

@@ -1,0 +1,69 @@
+#include "detector/postprocess/postprocessor.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "data/images/prepare.hpp"
+#include "runtime/trace.hpp"
+
+namespace detquant {
+
+DecodeGraph::DecodeGraph(const Detector& detector, const Decode& decode, std::optional<std::int64_t> limit)
+    : graph{.label = detector.source.label} {
+  // All are offered, so that the decode's own names differ from the model's.
+  for (const auto& [name, type] : detector.shapes) graph.inputs.push_back({name, type.dtype});
+  Builder builder(graph);
+  Decoder decoder(builder, limit);
+  const Decoded decoded = decode(decoder);
+  graph.outputs = {{decoded.boxes}, {decoded.scores}};
+  if (!decoder.order().empty()) graph.outputs.push_back({decoder.order()});
+  builder.finish();
+  drop_unread_inputs(graph);
+  grids = std::move(decoder.grids);
+}
+
+Names DecodeGraph::reads() const {
+  Names names;
+  for (const Value& input : graph.inputs) names.push_back(input.name);
+  return names;
+}
+
+Tensor batch_item(const Tensor& batch, std::size_t index) {
+  Shape shape = batch.shape();
+  if (shape[0] == 1) return batch;
+  shape[0] = 1;
+  Tensor item(batch.dtype(), shape);
+  const std::size_t size = item.bytes().size();
+  std::ranges::copy(batch.bytes().subspan(index * size, size), item.writable_bytes().begin());
+  return item;
+}
+
+Candidates Candidates::of_image(std::size_t index) const {
+  return {batch_item(boxes, index), batch_item(scores, index)};
+}
+
+Postprocessor::Postprocessor(DecodeGraph decode, Suppression suppression, const SessionOptions& options)
+    : decode_(std::move(decode)), suppression_(suppression), session_(decode_.graph, options) {}
+
+Candidates Postprocessor::decode(Tensors tensors) const {
+  const Graph& graph = decode_.graph;
+  // An FP16 model gives FP16 where the normalised graph has floats, and some dumps do not say their types.
+  for (const Value& input : graph.inputs) {
+    Tensor& tensor = tensors.at(input.name);
+    if (tensor.dtype() == input.dtype) continue;
+    tensor = input.dtype == DType::float32 ? Tensor(tensor.shape(), tensor.floats())
+                                           : cast_to(input.dtype, tensor, graph.label);
+  }
+  const Tensors results = session_.run(tensors);
+  Candidates found{results.at(graph.outputs[0].name), results.at(graph.outputs[1].name)};
+  for (const Value& output : std::span(graph.outputs).subspan(2)) found.others.push_back(results.at(output.name));
+  return found;
+}
+
+Detections Postprocessor::select(const Candidates& found, Size image, const Preprocess& preprocess,
+                                 const DetectionOptions& options) const {
+  return select_detections(found.boxes, found.scores, options, suppression_,
+                           [&](const Box& box) { return restore_box(box, image, preprocess); });
+}
+
+}  // namespace detquant

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "diagnose/layers/suspect.hpp"
+
+namespace detquant {
+
+/// Deviations with one cause, of which the first speaks for all.
+struct Culprit {
+  std::vector<std::size_t> deviations;
+  Explanation explanation;
+  double effect = 0;
+};
+
+/// The tensor that opens this one's layer: a learned node's result, if only an activation lies between them.
+std::string layer_of(const Study& study, const std::string& source_tensor);
+
+/// The source's nodes that must stay in float for the culprit's rounding to go.
+std::vector<const Node*> nodes_to_float(const Study& study, const Culprit& culprit);
+
+/// `before` and `after` are the converted model's change without and with the source's tensors put back.
+Finding finding_of(const Study& study, const Culprit& culprit, std::optional<double> before,
+                   std::optional<double> after);
+
+}  // namespace detquant

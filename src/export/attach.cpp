@@ -1,0 +1,132 @@
+#include "export/attach.hpp"
+
+#include <fmt/ranges.h>
+
+#include "detector/description/recorded_decode.hpp"
+#include "detector/postprocess/predictor.hpp"
+#include "detector/preprocess/conventions.hpp"
+#include "export/integer/integer_builder.hpp"
+#include "export/nms_nodes.hpp"
+#include "formats/onnx/onnx.hpp"
+
+namespace detquant {
+namespace {
+
+/// The padding is stored in the model.
+constexpr int most_rows = 100000;
+
+void warn_of_lost_outputs(const Detector& detector, const Names& reads, Warnings& warnings) {
+  const Head& head = *detector.head;
+  Names lost;
+  for (const std::string& name : detector.source.output_names()) {
+    const bool is_map = detector.shapes.at(name).shape.size() == 4;
+    if (std::ranges::count(reads, name) == 0 && (is_map || head.summary.selection == "none")) lost.push_back(name);
+  }
+  if (head.extra) lost.push_back("the last columns of " + head.extra->tensor);
+  if (detector.withheld) lost.push_back("what " + detector.withheld->cause + " computes");
+  if (!lost.empty()) warnings.push_back(fmt::format("only boxes and scores are kept, not {}", fmt::join(lost, ", ")));
+}
+
+}  // namespace
+
+Dimension fix_inputs(Graph& graph, const ImageInput& input) {
+  drop_unread_inputs(graph);
+  const bool has_extras = graph.inputs.size() > 1 || !input.takes_pixels();
+  std::erase_if(graph.inputs, [&](const Value& value) { return input.is_constant(value.name); });
+  for (const auto& [name, tensor] : input.extras) {
+    if (input.is_constant(name)) graph.constants.emplace(name, tensor);
+  }
+  Dimension batch = graph.inputs.at(0).shape->front();
+  const Tensors blank = input.blank();
+  for (Value& value : graph.inputs) value = declare(value.name, value.dtype, blank.at(value.name).shape());
+  if (has_extras) return {static_cast<std::int64_t>(input.batch)};
+  if (batch.size < 0 && batch.symbol.empty()) batch.symbol = "batch";
+  return graph.inputs[0].shape->front() = batch;
+}
+
+void check_attachable(const Detector& detector, Nms format, const DetectionOptions& options, const ExportRules& rules) {
+  detector.known_head("attach a decode to it");
+  if (options.max_det > most_rows) fail("--max-det must be at most {} for NMS inside a model", most_rows);
+  if (rules.check_nms) rules.check_nms(detector, format);
+}
+
+Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, const DetectionOptions& options,
+                     Warnings& warnings, const ExportRules& rules) {
+  check_attachable(detector, format, options, rules);
+  const Head& head = *detector.head;
+  const Names reads = DecodeGraph(detector, head.candidates.decode).reads();
+  warn_of_lost_outputs(detector, reads, warnings);
+  Graph graph = with_tensors(source.opset < lowest_opset ? raise_opset(source, lowest_opset) : source, reads);
+  Builder builder(graph);
+  const bool is_standard = format == Nms::flat || (format == Nms::batch && !rules.add_batch_nms);
+  Decoder decoder(builder, is_standard ? std::optional(candidates_for_nms(options)) : std::nullopt);
+  const Decoded decoded = head.candidates.decode(decoder);
+
+  std::vector<NewOutput> outputs{
+      {"boxes", decoded.boxes, DType::float32, {decoder.candidates, 4}},
+      {"scores", decoded.scores, DType::float32, {decoder.candidates, head.summary.classes}}};
+  DetectionOptions limits = options;
+  if (head.candidates.suppression == Suppression::none) limits.iou = 1;  // No overlap is more.
+  if (is_standard) {
+    outputs = add_nms(builder, decoded, format, limits);
+  } else if (format == Nms::batch) {
+    outputs = rules.add_batch_nms(graph, decoder, decoded, detector, limits);
+  }
+  graph.outputs.clear();
+  for (const NewOutput& output : outputs) graph.outputs.push_back({output.tensor});
+  builder.finish();
+
+  const Dimension batch = fix_inputs(graph, detector.input);
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    const NewOutput& output = outputs[index];
+    take_name(graph, output.tensor, output.name);
+    std::vector<Dimension>& shape = *(graph.outputs[index] = declare(output.name, output.dtype, output.shape)).shape;
+    shape.insert(shape.begin(), format == Nms::flat ? Dimension{-1, "detections"} : batch);
+  }
+  tidy(graph);
+  forget_decode(graph);
+  Graph runnable = graph;
+  withhold_unrunnable(runnable);
+  Session(runnable).run(detector.input.blank());
+  return graph;
+}
+
+Preprocess attach_scaling(Graph& graph, const ImageInput& input, const Preprocess& preprocess,
+                          const ExportRules& rules) {
+  if (!input.others.empty()) fail("{}: --preprocess is for a model with one image input", graph.label);
+  const PixelFormat& format = input.format;
+  Preprocess bytes = conventions::arranged(conventions::bytes, preprocess.bgr, preprocess.fit);
+  bytes.size = preprocess.size;
+  if (format.dtype == DType::uint8 && format.qparams.value_or(QParams{}) == QParams{} && preprocess == bytes)
+    return bytes;
+
+  Builder builder(graph);
+  const Value port = graph.inputs.at(0);
+  const std::string scaled = builder.fresh(port.name + "_scaled");
+  rename(graph, port.name, scaled);
+  graph.inputs = {{port.name, DType::uint8, port.shape}};
+  const auto by_channel = [&](const std::array<float, 3>& values) {
+    const Shape shape = format.channels_last ? Shape{format.channels} : Shape{format.channels, 1, 1};
+    return builder.constant(Tensor(shape, std::vector(values.begin(), values.begin() + format.channels)));
+  };
+  // One scale is stated in the way that tools expect of a quantized input, so that they can feed it as before.
+  const bool casts = rules.casts_pixels;
+  const bool one_scale =
+      !casts && preprocess.mean == bytes.mean && std::ranges::count(preprocess.std, preprocess.std[0]) == 3;
+  std::string values =
+      casts ? builder.cast(port.name, DType::float32)
+            : IntegerBuilder(builder, DType::uint8).dequantize(port.name, {one_scale ? 1 / preprocess.std[0] : 1});
+  if (!one_scale)
+    values =
+        builder.add("Div", {builder.add("Sub", {values, by_channel(preprocess.mean)}), by_channel(preprocess.std)});
+  if (size_of(format.dtype) == 1) {
+    IntegerBuilder(builder, format.dtype)
+        .quantize(values, as_unsigned(format.qparams.value_or(QParams{}), format.dtype), scaled);
+  } else {
+    builder.add("Cast", {values}, {{"to", static_cast<std::int64_t>(format.dtype)}}, scaled);
+  }
+  builder.finish();
+  return one_scale ? preprocess : bytes;
+}
+
+}  // namespace detquant

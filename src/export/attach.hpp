@@ -1,0 +1,34 @@
+#pragma once
+
+#include "detector/detector.hpp"
+#include "detquant/options.hpp"
+#include "export/nms_nodes.hpp"
+
+namespace detquant {
+
+/// A decode's grid holds for one size, and the other inputs' values for one batch. Returns the batch's dimension.
+Dimension fix_inputs(Graph& graph, const ImageInput& input);
+
+/// How a target wants NMS and pixels, where the standard operators will not do.
+struct ExportRules {
+  /// Fails on a format that it cannot have.
+  void (*check_nms)(const Detector&, Nms) = nullptr;
+  /// Adds the batch format to a decode of every candidate. `graph` is the one that the decoder builds in.
+  std::vector<NewOutput> (*add_batch_nms)(Graph& graph, Decoder&, const Decoded&, const Detector&,
+                                          const DetectionOptions&) = nullptr;
+  bool casts_pixels = false;  ///< It takes uint8 only into a Cast.
+};
+
+/// Fails now, before any long work, if `attach_outputs` would refuse.
+void check_attachable(const Detector& detector, Nms format, const DetectionOptions& options, const ExportRules& rules);
+
+/// The detector's source, or a graph made from it, with the outputs of this format in place of its own.
+/// What ONNX Runtime can run of the result has been run once.
+Graph attach_outputs(const Detector& detector, const Graph& graph, Nms format, const DetectionOptions& options,
+                     Warnings& warnings, const ExportRules& rules);
+
+/// Makes the image input take uint8 pixels. Returns the preprocessing that is then left to the user.
+Preprocess attach_scaling(Graph& graph, const ImageInput& input, const Preprocess& preprocess,
+                          const ExportRules& rules);
+
+}  // namespace detquant

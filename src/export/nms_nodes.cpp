@@ -1,0 +1,71 @@
+#include "export/nms_nodes.hpp"
+
+namespace detquant {
+namespace {
+
+/// The image, four corners, the score and the class.
+constexpr std::int64_t flat_columns = 7;
+
+/// [survivors, 7] in the flat format's columns, but in the runtime's order, which is class by class.
+std::string surviving_rows(Builder& builder, const Decoded& decoded, const DetectionOptions& options) {
+  const std::string by_class = builder.transpose(decoded.scores, {0, 2, 1});
+  const auto setting = [&](float value) { return builder.constant(Tensor::list<float>({value})); };
+  const std::string chosen = builder.add(
+      "NonMaxSuppression",
+      {decoded.boxes, by_class, builder.integers({options.max_det}), setting(options.iou), setting(options.conf)});
+  const std::string boxes = builder.add("GatherND", {decoded.boxes, builder.gather(chosen, 1, {0, 2})});
+  const std::string scores =
+      builder.add("Unsqueeze", {builder.add("GatherND", {by_class, chosen}), builder.integers({1})});
+  const std::string numbers = builder.cast(chosen, DType::float32);
+  return builder.concat({builder.slice(numbers, 1, 0, 1), boxes, scores, builder.slice(numbers, 1, 1, 2)}, 1);
+}
+
+/// [B, most, 7]: each image's best rows, and then padding.
+std::string best_of_each_image(Builder& builder, const std::string& survivors, const std::string& any_batch,
+                               std::int64_t most) {
+  const std::string rows = builder.concat(
+      {builder.constant(Tensor({most, flat_columns}, std::vector(most * flat_columns, nms_padding))), survivors}, 0);
+  const auto whole = [&](std::int64_t value) { return builder.constant(Tensor::scalar(value)); };
+  const auto column = [&](std::int64_t index) { return builder.add("Gather", {rows, whole(index)}, {{"axis", 1}}); };
+  const std::string batch = builder.add("Gather", {builder.add("Shape", {any_batch}), whole(0)});
+  const std::string images =
+      builder.reshape(builder.cast(builder.add("Range", {whole(0), batch, whole(1)}), DType::float32), {-1, 1});
+  // Other images' rows rank below the padding.
+  const std::string is_padding = builder.add("Less", {column(0), builder.scalar(0)});
+  const std::string counts = builder.add("Or", {builder.add("Equal", {images, column(0)}), is_padding});
+  const std::string ranks = builder.add("Where", {counts, column(5), builder.scalar(2 * nms_padding)});
+  const std::string order = builder.fresh("best_detections");
+  builder.add({"TopK", {ranks, builder.integers({most})}, {builder.fresh("ranks"), order}});
+  return builder.add("Gather", {rows, order});
+}
+
+}  // namespace
+
+std::vector<NewOutput> batch_format(const std::string& count, const std::string& boxes, const std::string& scores,
+                                    const std::string& classes, std::int64_t most) {
+  return {{"graph2_num_predictions", count, DType::int64, {1}},
+          {"graph2_pred_boxes", boxes, DType::float32, {most, 4}},
+          {"graph2_pred_scores", scores, DType::float32, {most}},
+          {"graph2_pred_classes", classes, DType::int64, {most}}};
+}
+
+std::int64_t candidates_for_nms(const DetectionOptions& options) { return std::max(1000, options.max_det); }
+
+std::vector<NewOutput> add_nms(Builder& builder, const Decoded& decoded, Nms format, const DetectionOptions& options) {
+  const std::int64_t most = options.max_det;
+  const std::string survivors = surviving_rows(builder, decoded, options);
+  const std::string rows = best_of_each_image(builder, survivors, decoded.boxes, most);
+  const auto column = [&](std::int64_t index) {
+    return builder.add("Gather", {rows, builder.constant(Tensor::scalar(index))}, {{"axis", 2}});
+  };
+  const std::string is_real = builder.add("Greater", {column(0), builder.scalar(nms_padding)});
+  if (format == Nms::flat) {
+    const std::string flat = builder.add(
+        "Compress", {builder.reshape(rows, {-1, flat_columns}), builder.reshape(is_real, {-1})}, {{"axis", 0}});
+    return {{"graph2_flat_predictions", flat, DType::float32, {flat_columns}}};
+  }
+  const std::string count = builder.add("ReduceSum", {builder.cast(is_real, DType::int64), builder.integers({1})});
+  return batch_format(count, builder.slice(rows, 2, 1, 5), column(5), builder.cast(column(6), DType::int64), most);
+}
+
+}  // namespace detquant

@@ -1,0 +1,109 @@
+// What the ONNX library knows of operators: shapes, versions and validity.
+#include <onnx/checker.h>
+#include <onnx/defs/schema.h>
+#include <onnx/shape_inference/implementation.h>
+#include <onnx/version_converter/convert.h>
+
+#include "core/fail.hpp"
+#include "formats/onnx/onnx.hpp"
+#include "formats/onnx/proto.hpp"
+
+namespace detquant {
+namespace {
+
+/// The last parameter stands for any that follow it.
+bool allows_half(const std::vector<onnx::OpSchema::FormalParameter>& parameters, std::size_t index) {
+  return !parameters.empty() && std::ranges::any_of(parameters[std::min(index, parameters.size() - 1)].GetTypes(),
+                                                    [](const std::string* type) { return *type == "tensor(float16)"; });
+}
+
+}  // namespace
+
+std::vector<Value> inferred_values(const Graph& graph) {
+  onnx::ModelProto model = to_proto(graph);
+  // Exporters often declare wrong output shapes.
+  model.mutable_graph()->clear_output();
+  try {
+    onnx::shape_inference::InferShapes(model, onnx::OpSchemaRegistry::Instance(),
+                                       onnx::ShapeInferenceOptions(false, 0, true));
+  } catch (const std::exception& error) {
+    fail("{}: the graph is not valid: {}", graph.label, error.what());
+  }
+  std::vector<Value> values;
+  for (const auto* protos : {&model.graph().input(), &model.graph().value_info()}) {
+    for (const auto& proto : *protos) values.push_back(from_proto(proto));
+  }
+  return values;
+}
+
+Shapes infer_static_shapes(const Graph& graph) {
+  Shapes shapes;
+  for (const Value& value : inferred_values(graph)) {
+    if (!value.shape || !value.is_static()) continue;
+    TensorType& type = shapes[value.name] = {value.dtype};
+    for (const Dimension& dimension : *value.shape) type.shape.push_back(dimension.size);
+  }
+  for (const auto& [name, tensor] : graph.constants) shapes[name] = {tensor.dtype(), tensor.shape()};
+  return shapes;
+}
+
+std::map<std::string, DType> infer_types(const Graph& graph) {
+  std::map<std::string, DType> types;
+  for (const Value& value : inferred_values(graph)) types[value.name] = value.dtype;
+  return types;
+}
+
+bool allows_fp16_input(const std::string& op, std::int64_t opset, std::size_t index) {
+  const auto* schema = onnx::OpSchemaRegistry::Schema(op, static_cast<int>(opset));
+  return schema && allows_half(schema->inputs(), index);
+}
+
+bool allows_fp16_output(const std::string& op, std::int64_t opset, std::size_t index) {
+  const auto* schema = onnx::OpSchemaRegistry::Schema(op, static_cast<int>(opset));
+  return schema && allows_half(schema->outputs(), index);
+}
+
+Graph raise_opset(const Graph& graph, std::int64_t opset) {
+  onnx::ModelProto model = to_proto(graph);
+  for (auto& output : *model.mutable_graph()->mutable_output())
+    output.mutable_type()->mutable_tensor_type()->clear_shape();
+  try {
+    model = onnx::version_conversion::ConvertVersion(model, static_cast<int>(opset));
+  } catch (const std::exception& error) {
+    fail("{}: cannot bring it from opset {} to {}: {}", graph.label, graph.opset, opset, error.what());
+  }
+  Graph raised = from_proto(std::move(model), graph.label, std::nullopt);
+  raised.inputs = graph.inputs;
+  raised.outputs = graph.outputs;
+  raised.metadata = graph.metadata;
+  raised.header = graph.header;
+  raised.attachments = graph.attachments;
+  for (Node& node : raised.nodes) {
+    // The converter leaves these at opset 11's defaults, which shift the picture.
+    if (graph.opset < 11 && node.is("Resize")) {
+      node.attributes["coordinate_transformation_mode"] = "asymmetric";
+      node.attributes["nearest_mode"] = "floor";
+    }
+  }
+  return raised;
+}
+
+std::optional<std::int64_t> last_change(const std::string& op, std::int64_t opset) {
+  const auto* schema = onnx::OpSchemaRegistry::Schema(op, static_cast<int>(opset));
+  return schema ? std::optional<std::int64_t>(schema->since_version()) : std::nullopt;
+}
+
+bool conforms(const Graph& graph) {
+  onnx::ModelProto model = to_proto(graph);
+  try {
+    onnx::checker::check_model(model);
+    model.mutable_graph()->clear_output();
+    onnx::shape_inference::InferShapes(model, onnx::OpSchemaRegistry::Instance(),
+                                       onnx::ShapeInferenceOptions(true, 1, false));
+  } catch (const std::exception&) {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace detquant

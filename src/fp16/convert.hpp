@@ -1,0 +1,19 @@
+#pragma once
+
+#include "core/workers.hpp"
+#include "detector/detector.hpp"
+#include "detquant/halves.hpp"
+#include "execute/samples.hpp"
+
+namespace detquant {
+
+struct Fp16Model {
+  Graph graph;
+  HalfSummary summary;
+};
+
+/// The detector in FP16, but for the nodes that would overflow or blur, and those that `keep_float` names.
+Fp16Model convert_to_fp16(const Detector& detector, const Samples& samples, const Names& keep_float,
+                          const Workers& workers);
+
+}  // namespace detquant

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "graph/qdq.hpp"
+#include "lower/lower.hpp"
+
+namespace detquant {
+
+/// Adds the integer ops to a copy of the float graph. Each quantized tensor is also given back as floats under its own
+/// name, which replaces the node that made it, so the float nodes and the decode need no change. What is unread goes.
+struct Lowering {
+  explicit Lowering(const QModel& its_model)
+      : model(its_model),
+        source(*model.source),
+        links(source.graph),
+        result{source.graph},
+        build(result.graph),
+        quantized(source.tensors.size()),
+        dequantized(source.tensors.size()) {}
+
+  bool moves_quantized_values() const { return model.rules.placement == QdqPlacement::around_compute; }
+  Qdq qdq(TensorId tensor) { return {build, model.activations[tensor].type}; }
+
+  const QModel& model;
+  const FusedGraph& source;
+  const Links links;  ///< Of the float graph.
+  Lowered result;
+  Builder build;
+  Names quantized;    ///< For each tensor: its integers,
+  Names dequantized;  ///< and what the integer ops read, which is its values over their equalization scales.
+};
+
+/// Names a tensor's two forms, and adds the nodes that lead to them from floats, or from them to floats.
+void add_conversions(Lowering& lowering, TensorId tensor);
+
+enum class Equalization { apply, undo };
+/// Multiplies floats that are laid out as this tensor is.
+std::string add_equalization(Lowering& lowering, const std::string& floats, TensorId tensor, Equalization way,
+                             const std::string& output = {});
+
+/// Adds a linear layer's node, which has only its first input so far, with its weights and its bias.
+LayerTensors add_layer(Builder& builder, Node node, const LinearView& layer, const QWeights& weights,
+                       const ActivationParams& input, const ActivationParams& output);
+
+/// Returns the gate of a swish, as its Mul reads it.
+std::string add_gate(Lowering& lowering, OpId id);
+
+/// Adds the model's `inputs` and `other_nodes`.
+void add_other_nodes(Lowering& lowering);
+
+}  // namespace detquant

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "chain/split.hpp"
+#include "detector/detector.hpp"
+#include "detquant/quantize.hpp"
+
+namespace detquant {
+
+/// A chain is quantized as one graph, so that each part is fitted to what the quantized parts before it give. This
+/// merges it for that, and cuts the result apart again.
+class ChainPackager {
+ public:
+  /// `output` is the chain file to write.
+  ChainPackager(const QuantizeOptions& options, std::filesystem::path output, Warnings& warnings);
+
+  const Graph& graph() const { return merged_.graph; }
+  std::vector<std::filesystem::path> part_files() const;
+
+  /// What flows into each joint of the finished graph.
+  static Names joint_tensors(const Graph& finished);
+
+  /// The parts with their bytes, and with the graphs that those read back as. `codings` has the joints that hold codes.
+  Chain split(const Graph& finished, const Detector& detector, const Preprocess& preprocess,
+              const std::map<std::string, QParams>& all_qparams, Warnings& warnings) const;
+
+  /// Inputs of the right shapes for one of those parts.
+  Tensors blank(const Part& part, const Detector& detector) const;
+
+ private:
+  void finish_end(Graph& graph, const JointEnd& end, const Detector& detector, bool is_static,
+                  const std::map<PartPort, QParams>& all_qparams) const;
+
+  const QuantizeOptions& options_;
+  std::filesystem::path output_;
+  Chain source_;
+  Merged merged_;
+};
+
+}  // namespace detquant

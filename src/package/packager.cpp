@@ -1,0 +1,118 @@
+#include "package/packager.hpp"
+
+#include "detector/anatomy.hpp"
+#include "detector/preprocess/input_data.hpp"
+#include "diagnose/inspect/ports.hpp"
+#include "export/attach.hpp"
+#include "export/ultralytics.hpp"
+#include "formats/model_file.hpp"
+#include "formats/onnx/onnx.hpp"
+#include "graph/edit.hpp"
+#include "passes/write_model.hpp"
+#include "targets/choose.hpp"
+
+namespace detquant {
+namespace {
+
+/// The float model has the operators that the quantized one will have, and quantizing takes far longer than this.
+void check_operators(const QuantizeOptions& options, const Detector& detector) {
+  const TargetSpec& target = target_for(options);
+  if (target.writes_tflite && detector.withheld && !options.nms && !options.full_integer)
+    fail("{}: we cannot convert {} to TFLite's builtin operators", detector.source.label, detector.withheld->cause);
+  const Names ends = find_anatomy(detector.graph).head_inputs;
+  if (!target.check_operators || ends.empty()) return;
+  // What follows the last layers is replaced under these options.
+  const bool keeps_tail = !options.nms && !options.full_integer && io_type(options) == DType::float32;
+  target.check_operators(keeps_tail ? detector.graph : slice(detector.graph, detector.graph.inputs, ends),
+                         detector.input.blank(), engine_for(options));
+}
+
+}  // namespace
+
+std::size_t Package::size() const {
+  if (!chain) return bytes.size();
+  std::size_t total = 0;
+  for (const Part& part : chain->parts) total += part.bytes->size();
+  return total;
+}
+
+Packager::Packager(const QuantizeOptions& options, Detector& detector, const ChainPackager* chain, Warnings& warnings)
+    : options_(options), target_(target_for(options)), detector_(detector), chain_(chain) {
+  if (options.nms)
+    check_attachable(detector, *options.nms, {options.conf, options.iou, options.max_det}, target_.exporting);
+  const EdgeOptions edges{options.full_integer, options.keep_decode, io_type(options), target_.recipe.rules.symmetric,
+                          target_.has_channels_last};
+  if (edges.full_integer || edges.io != DType::float32) edges_.emplace(detector, edges, warnings);
+  check_operators(options, detector);
+}
+
+DecodeForm Packager::decode() const {
+  if (options_.keep_decode) return DecodeForm::integer;
+  if (edges_ && edges_->cuts()) return DecodeForm::cut;
+  return options_.full_integer ? DecodeForm::integer : DecodeForm::floats;
+}
+
+Graph Packager::with_edges(Graph graph, const ImageSet& images, const Preprocess& preprocess, const Workers& workers,
+                           Warnings& warnings) const {
+  if (edges_) {
+    graph = edges_->apply(std::move(graph), images, preprocess, workers);
+  } else if (options_.nms) {
+    graph = attach_outputs(detector_, graph, *options_.nms, {options_.conf, options_.iou, options_.max_det}, warnings,
+                           target_.exporting);
+  } else if (detector_.withheld) {
+    graph = reattach(std::move(graph), *detector_.withheld);
+    warnings.push_back(fmt::format("{} was kept as it is", detector_.withheld->cause));
+  }
+  detector_.describe_in(graph, preprocess, options_.nms != Nms::none);
+  return graph;
+}
+
+Detector Packager::reopen(const Graph& graph, const Engine& engine) const {
+  Warnings repeated;
+  Detector made = make_detector(graph, detector_.input.size, {.inputs = options_.description.inputs}, repeated);
+  made.engine = engine;
+  share_inputs(made, detector_.input.data);
+  return made;
+}
+
+Package Packager::finish(Graph graph, const ImageSet& images, const Preprocess& preprocess, const Workers& workers,
+                         Warnings& warnings) const {
+  Package made{with_edges(std::move(graph), images, preprocess, workers, warnings), decode()};
+  const Engine engine = engine_for(options_);
+  if (chain_) {
+    std::map<std::string, QParams> all_qparams;
+    if (edges_ && io_type(options_) != DType::float32)
+      all_qparams =
+          edges_->qparams_for(made.graph, ChainPackager::joint_tensors(made.graph), images, preprocess, workers);
+    const Chain& chain = made.chain.emplace(chain_->split(made.graph, detector_, preprocess, all_qparams, warnings));
+    made.bytes = chain_yaml(chain);
+    made.detector = reopen(merge(chain, Joints::plain, warnings).graph, running_parts(engine, chain));
+    describe_edges(made.detector->source, made);
+    return made;
+  }
+  const bool is_changed = target_.writes_tflite && suit_to_ultralytics(made.graph, detector_.input.size, warnings);
+  if (edges_ || (is_changed && !options_.nms)) made.detector = reopen(made.graph, engine);
+  const Tensors blank = (made.detector ? *made.detector : detector_).input.blank();
+  made.bytes = target_.writes_tflite ? convert_to_tflite(made.graph, blank, warnings) : write_onnx(made.graph);
+  // The conversion moves the input's channels last.
+  if (made.detector) describe_edges(target_.writes_tflite ? read_model({.bytes = made.bytes}) : made.graph, made);
+  return made;
+}
+
+void Packager::describe_edges(const Graph& written, Package& made) const {
+  Warnings repeated;
+  const std::optional<Size> size = detector_.input.takes_pixels() ? std::optional(detector_.input.size) : std::nullopt;
+  const ImageInput input = find_image_input(written, size, options_.description.inputs, repeated);
+  made.inputs = describe_ports(written, written.inputs, &input);
+  made.outputs = describe_ports(written, written.outputs, nullptr);
+}
+
+std::vector<ModelFile> Packager::model_files(const Package& package, const std::filesystem::path& output) const {
+  if (!package.chain) return {{package.graph, detector_.input.blank(), output}};
+  std::vector<ModelFile> files;
+  for (const Part& part : package.chain->parts)
+    files.push_back({part.graph, chain_->blank(part, detector_), part.file});
+  return files;
+}
+
+}  // namespace detquant

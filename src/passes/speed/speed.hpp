@@ -1,0 +1,23 @@
+#pragma once
+
+#include "graph/graph.hpp"
+#include "graph/shapes.hpp"
+
+namespace detquant {
+
+// Rewrites that keep a graph's results and make it faster. A target picks those that suit its kernels.
+// `shapes` describes the graph as it comes in.
+
+void fold_focus(Graph& graph, const Shapes& shapes);
+void gather_shuffles(Graph& graph, const Shapes& shapes);
+void merge_gathers(Graph& graph, const Shapes& shapes);
+/// After `gather_shuffles`.
+void dissolve_shuffles(Graph& graph, const Shapes& shapes);
+void split_convolutions(Graph& graph, const Shapes& shapes);
+void unroll_softmax(Graph& graph, const Shapes& shapes);
+void spell_hard_sigmoids(Graph& graph, const Shapes& shapes);
+void gather_upsampling(Graph& graph, const Shapes& shapes);
+
+void pad_channels(Graph& graph, const Shapes& shapes);
+
+}  // namespace detquant

@@ -1,0 +1,37 @@
+#include "quant/qmodel.hpp"
+
+namespace detquant {
+
+std::vector<OpId> QModel::integer_layers() const {
+  std::vector<OpId> ids = source->layers();
+  std::erase_if(ids, [&](OpId id) { return !placement.ops[id].is_integer; });
+  return ids;
+}
+
+WeightLimits QModel::weight_limits(OpId layer) const {
+  const FusedOp& op = source->ops[layer];
+  const PairRule pairs = placement.tensors[op.outputs[0]].is_inside_kernel() ? rules.fused_pairs : rules.pairs;
+  return {op.linear->geometry, rules.weights, pairs, layers[layer].shared_multiplier};
+}
+
+std::map<std::string, QParams> QModel::dequantized_tensors() const {
+  std::map<std::string, QParams> tensors;
+  for (const Node& node : source->graph.nodes) {
+    const std::optional<QParams> stated = node.is("DequantizeLinear") ? qparams_of(source->graph, node) : std::nullopt;
+    if (stated) tensors[node.output()] = *stated;
+  }
+  for (TensorId id = 0; id < activations.size(); ++id) {
+    if (placement.tensors[id].form == Placement::Form::integer && activations[id].is_per_tensor())
+      tensors[source->tensors[id].name] = activations[id].qparams;
+  }
+  return tensors;
+}
+
+std::optional<QParams> QModel::wanted_qparams(const std::string& tensor) const {
+  const std::optional<TensorId> id = source->find(tensor);
+  if (!id || placement.tensors[*id].form != Placement::Form::from_floats || !activations[*id].is_per_tensor())
+    return std::nullopt;
+  return activations[*id].qparams;
+}
+
+}  // namespace detquant

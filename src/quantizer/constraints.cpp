@@ -1,0 +1,88 @@
+#include "quantizer/constraints.hpp"
+
+#include <fnmatch.h>
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "quant/plan.hpp"
+
+namespace detquant {
+namespace {
+
+void fix_precision(QModel& model, OpId layer, LayerPrecision precision, std::string reason) {
+  model.precisions[layer] = precision;
+  model.layers[layer] = {.is_fixed = true, .reason = std::move(reason)};
+}
+
+void keep_small_layers_in_float(QModel& model) {
+  for (const OpId layer : model.source->layers()) {
+    const Shape input = model.source->tensors[model.source->ops[layer].inputs[0]].map_shape();
+    if (input[1] < model.rules.fewest_input_channels) {
+      fix_precision(model, layer, LayerPrecision::float32, "it reads so few channels that float is as fast");
+    } else if (input[2] * input[3] == 1) {
+      fix_precision(model, layer, LayerPrecision::float32, "it reads one pooled pixel, which takes no time");
+    }
+  }
+}
+
+void follow_plan(QModel& model, const std::filesystem::path& path) {
+  const FusedGraph& source = *model.source;
+  const Plan plan = read_plan(path);
+  const std::vector<OpId> layers = source.layers();
+  for (const LayerPlan& planned : plan.layers) {
+    const auto layer = std::ranges::find(layers, planned.layer, [&](OpId id) { return source.layer_name(id); });
+    if (layer == layers.end())
+      fail("{}: {} has no convolution whose output is '{}'", path.string(), source.graph.label, planned.layer);
+    if (model.rules.full_integer && planned.precision == LayerPrecision::float32)
+      fail("{}: it keeps '{}' in float, which --full-integer rules out", path.string(), planned.layer);
+    fix_precision(model, *layer, planned.precision, "the plan said so");
+  }
+  for (const auto& [name, range] : plan.ranges) {
+    const std::optional<TensorId> tensor = source.find(name);
+    if (!tensor) fail("{}: {} has no tensor '{}' that could be quantized", path.string(), source.graph.label, name);
+    model.fixed_ranges[*tensor] = range;
+  }
+}
+
+/// A convolution that was split in parts still goes by its old names too.
+bool matches(const std::string& pattern, const std::string& name) {
+  const auto fits = [&](const std::string& text) {
+    return pattern == text || fnmatch(pattern.c_str(), text.c_str(), FNM_NOESCAPE) == 0;
+  };
+  return fits(name) || fits(name.substr(0, name.rfind("_part")));
+}
+
+void keep_matches_in_float(QModel& model, const Graph& before_passes, const std::string& pattern) {
+  const FusedGraph& source = *model.source;
+  bool matched = false;
+  for (const OpId layer : source.layers()) {
+    const std::string& node = source.ops[layer].node->name;
+    // One whose channels were reordered has a new output.
+    const auto old = std::ranges::find(before_passes.nodes, node, &Node::name);
+    const bool by_old_output = old != before_passes.nodes.end() && matches(pattern, old->output());
+    if (!matches(pattern, source.layer_name(layer)) && !matches(pattern, node) && !by_old_output) continue;
+    fix_precision(model, layer, LayerPrecision::float32, "--keep-float " + pattern);
+    matched = true;
+  }
+  if (matched) return;
+  fail(
+      "{}: --keep-float '{}' matches no convolution. It must match a whole node or output name, such as '{}'; * stands "
+      "for any text",
+      source.graph.label, pattern, source.layer_name(source.layers().back()));
+}
+
+}  // namespace
+
+QModel constrained(QModel model, const Graph& before_passes, const std::filesystem::path& plan,
+                   const Names& keep_float) {
+  if (!model.rules.full_integer) keep_small_layers_in_float(model);
+  if (!plan.empty()) follow_plan(model, plan);
+  for (const std::string& pattern : keep_float) keep_matches_in_float(model, before_passes, pattern);
+  for (TensorId id = 0; id < model.source->tensors.size(); ++id) {
+    const auto known = model.rules.inputs.find(model.source->tensors[id].input);
+    if (known != model.rules.inputs.end()) model.fixed_ranges[id] = range_of(known->second, model.rules.activations);
+  }
+  return model;
+}
+
+}  // namespace detquant

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "detquant/halves.hpp"
+#include "report/json.hpp"
+#include "report/page.hpp"
+
+namespace detquant {
+
+/// What runs in FP16, and what stays in FP32 and why.
+void add_fp16(Page& page, const HalfSummary& halves, std::size_t images);
+
+template <>
+Json json_of(const HalfSummary& halves);
+
+}  // namespace detquant

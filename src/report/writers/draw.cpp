@@ -1,0 +1,101 @@
+#include "report/writers/draw.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "report/writers/font.hpp"
+
+namespace detquant {
+namespace {
+
+using Colour = std::array<std::uint8_t, 3>;
+
+/// Whole pixels; `right` and `bottom` lie just outside.
+struct Area {
+  int left = 0;
+  int top = 0;
+  int right = 0;
+  int bottom = 0;
+};
+
+/// Steps of the golden angle keep the hues of neighbouring classes far apart, however many there are.
+Colour colour_of(int class_index) {
+  constexpr double golden_turn = 0.381966;
+  const double hue = 6 * std::fmod(0.6 + class_index * golden_turn, 1.0);
+  const auto level = [&](double offset) {
+    const double sector = std::fmod(offset + hue, 6.0);
+    return static_cast<std::uint8_t>(255 - 235 * std::clamp(std::min(sector, 4 - sector), 0.0, 1.0));
+  };
+  return {level(5), level(3), level(1)};
+}
+
+Colour ink_on(Colour paper) {
+  const bool light = 0.299 * paper[0] + 0.587 * paper[1] + 0.114 * paper[2] > 140;
+  return light ? Colour{0, 0, 0} : Colour{255, 255, 255};
+}
+
+void fill(Image& image, const Area& area, Colour colour) {
+  for (int y = std::max(area.top, 0); y < std::min(area.bottom, image.height); ++y) {
+    for (int x = std::max(area.left, 0); x < std::min(area.right, image.width); ++x) {
+      std::ranges::copy(colour, &image.rgb[3 * (std::size_t{1} * y * image.width + x)]);
+    }
+  }
+}
+
+Area area_of(const DetectedObject& object) {
+  const auto edge = [&](int side) { return static_cast<int>(std::lround(object.box[side])); };
+  return {edge(0), edge(1), edge(2), edge(3)};
+}
+
+void draw_outline(Image& image, const Area& box, int thickness, Colour colour) {
+  fill(image, {box.left, box.top, box.right, box.top + thickness}, colour);
+  fill(image, {box.left, box.bottom - thickness, box.right, box.bottom}, colour);
+  fill(image, {box.left, box.top, box.left + thickness, box.bottom}, colour);
+  fill(image, {box.right - thickness, box.top, box.right, box.bottom}, colour);
+}
+
+/// Letters that the font lacks become question marks, and the class's index then tells such names apart.
+std::string caption_of(const DetectedObject& object) {
+  std::string name;
+  for (const char byte : object.class_name) {
+    const bool continues_a_letter = (byte & 0xC0) == 0x80;
+    if (!continues_a_letter) name += has_glyph(byte) ? byte : '?';
+  }
+  if (name == fmt::to_string(object.class_index)) name = "class " + name;
+  if (!name.ends_with(object.class_name)) name = fmt::format("{} {}", object.class_index, name);
+  return fmt::format("{} {:.2f}", name, object.score);
+}
+
+/// On top of the box where there is room, else inside it.
+void draw_tag(Image& image, const Area& box, const std::string& text, int zoom, Colour colour) {
+  const int width = zoom * (1 + glyph_width * static_cast<int>(text.size()));
+  const int height = zoom * (1 + glyph_height);
+  const int left = std::max(0, std::min(box.left, image.width - width));
+  const int top = box.top >= height ? box.top - height : box.top;
+  fill(image, {left, top, left + width, top + height}, colour);
+  const Colour ink = ink_on(colour);
+  for (int y = 0; y < glyph_height; ++y) {
+    for (int x = 0; x < glyph_width * std::ssize(text); ++x) {
+      if (!is_inked(text[x / glyph_width], x % glyph_width, y)) continue;
+      fill(image, {left + zoom * (x + 1), top + zoom * (y + 1), left + zoom * (x + 2), top + zoom * (y + 2)}, ink);
+    }
+  }
+}
+
+}  // namespace
+
+void draw_detections(Image& image, const std::vector<DetectedObject>& detections) {
+  const int zoom = 1 + (image.width + image.height) / 1000;
+  const std::vector<DetectedObject> worst_first(detections.rbegin(), detections.rend());
+  for (const DetectedObject& object : worst_first) {
+    draw_outline(image, area_of(object), std::max(2, zoom), colour_of(object.class_index));
+  }
+  // After all the outlines, so that none crosses a tag.
+  for (const DetectedObject& object : worst_first) {
+    draw_tag(image, area_of(object), caption_of(object), zoom, colour_of(object.class_index));
+  }
+}
+
+}  // namespace detquant

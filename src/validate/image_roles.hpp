@@ -1,0 +1,31 @@
+#pragma once
+
+#include "data/labels/labels.hpp"
+#include "detector/detector.hpp"
+#include "detquant/quantize.hpp"
+
+namespace detquant {
+
+/// Which images serve which purpose. None that gives a reported figure is used to make the model.
+struct ImageRoles {
+  ImageSet calibration;
+  ImageSet check;
+  LabelledImages search;  ///< Steers --max-drop.
+  LabelledImages report;  ///< Gives the mAP lost.
+};
+
+/// All the images that were given, before it is known how the model's classes are labelled.
+struct ImagePool {
+  ImageSet images;
+  ImageSet labelled;  ///< Those of --val.
+
+  /// For a trial, which like the fit must not see the images that a loss is reported on.
+  ImageSet to_try(const Workers& workers) const;
+};
+
+ImagePool gather_images(const QuantizeOptions& options, const std::vector<ImageSource>& sources, Warnings& warnings);
+
+ImageRoles assign_images(const QuantizeOptions& options, ImagePool pool, const Detector& detector,
+                         const Workers& workers, Warnings& warnings);
+
+}  // namespace detquant

@@ -1,0 +1,203 @@
+#include "validate/validator.hpp"
+
+#include <cmath>
+
+#include "calibrate/samples.hpp"
+#include "graph/operators.hpp"
+#include "graph/output_values.hpp"
+#include "metrics/agreement.hpp"
+#include "passes/storage/fp16.hpp"
+
+namespace detquant {
+namespace {
+
+constexpr double least_agreement = 75;
+/// Agreement only ranks, so scores that all shift leave it alone. They show as detections that cross the threshold.
+constexpr double most_changed_share = 0.4;
+/// A few always cross it by chance.
+constexpr std::size_t chance_changes = 4;
+/// Varied copies have few sure detections, so agreement is lower on them, and by chance much lower where they are few.
+constexpr double least_varied_agreement = 60;
+constexpr std::size_t fewest_varied_detections = 8;
+
+Validation judge_detections(const std::vector<Detections>& reference, const std::vector<Detections>& found, float conf,
+                            double least) {
+  Validation validation{agreement(reference, found).value_or(0), count_changes(reference, found, conf)};
+  const auto [all, missed, extra] = validation.changes;
+  if (validation.agreement < least) {
+    validation.fault =
+        fmt::format("the model is damaged: its agreement with the float model is {:.1f}, and it needs {}",
+                    validation.agreement, least);
+  } else if (missed + extra > most_changed_share * all + chance_changes) {
+    validation.fault = fmt::format(
+        "the model is damaged: its scores have shifted, so that at {} it misses {} of {} detections and adds {}", conf,
+        missed, all, extra);
+  }
+  return validation;
+}
+
+Validation with_varied(Validation validation, const Validation& varied) {
+  validation.varied_agreement = varied.agreement;
+  if (validation.fault.empty() && !varied.fault.empty())
+    validation.fault = "on copies of the images with other framing, contrast and colours, " + varied.fault;
+  return validation;
+}
+
+/// What the detections do not show: outputs that the decode does not read, and columns after the scores.
+std::vector<ExtraColumns> beyond_detections(const Detector& detector) {
+  const Head& head = *detector.head;
+  std::vector<ExtraColumns> parts;
+  if (head.extra) parts.push_back(*head.extra);
+  const Names reads = DecodeGraph(detector, head.candidates.decode).reads();
+  for (const std::string& name : detector.source.output_names()) {
+    // After a selection the rows of two models are in different orders.
+    const bool comparable = head.summary.selection == "none" || detector.shapes.at(name).is_feature_map();
+    if (comparable && std::ranges::count(reads, name) == 0) parts.push_back({name});
+  }
+  return parts;
+}
+
+std::vector<ExtraColumns> all_outputs(const Detector& detector) {
+  std::vector<ExtraColumns> outputs;
+  for (const std::string& name : detector.source.output_names()) outputs.push_back({name});
+  return outputs;
+}
+
+/// Runs a graph, and gives the values that its outputs' codes stand for.
+class ValueReader {
+ public:
+  ValueReader(const Graph& graph, const Engine& engine)
+      : session_(for_accuracy(graph, engine), {.engine = engine}), values_(graph) {}
+
+  Tensors run(const Tensors& inputs) const { return values_.of(session_.run(inputs)); }
+
+ private:
+  Session session_;
+  OutputValues values_;
+};
+
+std::vector<float> values_in(const Tensor& tensor, const ExtraColumns& part) {
+  std::vector<float> all = tensor.floats();
+  if (part.first == 0) return all;
+  const Shape& shape = tensor.shape();
+  const std::int64_t inner = element_count({shape.begin() + part.axis + 1, shape.end()});
+  std::vector<float> values;
+  for (std::int64_t index = 0; index < std::ssize(all); ++index) {
+    if (index / inner % shape[part.axis] >= part.first) values.push_back(all[index]);
+  }
+  return values;
+}
+
+}  // namespace
+
+Validator::Validator(const Detector& detector, ImageSet images, const Preprocess& preprocess, float conf, Engine engine,
+                     const Workers& workers)
+    : detector_(detector),
+      images_(std::move(images)),
+      preprocess_(preprocess),
+      conf_(conf),
+      engine_(std::move(engine)),
+      workers_(workers),
+      copies_(varied_copies(images_, detector.input, workers)) {
+  for (const Image& copy : copies_) varied_.emplace_back(&copy);
+  if (!detector.head) return;
+  const Predictor source(detector, detector.source);
+  reference_ = detect(source, images_);
+  varied_reference_ = detect(source, varied_);
+  has_detections_ = agreement(reference_, reference_).has_value();
+}
+
+std::vector<Detections> Validator::detect(const Predictor& predictor, const ImageSet& images) const {
+  return predictor.detect_all(images, preprocess_, {.conf = std::min(conf_, 0.01F)}, workers_, "Checking");
+}
+
+std::set<int> Validator::classes_seen() const {
+  std::set<int> classes;
+  for (const Detections& image : reference_) {
+    for (const Detection& detection : image) {
+      if (detection.score >= conf_) classes.insert(detection.label);
+    }
+  }
+  return classes;
+}
+
+Validation Validator::run(const Graph& graph) const {
+  if (!has_detections_) {
+    return by_tensors(detector_.input, graph, engine_, all_outputs(detector_));
+  }
+  Validation validation = by_detections({detector_, graph, engine_});
+  const std::vector<ExtraColumns> others = beyond_detections(detector_);
+  if (validation.fault.empty() && !others.empty())
+    validation.fault = by_tensors(detector_.input, graph, engine_, others).fault;
+  return validation;
+}
+
+Validation Validator::run(const Detector& made, const Validation& before) const {
+  const bool has_same_outputs = made.source.output_names() == detector_.source.output_names();
+  if (!has_detections_)
+    return has_same_outputs ? by_tensors(made.input, made.source, made.engine, all_outputs(detector_)) : before;
+  Validation validation = by_detections(Predictor(made));
+  if (validation.fault.empty()) validation.fault = before.fault;
+  return validation;
+}
+
+Validation Validator::by_detections(const Predictor& predictor) const {
+  Validation validation = judge_detections(reference_, detect(predictor, images_), conf_, least_agreement);
+  if (count_changes(varied_reference_, varied_reference_, conf_).reference < fewest_varied_detections)
+    return validation;
+  return with_varied(validation,
+                     judge_detections(varied_reference_, detect(predictor, varied_), conf_, least_varied_agreement));
+}
+
+Validation Validator::by_tensors(const ImageInput& its_input, const Graph& graph, const Engine& engine,
+                                 const std::vector<ExtraColumns>& parts) const {
+  const Validation validation = by_tensors(images_, its_input, graph, engine, parts);
+  if (varied_.empty() || detector_.head) return validation;
+  return with_varied(validation, by_tensors(varied_, its_input, graph, engine, parts));
+}
+
+/// 100 less the error of the worst output, in percent of how much that output varies.
+Validation Validator::by_tensors(const ImageSet& images, const ImageInput& its_input, const Graph& graph,
+                                 const Engine& engine, const std::vector<ExtraColumns>& parts) const {
+  struct Sums {
+    double error = 0;
+    double spread = 0;
+  };
+  const ValueReader source(detector_.source, {});
+  const ValueReader quantized(graph, engine);
+  const ImageInput& input = detector_.input;
+  std::vector<std::map<std::string, Sums>> batches(input.batches(images));
+  workers_.for_each("Checking", batches.size(), [&](std::size_t batch) {
+    const std::vector<NumberedImage> loaded = input.load_batch(images, batch);
+    const Tensors results = quantized.run(its_input.feed(loaded, preprocess_));
+    const Tensors references = source.run(input.feed(loaded, preprocess_));
+    for (const ExtraColumns& part : parts) {
+      const std::string& name = part.tensor;
+      if (!references.contains(name)) continue;
+      const std::vector<float> right = values_in(references.at(name), part);
+      std::vector<float> got = values_in(results.at(name), part);
+      got.resize(right.size());
+      double mean = 0;
+      for (const float value : right) mean += value / static_cast<double>(right.size());
+      Sums& sums = batches[batch][name];
+      for (std::size_t index = 0; index < right.size(); ++index) {
+        sums.error += std::pow(got[index] - right[index], 2);
+        sums.spread += std::pow(right[index] - (right.size() > 1 ? mean : 0), 2);
+      }
+    }
+  });
+  Validation validation{100};
+  for (const auto& [name, first] : batches.front()) {
+    Sums total;
+    for (const auto& batch : batches)
+      total = {total.error + batch.at(name).error, total.spread + batch.at(name).spread};
+    const double closeness = total.error == 0 ? 100 : std::fmax(0, 100 * (1 - std::sqrt(total.error / total.spread)));
+    if (closeness >= validation.agreement) continue;
+    validation.agreement = closeness;
+    if (closeness < least_agreement)
+      validation.fault = fmt::format("the model is damaged: its output '{}' is off by {:.0f}%", name, 100 - closeness);
+  }
+  return validation;
+}
+
+}  // namespace detquant

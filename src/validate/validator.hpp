@@ -1,0 +1,59 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "detector/postprocess/predictor.hpp"
+#include "detquant/quantize.hpp"
+
+namespace detquant {
+
+struct Validation {
+  double agreement = 0;
+  DetectionChanges changes;
+  std::optional<double> varied_agreement;  ///< On the varied copies, if the float model detects enough in them.
+  std::string fault;                       ///< What is wrong, in a sentence; empty if nothing is.
+};
+
+/// Compares quantized graphs with the float model on the real runtime, on images that the fit has not seen,
+/// and on varied copies of them. Those stand for the photos that the user did not give.
+class Validator {
+ public:
+  Validator(const Detector& detector, ImageSet images, const Preprocess& preprocess, float conf, Engine engine,
+            const Workers& workers);
+  Validator(const Validator&) = delete;
+  Validator& operator=(const Validator&) = delete;
+
+  Validation run(const Graph& graph) const;
+  /// For a finished model, on its own engine. What it no longer shows stays as it was found `before`.
+  Validation run(const Detector& made, const Validation& before) const;
+  /// The float model detects nothing in the images at the threshold, so that nothing that matters can be compared.
+  bool is_blind() const { return detector_.head && classes_seen().empty(); }
+  std::size_t varied_images() const { return varied_.size(); }
+
+  /// Those that the float model detects in the images.
+  std::set<int> classes_seen() const;
+
+ private:
+  std::vector<Detections> detect(const Predictor& predictor, const ImageSet& images) const;
+  Validation by_tensors(const ImageInput& its_input, const Graph& graph, const Engine& engine,
+                        const std::vector<ExtraColumns>& parts) const;
+  Validation by_detections(const Predictor& predictor) const;
+  Validation by_tensors(const ImageSet& images, const ImageInput& its_input, const Graph& graph, const Engine& engine,
+                        const std::vector<ExtraColumns>& parts) const;
+
+  const Detector& detector_;
+  ImageSet images_;
+  Preprocess preprocess_;
+  float conf_;
+  Engine engine_;
+  const Workers& workers_;
+  std::vector<Image> copies_;
+  ImageSet varied_;  ///< It points to those.
+  std::vector<Detections> reference_;
+  std::vector<Detections> varied_reference_;
+  bool has_detections_ = false;
+};
+
+}  // namespace detquant

@@ -1,0 +1,89 @@
+#include <algorithm>
+
+#include "detector/anatomy.hpp"
+#include "diagnose/boxes/label_mistakes.hpp"
+#include "diagnose/inspect/ports.hpp"
+#include "formats/onnx/onnx.hpp"
+#include "runtime/timing.hpp"
+#include "verbs/quantize/stages.hpp"
+
+namespace detquant {
+namespace {
+
+/// The best of so few is within a few percent of the best of many.
+constexpr int timing_rounds = 4;
+
+/// A source that is quantized or in FP16 may be far slower on a CPU than its float form, which would flatter ours.
+bool is_plain_float(const Graph& graph) {
+  return std::ranges::none_of(graph.nodes, is_qdq) && std::ranges::none_of(graph.constants, [](const auto& entry) {
+           return entry.second.dtype() == DType::float16;
+         });
+}
+
+/// 0 where a CPU says nothing: of the speed of FP16, or of what a target's own compiler makes.
+double measure_speedup(const Task& task, const Source& source, const Quantized& quantized, const Package& package) {
+  if (quantized.fp16 || (task.target.compiler && task.engine.provider.empty())) return 0;
+  const Detector& detector = source.detector;
+  const std::optional<Detector>& made = package.detector;
+  const std::vector<double> times =
+      best_times({{is_plain_float(source.given) ? source.given : detector.graph, detector.input.blank(), task.engine},
+                  {made ? made->source : quantized.attempt.candidate.graph, (made ? *made : detector).input.blank(),
+                   made ? made->engine : task.engine}},
+                 timing_rounds, task.workers);
+  return times[0] / times[1];
+}
+
+void add_loss(const Task& task, const Source& source, const Graph& with_float_decode, const Package& package,
+              QuantizeResult& result) {
+  const QuantizeOptions& options = task.options;
+  const LossMeter meter(source.detector, source.images.report, source.preprocess(), task.engine, task.workers);
+  check_labels_belong(labels_for(options.val, options.labels), source.images.report, meter.reference(),
+                      source.detector);
+  const Interval points = package.detector ? meter.loss(Predictor(*package.detector)) : meter.loss(with_float_decode);
+  result.loss = measure_loss(points, source.images, options.max_drop);
+  if (options.keep_decode) result.loss_if_cut = meter.loss(with_float_decode).value;
+}
+
+}  // namespace
+
+QuantizeResult evaluate(const Task& task, const Source& source, const Quantized& quantized, const Package& package) {
+  const Candidate& candidate = quantized.attempt.candidate;
+  const Validation& validation = quantized.attempt.validation;
+  const Detector& detector = source.detector;
+  QuantizeResult result{
+      .output = source.files.model,
+      .model = package.bytes,
+      .head = detector.head ? std::optional(detector.head->summary) : std::nullopt,
+      .preprocess = source.choice,
+      .target = task.target.id,
+      .passes = candidate.passes,
+      .tail_nodes = find_anatomy(source.given).tail_nodes.size(),
+      .decode = package.decode,
+      .inputs = package.inputs,
+      .outputs = package.outputs,
+      .parts = package.chain ? describe_parts(*package.chain) : std::vector<ChainPart>(),
+      .calibration_images = source.images.calibration.size(),
+      .check_images = source.images.check.size(),
+      .runtime = task.runtime,
+      .agreement = validation.agreement,
+      .varied_agreement = validation.varied_agreement,
+      .agreement_if_cut = quantized.agreement_if_cut,
+      .conf = task.options.conf,
+      .changes = validation.changes,
+      .worst_layers = candidate.worst_layers,
+      .halves = quantized.fp16,
+      .kept_scales = !quantized.fp16 && has_learned_scales(detector),
+      .convolutions = candidate.layers,
+      .integer_convolutions = candidate.integer_layers,
+      .integer_share = candidate.integer_share,
+      .integer_confirmed = quantized.is_confirmed,
+      .size_ratio = static_cast<double>(write_onnx(source.given).size()) / package.size(),
+      .warnings = task.warnings,
+  };
+  std::ranges::copy(candidate.warnings, std::back_inserter(result.warnings));
+  if (!source.images.report.images.empty()) add_loss(task, source, candidate.graph, package, result);
+  result.speedup = measure_speedup(task, source, quantized, package);
+  return result;
+}
+
+}  // namespace detquant

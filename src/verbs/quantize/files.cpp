@@ -1,0 +1,55 @@
+#include "verbs/quantize/files.hpp"
+
+#include "formats/model_file.hpp"
+#include "verbs/checks.hpp"
+
+namespace detquant {
+
+namespace fs = std::filesystem;
+
+void QuantizeFiles::check(const Job& job) const {
+  std::vector<fs::path> all = parts;
+  all.insert(all.begin(), {model, plan, report, cache});
+  for (auto file = all.begin(); file != all.end(); ++file) {
+    if (std::any_of(all.begin(), file, [&](const fs::path& earlier) { return is_same_file(earlier, *file); }))
+      fail("{}: the model and the plan need a file each, and so do the report and the cache", file->string());
+  }
+  check_output(model, names_chain(model) ? yaml_extensions : model_extensions, job);
+  check_output(plan, yaml_extensions, job);
+  check_output(report, page_extensions, job);
+  for (const fs::path& part : parts) check_output(part, model_extensions, job);
+  std::error_code unreadable;
+  if (!fs::exists(cache, unreadable)) return;
+  // A compiler reads every line of a cache, so the stamp of the model beside it vouches for it.
+  const std::optional<Stamp> beside = stamp_of(model);
+  job.claim(cache, beside && beside->job == job.stamp.job && fs::is_regular_file(cache) &&
+                       beside->companion == checksum(read_file(cache)));
+}
+
+void QuantizeFiles::set_aside(const Job& job, QuantizeResult& result) {
+  result.warnings.push_back(fmt::format("{} passed its check, and was left as it is", model.string()));
+  for (fs::path* file : {&model, &plan, &report, &cache}) *file = name_for_failed(*file);
+  parts.clear();  // They are named after the chain, and claimed as they are written.
+  check(job);
+  result.output = model;
+  for (ChainPart& part : result.parts) part.file = part_file(model, part.name, names_tflite(part.file));
+}
+
+ModelSource QuantizeFiles::write(const Package& made, const std::string& plan_text, const std::string& cache_text,
+                                 Job job, Draft& draft, QuantizeResult& result) const {
+  check(job);  // Another program may have written one since the work began.
+  job.stamp.passed = result.passed;
+  job.stamp.companion = checksum(cache_text);
+  if (!plan.empty()) draft.write(plan, stamped(plan_text, job.stamp));
+  if (!cache.empty()) draft.write(cache, cache_text);
+  if (made.chain) {
+    const fs::path chain = write_chain(*made.chain, model, job, draft);
+    result.model = read_file(chain);
+    return {chain};
+  }
+  result.model = stamped(made.bytes, job.stamp);
+  if (!model.empty()) draft.write(model, result.model);
+  return {model, result.model};
+}
+
+}  // namespace detquant
