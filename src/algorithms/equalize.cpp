@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "algorithms/algorithms.hpp"
+#include "algorithms/context.hpp"
 #include "algorithms/ranges.hpp"
 
 namespace detquant {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "algorithms/algorithms.hpp"
+#include "algorithms/context.hpp"
 #include "calibrate/min_max.hpp"
 #include "detector/anatomy.hpp"
 #include "passes/storage/storage.hpp"

@@ -1,7 +1,7 @@
 // For a source that is quantized already, as by quantization-aware training.
 #include <algorithm>
 
-#include "algorithms/algorithms.hpp"
+#include "algorithms/context.hpp"
 #include "calibrate/output_range.hpp"
 #include "calibrate/range_search.hpp"
 

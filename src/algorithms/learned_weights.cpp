@@ -3,7 +3,7 @@
 #include <cmath>
 #include <span>
 
-#include "algorithms/algorithms.hpp"
+#include "algorithms/context.hpp"
 
 namespace detquant {
 namespace {

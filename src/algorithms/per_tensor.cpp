@@ -2,7 +2,7 @@
 #include <cmath>
 #include <limits>
 
-#include "algorithms/algorithms.hpp"
+#include "algorithms/context.hpp"
 #include "algorithms/predicted_error.hpp"
 #include "algorithms/ranges.hpp"
 

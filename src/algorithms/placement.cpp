@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "algorithms/algorithms.hpp"
+#include "algorithms/context.hpp"
 
 namespace detquant {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "algorithms/algorithms.hpp"
+#include "algorithms/context.hpp"
 #include "calibrate/output_range.hpp"
 #include "data/text.hpp"
 

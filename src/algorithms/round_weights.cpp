@@ -1,6 +1,6 @@
 // Round to nearest, which later algorithms may improve on.
 
-#include "algorithms/algorithms.hpp"
+#include "algorithms/context.hpp"
 
 namespace detquant {
 

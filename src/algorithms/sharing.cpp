@@ -1,6 +1,6 @@
 // Finds the ranges, zero points and equalization scales that the integer operators force tensors to share.
 
-#include "algorithms/algorithms.hpp"
+#include "algorithms/context.hpp"
 #include "core/disjoint_sets.hpp"
 
 namespace detquant {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "algorithms/algorithms.hpp"
+#include "algorithms/context.hpp"
 #include "algorithms/gptq/solver.hpp"
 #include "execute/stepper.hpp"
 #include "lower/lower.hpp"
