@@ -58,7 +58,7 @@ std::filesystem::path part_file(const std::filesystem::path& path, const std::st
 
 std::string chain_yaml(const Chain& chain);
 
-/// Adds the chain and the bytes of its parts, which go beside it. Returns where the chain file lies until the commit.
+/// Adds the chain and the bytes of its parts, which go beside it. Returns the chain file's temporary path.
 std::filesystem::path write_chain(Chain chain, const std::filesystem::path& path, const Job& job, Draft& draft);
 
 }  // namespace detquant

@@ -13,6 +13,7 @@ namespace {
 namespace fs = std::filesystem;
 using yaml::refuse;
 
+/// The stored format's version, which `chain_yaml` writes.
 constexpr int chain_version = 1;
 
 /// A part as the file has it.
@@ -27,7 +28,7 @@ struct Entry {
   }
 };
 
-/// It goes into a file's name, and before a dot.
+/// A part's name is used in file names, and before the dot in PART.OUTPUT.
 bool is_part_name(const std::string& name) {
   return !name.empty() && std::ranges::all_of(name, [](unsigned char letter) {
     return std::isalnum(letter) != 0 || letter == '_' || letter == '-' || letter > INT8_MAX;
@@ -94,12 +95,6 @@ std::vector<const Entry*> in_running_order(const std::vector<Entry>& entries) {
   return order;
 }
 
-Names names_of(const std::vector<Value>& values) {
-  Names names;
-  for (const Value& value : values) names.push_back(value.name);
-  return names;
-}
-
 /// The outputs' shapes follow from the new size.
 void resize_part(Graph& graph, const YAML::Node& node) {
   const Size size = yaml::size_from(node);
@@ -147,7 +142,7 @@ Part read_part(const Entry& entry, const Chain& so_far, const Names& all_parts) 
     const std::string name = input.first.Scalar();
     if (std::ranges::count(part.graph.inputs, name, &Value::name) == 0) {
       refuse(input.first, fmt::format("{} has no input '{}'; it has {}", part.graph.label, name,
-                                      fmt::join(names_of(part.graph.inputs), ", ")));
+                                      fmt::join(part.graph.input_names(), ", ")));
     }
     if (!part.sources.emplace(name, resolve(input.second, so_far, all_parts, true)).second)
       refuse(input.first, fmt::format("the input '{}' is given twice", name));

@@ -56,7 +56,7 @@ class Partitioner {
     return tensors;
   }
 
-  /// The most names, from the first on, that all still cross the cut, and beside which nothing unnamed crosses it.
+  /// The longest run of the remaining names that is a complete cut: each crosses it, and no unnamed tensor does.
   Names next_cut() const {
     Names cut;
     Names complete;
@@ -120,8 +120,7 @@ Chain cut_at(Cuttable model, const Names& tensors) {
   const Links links(graph);
   Chain chain{graph.label};
   std::map<std::string, PartPort> places;  // Of the tensors that some part has so far.
-  Names edges;                             // In the order that ports have.
-  for (const Value& input : graph.inputs) edges.push_back(input.name);
+  Names edges = graph.input_names();       // In the order that ports have.
   for (const Names& names : {graph.output_names(), tensors})
     std::ranges::copy_if(names, std::back_inserter(edges),
                          [&](const auto& name) { return std::ranges::count(edges, name) == 0; });

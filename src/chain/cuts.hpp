@@ -13,7 +13,7 @@ Graph cut_between(Cuttable model, const Names& from, const Names& to, Warnings& 
 /// Every part. Tensors that lie side by side make one cut, and branches with inputs of their own become a part each.
 Chain cut_at(Cuttable model, const Names& tensors);
 
-/// For each tenth of the work, the place where least crosses from the nodes before it to those after.
+/// For each tenth of the work, the cut that the fewest tensors and elements cross.
 std::vector<Cut> narrow_places(const Cuttable& model, const Shapes& shapes);
 
 }  // namespace detquant

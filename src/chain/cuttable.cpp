@@ -7,11 +7,11 @@
 #include "core/fail.hpp"
 #include "formats/onnx/onnx.hpp"
 #include "graph/edit.hpp"
-#include "graph/operators.hpp"
 
 namespace detquant {
 namespace {
 
+/// Few enough for a message of one line.
 constexpr std::size_t names_suggested = 3;
 
 std::size_t edit_distance(const std::string& one, const std::string& other) {
@@ -27,7 +27,7 @@ std::size_t edit_distance(const std::string& one, const std::string& other) {
   return row.back();
 }
 
-/// Those that hold the whole of it come first, since people leave out prefixes and suffixes.
+/// Names that contain `name` come first, since people leave out prefixes and suffixes.
 Names nearest_names(const Graph& graph, const std::string& name) {
   std::set<std::tuple<bool, std::size_t, std::string>> ranked;
   const auto rank = [&](const std::string& other) {
@@ -48,7 +48,7 @@ bool sizes_its_output_by_values(const Node* node) {
   return node->is_any({"NonMaxSuppression", "NonZero", "Unique", "Compress", "If", "Loop"});
 }
 
-/// The same scales, the other way round.
+/// The DQ that undoes a Q, or the Q that undoes a DQ, in the same domain.
 Node opposite(const Node& conversion, const std::string& input, const std::string& output) {
   Node node{conversion.op == "QuantizeLinear" ? "DequantizeLinear" : "QuantizeLinear", conversion.inputs, {output}};
   node.inputs[0] = input;
@@ -125,10 +125,10 @@ void Cuttable::round_on_both_sides(const Names& tensors) {
     const bool is_rounded_next = maker && reader && reader->op == "QuantizeLinear" && reader->has_input(2);
     if (comes_rounded == is_rounded_next) continue;
     Builder builder(graph_);
-    const std::string codes = builder.fresh(tensor + "_codes");
+    const std::string quantized = builder.fresh(tensor + "_quantized");
     const std::string inside = builder.fresh(tensor + "_inside");
-    builder.add(comes_rounded ? opposite(*maker, tensor, codes) : repeated(*reader, inside, codes));
-    builder.add(comes_rounded ? repeated(*maker, codes, inside) : opposite(*reader, codes, tensor));
+    builder.add(comes_rounded ? opposite(*maker, tensor, quantized) : repeated(*reader, inside, quantized));
+    builder.add(comes_rounded ? repeated(*maker, quantized, inside) : opposite(*reader, quantized, tensor));
     for (Node& node : graph_.nodes) std::ranges::replace(comes_rounded ? node.inputs : node.outputs, tensor, inside);
     builder.finish();
   }

@@ -18,7 +18,7 @@ class Cuttable {
   /// The tensors that these names stand for. A node's name stands for its outputs. Fails with the nearest names.
   Names resolve(const Names& names) const;
 
-  /// Repeats the rounding next to each of these tensors on its other side, so that both parts of a cut keep the scale.
+  /// Repeats the Q/DQ pair next to each of these tensors on its other side, so that both parts of a cut keep the scale.
   void round_on_both_sides(const Names& tensors);
 
   /// It depends on the values of the inputs. Each part gets its own copy of what does not.

@@ -4,8 +4,8 @@
 
 #include "formats/onnx/onnx.hpp"
 #include "formats/tflite/tflite.hpp"
-#include "graph/edit.hpp"
 #include "graph/operators.hpp"
+#include "graph/qdq.hpp"
 #include "passes/storage/fp16.hpp"
 #include "runtime/stages.hpp"
 
@@ -63,9 +63,16 @@ Value as_inferred(const Part& part, const std::string& tensor) {
   return found != values.end() && found->shape ? *found : declared(part, tensor);
 }
 
-/// The codings of what a joint is given and of what it hands on, if they differ.
-std::optional<std::pair<QParams, QParams>> check_joint(const Chain& chain, const Part& part, const Value& input,
-                                                       Warnings& warnings) {
+/// For a joint whose two ends have different quantization parameters.
+struct Requantization {
+  QType type;
+  QParams from;
+  QParams to;
+};
+
+/// Fails if the output does not fit the input that it feeds.
+std::optional<Requantization> check_joint(const Chain& chain, const Part& part, const Value& input,
+                                          Warnings& warnings) {
   const PartPort& source = part.sources.at(input.name);
   const Part& maker = chain.part(source.part);
   const auto fit = [&](const Value& output) {
@@ -83,27 +90,11 @@ std::optional<std::pair<QParams, QParams>> check_joint(const Chain& chain, const
   const auto taken = edge_qparams(part.graph, Links(part.graph), input);
   if (!given || !taken || given == taken) return std::nullopt;
   warnings.push_back(fmt::format(
-      "{}: {} gives codes with the scale {:g} and the zero point {}, but {}.{} reads them with {:g} and {}. They are "
-      "rescaled here, and your code must do the same; or quantize the float chain as one, with --io",
+      "{}: {} gives integers with the scale {:g} and the zero point {}, but {}.{} reads them with {:g} and {}. They "
+      "are rescaled here, and your code must do the same; or quantize the float chain as one, with --io",
       chain.label, source.text(), given->scale, given->zero_point, part.name, input.name, taken->scale,
       taken->zero_point));
-  return std::pair(*given, *taken);
-}
-
-/// Adds the nodes that turn codes into those of another coding, and returns their result.
-std::string rescaled(Graph& graph, std::string codes, const std::string& joint, DType dtype,
-                     const std::pair<QParams, QParams>& all_qparams) {
-  for (const auto& [op, qparams] :
-       {std::pair("DequantizeLinear", all_qparams.first), {"QuantizeLinear", all_qparams.second}}) {
-    const std::string name = fmt::format("{}.{}", joint, op);
-    graph.constants[name + ".scale"] = Tensor::scalar(qparams.scale);
-    graph.constants[name + ".zero"] = dtype == DType::int8
-                                          ? Tensor::scalar(static_cast<std::int8_t>(qparams.zero_point))
-                                          : Tensor::scalar(static_cast<std::uint8_t>(qparams.zero_point));
-    graph.nodes.push_back({op, {codes, name + ".scale", name + ".zero"}, {name}, {}, name});
-    codes = name;
-  }
-  return codes;
+  return Requantization{input.dtype == DType::int8 ? qint8 : quint8, *given, *taken};
 }
 
 /// The part under the names that it has in the merged graph.
@@ -131,6 +122,7 @@ Merged merge(const Chain& chain, Joints joints, Warnings& warnings) {
   Merged merged{{.opset = 0, .header = chain.parts.front().graph.header, .label = chain.label}, name_ports(chain)};
   Graph& graph = merged.graph;
   for (const Part& part : chain.parts) graph.opset = std::max(graph.opset, part.graph.opset);
+  std::map<std::size_t, Requantization> requantized;  // By the index of the joint's node.
   for (const Part& part : chain.parts) {
     Graph own = with_merged_names(part, merged);
     for (std::size_t index = 0; index < own.inputs.size(); ++index) {
@@ -139,15 +131,14 @@ Merged merge(const Chain& chain, Joints joints, Warnings& warnings) {
         graph.inputs.push_back(own.inputs[index]);
         continue;
       }
-      const auto all_qparams = check_joint(chain, part, input, warnings);
+      const auto requantization = check_joint(chain, part, input, warnings);
       if (joints == Joints::marked && size_of(input.dtype) == 1 && input.dtype != DType::boolean)
-        fail("{}: its parts pass each other codes, so it is quantized already. Pass the float chain", chain.label);
+        fail("{}: its parts pass each other integers, so it is quantized already. Pass the float chain", chain.label);
       const PartPort& source = part.sources.at(input.name);
       const bool is_marked = joints == Joints::marked && chain.part(source.part).gives(source.tensor);
       const std::string joint = fmt::format("{}{}.{}", is_marked ? joint_mark : "joint.", part.name, input.name);
-      std::string given = merged.names.at(source);
-      if (all_qparams) given = rescaled(graph, given, joint, input.dtype, *all_qparams);
-      graph.nodes.push_back({"Identity", {given}, {own.inputs[index].name}, {}, joint});
+      if (requantization) requantized.emplace(graph.nodes.size(), *requantization);
+      graph.nodes.push_back({"Identity", {merged.names.at(source)}, {own.inputs[index].name}, {}, joint});
     }
     std::ranges::move(own.nodes, std::back_inserter(graph.nodes));
     graph.constants.merge(own.constants);
@@ -162,7 +153,13 @@ Merged merge(const Chain& chain, Joints joints, Warnings& warnings) {
     graph.outputs.back().name = merged.names.at(port);
   }
   check_distinct(graph);
-  tidy(graph);
+  Builder builder(graph);
+  for (const auto& [index, change] : requantized) {
+    const Qdq qdq{builder, change.type};
+    std::string& given = graph.nodes[index].inputs[0];
+    given = qdq.quantize(qdq.dequantize(given, change.from), change.to);
+  }
+  builder.finish();
   return merged;
 }
 
@@ -170,14 +167,14 @@ Engine running_parts(Engine engine, const Chain& chain) {
   const std::map<PartPort, std::string> names = name_ports(chain);
   std::vector<Stage> stages;
   for (const Part& part : chain.parts) {
-    // To judge FP16 on a CPU, the merged graph is rewritten.
+    // To judge FP16 on a CPU, the merged graph gets explicit rounding.
     if (has_fp16(part.graph)) return engine;
     const bool as_it_is = engine.runtime == Runtime::litert && part.bytes && is_tflite(*part.bytes);
     Stage& stage = stages.emplace_back(Stage{part.graph, as_it_is ? part.bytes : nullptr});
     for (const Value& output : part.graph.outputs) stage.names[output.name] = names.at({part.name, output.name});
     for (const Value& input : part.graph.inputs) {
       const bool is_fed = part.sources.contains(input.name);
-      // Only the merged graph rescales codes.
+      // Only the merged graph requantizes.
       if (Warnings said_already; is_fed && check_joint(chain, part, input, said_already)) return engine;
       stage.names[input.name] = names.at(is_fed ? part.sources.at(input.name) : PartPort{part.name, input.name});
     }

@@ -14,7 +14,7 @@ struct Merged {
 
 enum class Joints {
   plain,
-  marked,  ///< So that `split_at_joints` finds them after any rewrite.
+  marked,  ///< So that `split_at_joints` finds them after any pass.
 };
 
 /// Fails if an output does not fit the input that it feeds.

@@ -4,7 +4,9 @@
 namespace detquant {
 namespace {
 
+/// One cut for each tenth of the work keeps the list short.
 constexpr int work_bands = 10;
+/// The user must name each in --at. This still allows a cut across a feature pyramid.
 constexpr std::size_t most_tensors_in_cut = 4;
 
 }  // namespace
@@ -28,8 +30,7 @@ std::vector<Cut> narrow_places(const Cuttable& model, const Shapes& shapes) {
     if (work == 0 || crossing.empty() || crossing.size() > most_tensors_in_cut) continue;
     Cut cut{crossing, 0, work / all_work};
     for (const std::string& name : crossing) cut.elements += element_count(shapes.at(name).shape);
-    // Among equals the last wins, which lies after a layer's activation. After all the work the first wins: the decode
-    // follows.
+    // On a tie the later cut wins, as it follows the activation. In the last band the first wins, before the decode.
     const int band = static_cast<int>(cut.share_before * work_bands);
     const auto width = [](const Cut& one) { return std::pair(one.tensors.size(), one.elements); };
     const auto [entry, is_new] = best.emplace(band, cut);

@@ -9,22 +9,22 @@
 
 namespace detquant {
 
-/// All the files that one run of a verb writes. They lie hidden until `commit`, and then appear together or not at
-/// all. Whether they may replace what is there is for the verb's Job to say.
+/// All the files that one run of a verb writes. They stay hidden until `commit`, and then appear together or not at
+/// all. The verb's Job decides whether they may replace existing files.
 class Draft {
  public:
-  /// Where to write what will be `target`. Files for one folder lie together, under their own names.
+  /// The temporary path for `target`. Files for one folder stay together and keep their names.
   std::filesystem::path add(const std::filesystem::path& target);
-  /// Adds a whole file, and returns the same.
+  /// Adds a whole file, and returns its temporary path.
   std::filesystem::path write(const std::filesystem::path& target, std::string_view bytes);
 
   /// Makes the folders that the files need.
   void commit();
 
  private:
-  /// By the folder that each lies in. A rename works only within one file system.
+  /// One for each destination folder, since a rename works only within one file system.
   std::map<std::filesystem::path, ScratchFolder> hidden_;
-  std::map<std::filesystem::path, std::filesystem::path> targets_;  ///< By where each is now.
+  std::map<std::filesystem::path, std::filesystem::path> targets_;  ///< By temporary path.
 };
 
 /// One file of a draft, open for writing.

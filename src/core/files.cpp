@@ -6,7 +6,6 @@
 #include <array>
 #include <cerrno>
 #include <cstdlib>
-#include <fstream>
 #include <system_error>
 
 #include "core/fail.hpp"
@@ -51,7 +50,7 @@ std::string read_within(const fs::path& path, std::uint64_t most) {
 }
 
 std::string as_text(std::string bytes) {
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";  // U+FEFF in UTF-8.
   if (bytes.starts_with(byte_order_mark)) bytes.erase(0, byte_order_mark.size());
   if (bytes.find('\n') == std::string::npos) std::ranges::replace(bytes, '\r', '\n');
   return bytes;

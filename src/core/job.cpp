@@ -32,9 +32,9 @@ Job::Job(std::string_view verb, std::uint32_t subject, std::vector<fs::path> inp
   }
 }
 
-bool Job::has_made(const fs::path& file, std::uint32_t job) {
+void Job::claim(const fs::path& file) const {
   const std::optional<Stamp> found = stamp_of(file);
-  return found && found->job == job;
+  claim(file, found && found->job == stamp.job);
 }
 
 void Job::claim(const fs::path& file, bool is_own) const {

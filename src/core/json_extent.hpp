@@ -7,7 +7,7 @@ namespace detquant {
 
 struct JsonExtent {
   std::size_t depth = 0;
-  std::size_t keys = 0;  ///< Of the object that has most.
+  std::size_t keys = 0;  ///< The most that any one object has.
 };
 
 /// Measures text that may not be valid, without building it. Stops once it is nested past the limit.

@@ -13,23 +13,28 @@ namespace detquant::limits {
 constexpr std::uint64_t mebibyte = 1 << 20;
 constexpr std::uint64_t gibibyte = 1 << 30;
 
-/// Of any file, of what an archive unpacks to, and of a model's external data together.
+/// For any file, unpacked archive or model's external data, and any tensor: twice what an ONNX file can hold.
 constexpr std::uint64_t file_bytes = 4 * gibibyte;
+constexpr std::uint64_t tensor_bytes = 4 * gibibyte;
 /// Of YAML and Darknet cfg files, which take hundreds of times their size once they are parsed.
 constexpr std::uint64_t settings_bytes = 2 * mebibyte;
-constexpr std::uint64_t tensor_bytes = 4 * gibibyte;
+/// NumPy 1's own limit.
 constexpr std::size_t tensor_axes = 32;
+/// Far above any detector. It bounds the time of the passes.
 constexpr std::size_t nodes = 100'000;
-/// Of JSON, YAML, and ONNX's subgraphs and functions.
+/// Of JSON, YAML, and ONNX's subgraphs and functions. Their readers recurse, so this protects the stack.
 constexpr std::size_t nesting = 32;
+/// Such an image takes 750 MB as RGB.
 constexpr std::int64_t image_megapixels = 250;
-/// Of a label, in pixels from the origin.
+/// Of a label, in pixels from the origin. It fits an int, and an area stays finite in float.
 constexpr double coordinate = 1e9;
-/// The boxes that a Darknet network predicts for one image.
+/// The boxes that a Darknet network predicts for one image. Its decode stores a constant for every cell.
 constexpr std::int64_t darknet_boxes = 5'000'000;
-/// A TFLite file or a Polygraphy dump may stand for this many times its size, and for so many bytes more.
+/// A TFLite file or a Polygraphy dump may expand to this many times its size, plus `repeated_bytes`. That leaves
+/// room for shared, sparse and compressed tensors.
 constexpr std::uint64_t copies_of_file = 8;
 constexpr std::uint64_t repeated_bytes = 256 * mebibyte;
+/// Setting each entry searches all the earlier ones.
 constexpr std::size_t tflite_metadata_entries = 1000;
 
 // Each fails with `label`, which names the file, and with the limit.
@@ -38,7 +43,7 @@ void check_tensor(std::string_view label, DType dtype, const Shape& shape);
 void check_nodes(std::string_view label, std::size_t count);
 void check_nesting(std::string_view label, std::size_t depth);
 
-/// Counts the bytes that reading a file copies, where one part may be packed, or be named any number of times.
+/// Counts the bytes that reading a file copies, where a part may be compressed or referenced many times.
 class CopyBudget {
  public:
   CopyBudget(std::string label, std::uint64_t file_size);

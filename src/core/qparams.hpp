@@ -25,6 +25,7 @@ struct QType {
   bool operator==(const QType&) const = default;
 };
 
+/// The types that 8-bit kernels take.
 constexpr QType quint8{8, false};
 constexpr QType qint8{8, true};
 
@@ -36,10 +37,10 @@ struct QParams {
   bool operator==(const QParams&) const = default;
 };
 
-/// The lowest and the highest of the values, and 0. No scale covers an infinity, as of a mask or an Exp that overflows,
-/// or leaves a margin above a value next to it. Those are left to saturate, and validation judges the result.
+/// The lowest and the highest of the values, and 0. Infinite and huge values, as from a mask or an Exp that overflows,
+/// are left out: they saturate, and validation judges the result.
 inline std::ranges::minmax_result<float> span_to_cover(std::span<const float> values) {
-  constexpr float largest = 0x1p100F;
+  constexpr float largest = 0x1p100F;  // Far enough below FLT_MAX for a widened range to stay finite.
   std::ranges::minmax_result<float> span{0, 0};
   for (const float value : values) {
     if (std::abs(value) < largest) span = {std::min(span.min, value), std::max(span.max, value)};

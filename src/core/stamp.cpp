@@ -18,7 +18,7 @@ using namespace std::string_literals;
 /// With the version of the format. Five numbers follow, each a colon and eight hexadecimal digits: the four of a
 /// Stamp, and a checksum of the bytes before the mark and of how many come after the stamp.
 constexpr std::string_view stamp_mark = "detquant:1";
-constexpr std::size_t number_width = 9;
+constexpr std::size_t number_width = 9;  // The colon and the digits.
 constexpr std::size_t stamp_size = stamp_mark.size() + 5 * number_width;
 /// Room for a stamp and for what any format puts after it.
 constexpr std::size_t ending_size = stamp_size + 32;
@@ -48,9 +48,9 @@ std::string stamped_jpeg(std::string bytes, const Stamp& stamp) {
   return with_stamp(std::move(bytes += "\xFF\xFE" + big_endian(stamp_size + 2, 2)), stamp, end.size()) += end;
 }
 
-/// A text chunk before the last.
+/// A text chunk before the IEND chunk.
 std::string stamped_png(std::string bytes, const Stamp& stamp) {
-  constexpr std::size_t empty_chunk = 12;
+  constexpr std::size_t empty_chunk = 12;  // IEND: a length, a type and a CRC of four bytes each.
   const std::string end = bytes.substr(bytes.size() - empty_chunk);
   const std::string keyword = "Software\0"s;
   bytes.resize(bytes.size() - empty_chunk);
@@ -68,7 +68,7 @@ std::string onnx_entry_opening() {
 
 /// If a TFLite file ends in a zip archive, what follows is that archive's comment, whose length comes last.
 void make_room_in_zip(std::string& bytes) {
-  constexpr std::size_t end_record = 22;
+  constexpr std::size_t end_record = 22;  // Zip's end of central directory record, without a comment.
   if (bytes.size() >= end_record && bytes.compare(bytes.size() - end_record, 4, "PK\5\6") == 0)
     bytes[bytes.size() - 2] = static_cast<char>(stamp_size);
 }
@@ -102,7 +102,7 @@ std::string stamped(std::string bytes, const Stamp& stamp) {
 
 void stamp_video(const std::filesystem::path& file, const Stamp& stamp) {
   const std::string extension = extension_of(file);
-  std::string padding;  // Each format's own element for bytes that mean nothing.
+  std::string padding;  // The header of the format's padding element.
   if (extension == ".mp4" || extension == ".mov" || extension == ".m4v")
     padding = big_endian(stamp_size + 8, 4) + "free";
   if (extension == ".mkv" || extension == ".webm") padding = "\xEC" + big_endian(0x80 + stamp_size, 1);

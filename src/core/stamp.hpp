@@ -12,8 +12,8 @@ namespace detquant {
 
 struct Stamp {
   std::uint32_t job = 0;        ///< A checksum of the verb and of what it worked on.
-  std::uint32_t origin = 0;     ///< One of the first model in the line that this file comes from.
-  std::uint32_t companion = 0;  ///< One of a file that was written beside it, and whose format has no room for a stamp.
+  std::uint32_t origin = 0;     ///< A checksum of the original model that this file derives from.
+  std::uint32_t companion = 0;  ///< A checksum of a file written beside it, whose format has no room for a stamp.
   bool passed = true;
 };
 
@@ -32,7 +32,7 @@ void stamp_video(const std::filesystem::path& file, const Stamp& stamp);
 std::optional<Stamp> stamp_in(std::string_view bytes);
 std::optional<Stamp> stamp_of(const std::filesystem::path& file);
 
-/// It has one, true or not. This reads only the last few bytes.
+/// Whether the file has a stamp, valid or not. This reads only the last few bytes.
 bool has_stamp(const std::filesystem::path& file);
 
 }  // namespace detquant

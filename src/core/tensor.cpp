@@ -4,7 +4,6 @@
 #include <hwy/base.h>
 
 #include <cmath>
-#include <cstring>
 #include <functional>
 #include <limits>
 #include <numeric>

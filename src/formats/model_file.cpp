@@ -1,10 +1,6 @@
 #include "formats/model_file.hpp"
 
-#include <algorithm>
-#include <cctype>
-
 #include "core/fail.hpp"
-#include "core/files.hpp"
 #include "core/shell.hpp"
 #include "formats/onnx/onnx.hpp"
 #include "formats/tflite/tflite.hpp"

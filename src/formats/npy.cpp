@@ -13,10 +13,12 @@
 namespace detquant {
 namespace {
 
+/// Every .npy file starts with it.
 constexpr std::string_view npy_magic = "\x93NUMPY";
-/// A plain array's takes about a hundred bytes.
+/// A plain array's header takes about a hundred bytes, and std::regex overflows the stack on long text.
 constexpr std::size_t longest_npy_header = 2048;
 
+/// NumPy's type strings: a kind and a size in bytes.
 constexpr std::pair<std::string_view, DType> npy_types[] = {
     {"f2", DType::float16}, {"f4", DType::float32}, {"f8", DType::float64}, {"u1", DType::uint8},
     {"i1", DType::int8},    {"i4", DType::int32},   {"i8", DType::int64},   {"b1", DType::boolean}};

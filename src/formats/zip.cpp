@@ -10,8 +10,9 @@
 namespace detquant {
 namespace {
 
-/// Deflate packs no tighter.
+/// Deflate's highest possible compression ratio.
 constexpr std::uint64_t highest_deflate_ratio = 1032;
+/// From the zip format: the value that defers to a Zip64 record, and the signatures of two records.
 constexpr std::uint64_t needs_zip64 = 0xFFFFFFFF;
 constexpr std::string_view zip_end = "PK\5\6";
 constexpr std::string_view zip_entry = "PK\1\2";
@@ -91,7 +92,7 @@ std::string with_zip(std::string bytes, const std::vector<std::pair<std::string,
     for (int index = 0; index < size; ++index) text += static_cast<char>(value >> (8 * index));
     return text;
   };
-  constexpr int version = 20;
+  constexpr int version = 20;      // Zip 2.0, which every reader supports.
   constexpr int first_day = 0x21;  // 1980-01-01, so that the bytes do not depend on today.
   std::string directory;
   for (const auto& [name, content] : files) {

@@ -23,7 +23,7 @@ bool ends_in_zip(std::string_view bytes);
 /// Other bytes may come before the archive. `label` is for messages.
 std::vector<ZipEntry> zip_entries(std::string_view bytes, const std::string& label);
 
-/// The bytes, and after them an archive of these files, by name. They are stored unpacked, as MediaPipe needs.
+/// The bytes, and after them an archive of these files, by name. They are stored uncompressed, as MediaPipe needs.
 std::string with_zip(std::string bytes, const std::vector<std::pair<std::string, std::string>>& files);
 
 }  // namespace detquant

@@ -10,7 +10,7 @@
 namespace detquant {
 
 /// Puts the nodes in an order that can run, and drops the nodes and constants that no output needs.
-/// Where two nodes make one tensor the later wins, so a rewrite only has to add its replacement.
+/// Where two nodes make one tensor the later wins, so a pass only has to add its replacement.
 /// Fails on a cycle, or a tensor that nothing makes.
 void tidy(Graph& graph);
 
@@ -30,7 +30,7 @@ void take_name(Graph& graph, const std::string& from, const std::string& to);
 void drop_unread_inputs(Graph& graph);
 
 /// Collects nodes and constants under names that the graph does not use yet.
-/// Nodes join the graph only in `finish`, so that its Links hold while a rewrite is being written.
+/// Nodes join the graph only in `finish`, so that its Links stay valid during a pass.
 class Builder {
  public:
   explicit Builder(Graph& graph);
@@ -50,11 +50,11 @@ class Builder {
   std::string reshape(const std::string& tensor, const Shape& shape) {
     return add("Reshape", {tensor, integers(shape)});
   }
-  std::string transpose(const std::string& tensor, const Ints& order) {
-    return add("Transpose", {tensor}, {{"perm", order}});
+  std::string transpose(const std::string& tensor, const Ints& order, std::string output = {}) {
+    return add("Transpose", {tensor}, {{"perm", order}}, std::move(output));
   }
-  std::string cast(const std::string& tensor, DType dtype) {
-    return add("Cast", {tensor}, {{"to", static_cast<std::int64_t>(dtype)}});
+  std::string cast(const std::string& tensor, DType dtype, std::string output = {}) {
+    return add("Cast", {tensor}, {{"to", static_cast<std::int64_t>(dtype)}}, std::move(output));
   }
   /// Its axes became an input in opset 18.
   std::string reduce_max(const std::string& tensor, std::int64_t axis, bool keep_axis);

@@ -67,9 +67,14 @@ void Graph::set_metadata(const std::string& key, const std::string& value) {
   metadata.emplace_back(key, value);
 }
 
-Names Graph::tensor_names() const {
+Names Graph::input_names() const {
   Names names;
   for (const Value& input : inputs) names.push_back(input.name);
+  return names;
+}
+
+Names Graph::tensor_names() const {
+  Names names = input_names();
   for (const Node& node : nodes) names.insert(names.end(), node.outputs.begin(), node.outputs.end());
   std::erase(names, "");
   return names;

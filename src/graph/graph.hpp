@@ -77,7 +77,7 @@ struct Attachments {
 
   Files packed;           ///< In the zip archive at its end, such as the names of its classes.
   Files binary_metadata;  ///< Such as MediaPipe's, which describes the inputs and outputs.
-  std::string edges;      ///< The types and shapes that those had, without which that description is wrong.
+  std::string edges;      ///< The input and output types and shapes that `binary_metadata` is valid for.
 };
 
 /// Nodes are in an order in which they can run; after an edit, `tidy` restores that.
@@ -100,6 +100,7 @@ struct Graph {
   std::optional<float> scalar_input(const Node& node, std::size_t index) const;
   std::optional<std::string> metadata_value(std::string_view key) const;
   void set_metadata(const std::string& key, const std::string& value);
+  Names input_names() const;
   Names output_names() const;
   /// The inputs, and then what each node makes.
   Names tensor_names() const;

@@ -12,7 +12,7 @@ namespace detquant {
 
 using NameSet = std::set<std::string>;
 
-/// Who makes and who reads each tensor. It holds until nodes are added or removed.
+/// Each tensor's producer and readers. It is valid until nodes are added or removed.
 class Links {
  public:
   explicit Links(const Graph& graph);

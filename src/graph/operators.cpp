@@ -95,7 +95,7 @@ const Node* swish_gate(const Links& links, const Node& node) {
 }
 
 std::int64_t multiply_adds(const Node& node, const Shapes& shapes) {
-  if (!node.is_any({"Conv", "ConvTranspose", "MatMul", "Gemm"})) return 0;
+  if (!is_linear_layer(node)) return 0;
   const Shape& input = shapes.at(node.inputs[0]).shape;
   const Shape& weights = shapes.at(node.inputs[1]).shape;
   const std::int64_t outputs = element_count(shapes.at(node.output()).shape);
@@ -129,12 +129,12 @@ ConvGeometry conv_geometry(const Node& conv, const Shapes& shapes) {
   return geometry;
 }
 
-std::int64_t largest_pair_sum(const Ints& codes, std::int64_t filters, std::int64_t channels) {
-  const std::int64_t size = std::ssize(codes) / filters;
+std::int64_t largest_pair_sum(const Ints& weights, std::int64_t filters, std::int64_t channels) {
+  const std::int64_t size = std::ssize(weights) / filters;
   const std::int64_t taps = size / channels;
   std::int64_t largest = 0;
-  for (std::int64_t first = 0; first < std::ssize(codes); first += size) {
-    const auto at = [&](std::int64_t place) { return codes[first + place % channels * taps + place / channels]; };
+  for (std::int64_t first = 0; first < std::ssize(weights); first += size) {
+    const auto at = [&](std::int64_t place) { return weights[first + place % channels * taps + place / channels]; };
     for (std::int64_t place = 0; place + 1 < size; place += 2)
       largest = std::max(largest, std::abs(at(place) + at(place + 1)));
   }

@@ -19,17 +19,19 @@ bool rearranges_statically(const Graph& graph, const Node& node);
 /// It keeps each element's value and place, and at most changes how it is stored.
 bool restates(const Node& node);
 
-/// The Identity nodes that stand between the parts of a chain have names that start so. Rewrites keep them.
+/// The Identity nodes that stand between the parts of a chain have this prefix, by which passes know to keep them.
 constexpr std::string_view joint_mark = "detquant.joint.";
 inline bool is_joint(const Node& node) { return node.is("Identity") && node.name.starts_with(joint_mark); }
 
 /// It quantizes or dequantizes, in ONNX's domain or in ONNX Runtime's.
 bool is_qdq(const Node& node);
 
-/// It is a convolution or a matrix product on 8-bit codes.
+inline bool is_linear_layer(const Node& node) { return node.is_any({"Conv", "ConvTranspose", "Gemm", "MatMul"}); }
+
+/// It is a convolution or a matrix product on 8-bit integers.
 bool multiplies_integers(const Node& node);
 
-/// What the codes of a QuantizeLinear or DequantizeLinear mean, if one constant scale holds for all of them.
+/// The scale and zero point of a QuantizeLinear or DequantizeLinear, if they are constant and per tensor.
 std::optional<QParams> qparams_of(const Graph& graph, const Node& node);
 
 /// The same for an 8-bit input or output of the graph, from the node that reads or makes it.
@@ -48,7 +50,7 @@ const Node* swish_gate(const Links& links, const Node& node);
 /// 0 for anything but convolutions and matrix products.
 std::int64_t multiply_adds(const Node& node, const Shapes& shapes);
 
-/// The cells that a convolution's or a pooling's windows reach before and after the picture: axis 0 is rows, 1 columns.
+/// The padding that a convolution's or a pooling's windows really read, before and after: axis 0 is rows, 1 columns.
 std::pair<std::int64_t, std::int64_t> overhang(const Node& window, std::size_t axis, std::int64_t kernel,
                                                const Shape& input, const Shape& output);
 
@@ -71,12 +73,16 @@ ConvGeometry conv_geometry(const Node& conv, const Shapes& shapes);
 /// x86 without VNNI adds two products of a byte and a weight in 16 bits that saturate. 255 * 128 just fits.
 constexpr int safe_pair_sum = 128;
 
-/// The largest magnitude of two neighbouring weights' sum, in ONNX Runtime's order for a filter: rows, columns,
-/// channels.
-std::int64_t largest_pair_sum(const Ints& codes, std::int64_t filters, std::int64_t channels);
+/// The largest absolute sum of two adjacent weights, in ONNX Runtime's order: rows, columns, channels.
+std::int64_t largest_pair_sum(const Ints& weights, std::int64_t filters, std::int64_t channels);
 
 /// It is a two-dimensional convolution whose weights, and bias if any, are float constants.
 bool is_plain_conv(const Graph& graph, const Node& node);
+
+/// The same, with one group.
+inline bool is_dense_conv(const Graph& graph, const Node& node) {
+  return is_plain_conv(graph, node) && node.integer("group", 1) == 1;
+}
 
 /// A plain convolution's bias; zeros if it has none.
 std::vector<float> conv_bias(const Graph& graph, const Node& conv);

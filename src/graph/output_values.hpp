@@ -5,7 +5,7 @@
 
 namespace detquant {
 
-/// Turns those outputs of a graph that are codes with a scale into the values that they stand for.
+/// Dequantizes those outputs of a graph that are quantized.
 class OutputValues {
  public:
   explicit OutputValues(const Graph& graph);
@@ -13,7 +13,7 @@ class OutputValues {
   Tensors of(Tensors outputs) const;
 
  private:
-  std::map<std::string, QParams> codings_;
+  std::map<std::string, QParams> qparams_;
 };
 
 }  // namespace detquant

@@ -1,11 +1,11 @@
 #include "graph/padded_nms.hpp"
 
-#include <numeric>
+#include "graph/permute.hpp"
 
 namespace detquant {
 namespace {
 
-/// Of a survivor's image, class and box.
+/// Each row that NonMaxSuppression gives is an image, a class and a box.
 constexpr std::int64_t box_column = 2;
 
 }  // namespace
@@ -22,9 +22,7 @@ PaddedNms add_padded_nms(Builder& builder, const std::string& boxes, const std::
 }
 
 std::string survivor_mask(Builder& builder, const PaddedNms& nms, std::int64_t most) {
-  Ints places(most);
-  std::iota(places.begin(), places.end(), 0);
-  return builder.cast(builder.add("Less", {builder.integers(places), nms.count}), DType::float32);
+  return builder.cast(builder.add("Less", {builder.integers(arange(0, most)), nms.count}), DType::float32);
 }
 
 std::optional<PaddedNms> find_padded_nms(const Graph& graph, const Links& links, const Node& nms) {

@@ -7,6 +7,12 @@
 
 namespace detquant {
 
+Ints arange(std::int64_t first, std::int64_t end) {
+  Ints values(end - first);
+  std::iota(values.begin(), values.end(), first);
+  return values;
+}
+
 Ints permuted(const Ints& values, const Ints& order) {
   Ints taken;
   for (const std::int64_t axis : order) taken.push_back(values.at(axis));

@@ -8,10 +8,13 @@ namespace detquant {
 inline const Ints to_channels_last{0, 2, 3, 1};
 inline const Ints to_channels_first{0, 3, 1, 2};
 
+/// `first`, `first + 1`, ... up to and without `end`.
+Ints arange(std::int64_t first, std::int64_t end);
+
 /// Sizes, offsets or the like, taken in this order.
 Ints permuted(const Ints& values, const Ints& order);
 
-/// For each axis, where this order puts it. That is also the order which undoes it.
+/// The inverse permutation: for each axis, where this order puts it.
 Ints places_of(const Ints& order);
 
 /// What a Transpose with this permutation gives.

@@ -8,7 +8,7 @@
 
 namespace detquant {
 
-/// Rewrites a graph in place. The second kind is given the shapes that the graph has as it comes in.
+/// Changes a graph in place. The second kind is given the shapes that the graph has as it comes in.
 using Pass = std::variant<void (*)(Graph&), void (*)(Graph&, const Shapes&)>;
 using Passes = std::vector<Pass>;
 

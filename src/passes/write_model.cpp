@@ -2,7 +2,6 @@
 
 #include "formats/model_file.hpp"
 #include "formats/onnx/onnx.hpp"
-#include "graph/operators.hpp"
 #include "passes/normalise/normalise.hpp"
 #include "passes/passes.hpp"
 #include "passes/speed/speed.hpp"

@@ -22,7 +22,7 @@ std::string capture_tflite_errors(const std::function<void()>& work) {
 
   std::string text(static_cast<std::size_t>(std::max<off_t>(0, lseek(fileno(held.get()), 0, SEEK_END))), '\0');
   if (pread(fileno(held.get()), text.data(), text.size(), 0) != std::ssize(text)) return {};
-  constexpr std::string_view error = "ERROR: ";
+  constexpr std::string_view error = "ERROR: ";  // TFLite starts each line with its severity.
   std::string errors;
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {

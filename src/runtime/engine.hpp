@@ -21,6 +21,7 @@ struct Engine {
   Engine for_other_graph() const { return {runtime, provider}; }
 };
 
+/// Pinned, since litert_api.hpp declares its C interface by hand.
 constexpr std::string_view litert_requirement = "ai-edge-litert==2.4.1";
 
 /// Such as "ONNX Runtime 1.32.0". Fails, and says how to install it, if the runtime is missing.

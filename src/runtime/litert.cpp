@@ -59,7 +59,7 @@ class CompiledFile {
 
  private:
   struct Edge {
-    std::size_t place = 0;  ///< Among the file's. A signature has an order of its own.
+    std::size_t place = 0;  ///< Among the file's inputs or outputs. A signature has an order of its own.
     DType dtype = DType::undefined;
     Shape shape;
     std::shared_ptr<void> buffer;
@@ -148,10 +148,10 @@ class LiteRtBackend : public Backend {
                            ? permuted(value, tflite::channels_last)
                            : value);
     }
-    // A file has fixed sizes, which only the first inputs tell.
+    // A file has fixed sizes, so the conversion waits for the first inputs.
     const auto compile = [&] {
-      Warnings unheard;
-      if (!file_) file_ = std::make_shared<const std::string>(trace_to_tflite(graph_, named, unheard));
+      Warnings ignored;
+      if (!file_) file_ = std::make_shared<const std::string>(trace_to_tflite(graph_, named, ignored));
       return CompiledFile(file_, threads_, graph_.label);
     };
     const std::vector<Tensor> outputs = files_.use(compile, [&](const CompiledFile& file) { return file.run(inputs); });

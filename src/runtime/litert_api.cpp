@@ -7,11 +7,12 @@
 namespace detquant {
 namespace {
 
+/// The major version of the C interface that litert_api.hpp declares.
 constexpr std::string_view known_litert_abi = "1.";
 
 /// The library knows only the version of its interface, but a wheel's folder has the release's.
 std::string litert_release(const std::filesystem::path& library, const std::string& abi) {
-  constexpr std::string_view prefix = "ai_edge_litert-";
+  constexpr std::string_view prefix = "ai_edge_litert-";  // pip names the folder NAME-VERSION.dist-info.
   std::error_code absent;
   const auto packages = std::filesystem::weakly_canonical(library, absent).parent_path().parent_path();
   for (const auto& entry : std::filesystem::directory_iterator(packages, absent)) {
@@ -29,6 +30,7 @@ LiteRt start_litert() {
          known_litert_abi, litert_requirement);
   }
   runtime.version = litert_release(runtime.library.path(), abi);
+  // LiteRT's C enums: a value's type, the tags of two environment options, and the severity that silences its logger.
   constexpr int integer = 2;
   constexpr LiteRt::Setting only_the_cpu{24, integer, LiteRt::cpu};
   constexpr LiteRt::Setting no_logs{25, integer, 4};

@@ -29,6 +29,7 @@ struct LiteRt {
     alignas(8) int type;
     alignas(8) std::int64_t value;
   };
+  // LiteRT's C enums for an accelerator, a buffer type and a lock mode.
   static constexpr int cpu = 1;
   static constexpr int host_memory = 1;
   static constexpr int read_and_write = 2;

@@ -15,14 +15,13 @@ constexpr std::uint32_t api_version = 16;
 OnnxRuntime load() {
   setenv("ORT_DISABLE_TELEMETRY", "1", 1);
   const Library library({"ONNX Runtime", "DETQUANT_ONNXRUNTIME", "onnxruntime/capi", "libonnxruntime", "onnxruntime"});
-  const std::string& path = library.path();
   const decltype(&OrtGetApiBase) entry = library["OrtGetApiBase"];
   OnnxRuntime runtime{.api = entry()->GetApi(api_version), .version = entry()->GetVersionString()};
-  if (!runtime.api) fail("{}: ONNX Runtime {} is too old", path, runtime.version);
+  if (!runtime.api) fail("{}: ONNX Runtime {} is too old", library.path(), runtime.version);
   if (runtime.api->CreateEnv(ORT_LOGGING_LEVEL_FATAL, "detquant", &runtime.env) ||
       runtime.api->DisableTelemetryEvents(runtime.env) ||
       runtime.api->CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault, &runtime.cpu)) {
-    fail("{}: ONNX Runtime {} did not start", path, runtime.version);
+    fail("{}: ONNX Runtime {} did not start", library.path(), runtime.version);
   }
   return runtime;
 }

@@ -10,7 +10,7 @@ namespace {
 const OrtApi& api() { return *onnxruntime().api; }
 
 /// Turns a failed call into an error that names the model.
-struct Validator {
+struct StatusCheck {
   const std::string& label;
 
   void operator()(OrtStatus* status) const {
@@ -20,7 +20,7 @@ struct Validator {
 
 std::shared_ptr<OrtValue> own(OrtValue* value) { return {value, api().ReleaseValue}; }
 
-std::shared_ptr<OrtValue> lend(const Tensor& tensor, const Validator& check) {
+std::shared_ptr<OrtValue> lend(const Tensor& tensor, const StatusCheck& check) {
   OrtValue* value = nullptr;
   check(api().CreateTensorWithDataAsOrtValue(onnxruntime().cpu, const_cast<std::byte*>(tensor.bytes().data()),
                                              tensor.bytes().size(), tensor.shape().data(), tensor.shape().size(),
@@ -28,7 +28,7 @@ std::shared_ptr<OrtValue> lend(const Tensor& tensor, const Validator& check) {
   return own(value);
 }
 
-std::optional<Tensor> adopt(const std::shared_ptr<OrtValue>& value, const Validator& check) {
+std::optional<Tensor> adopt(const std::shared_ptr<OrtValue>& value, const StatusCheck& check) {
   int is_tensor = 0;
   check(api().IsTensor(value.get(), &is_tensor));
   if (is_tensor == 0) return std::nullopt;
@@ -57,9 +57,57 @@ std::vector<const char*> c_strings(const Names& names) {
 
 class OnnxRuntimeBackend : public Backend {
  public:
-  OnnxRuntimeBackend(const Graph& graph, const SessionOptions& options);
-  Tensors run(const Tensors& values) const override;
-  std::filesystem::path finish_profile() const override;
+  OnnxRuntimeBackend(const Graph& graph, const SessionOptions& options)
+      : inputs_(graph.input_names()), outputs_(graph.output_names()), label_(graph.label) {
+    const StatusCheck check{label_};
+    OrtSessionOptions* settings = nullptr;
+    check(api().CreateSessionOptions(&settings));
+    const std::shared_ptr<OrtSessionOptions> owner(settings, api().ReleaseSessionOptions);
+    check(api().SetIntraOpNumThreads(settings, options.threads));
+    check(api().SetSessionLogSeverityLevel(settings, ORT_LOGGING_LEVEL_FATAL));
+    check(api().AddSessionConfigEntry(settings, "session.intra_op.allow_spinning", "0"));
+    if (!options.optimise) check(api().SetSessionGraphOptimizationLevel(settings, ORT_DISABLE_ALL));
+    if (!options.pool_memory) check(api().DisableCpuMemArena(settings));
+    if (!options.optimised_model.empty())
+      check(api().SetOptimizedModelFilePath(settings, options.optimised_model.c_str()));
+    if (!options.profile_prefix.empty()) check(api().EnableProfiling(settings, options.profile_prefix.c_str()));
+    add_provider(*settings, options.engine.provider);
+    const std::string bytes = write_onnx(graph);
+    OrtSession* session = nullptr;
+    check(api().CreateSessionFromArray(onnxruntime().env, bytes.data(), bytes.size(), settings, &session));
+    session_ = {session, api().ReleaseSession};
+  }
+
+  Tensors run(const Tensors& values) const override {
+    const StatusCheck check{label_};
+    std::vector<std::shared_ptr<OrtValue>> owners;
+    std::vector<const OrtValue*> inputs;
+    for (const std::string& name : inputs_)
+      inputs.push_back(owners.emplace_back(lend(input_value(values, name, label_), check)).get());
+    std::vector<OrtValue*> outputs(outputs_.size());
+    check(api().Run(session_.get(), nullptr, c_strings(inputs_).data(), inputs.data(), inputs.size(),
+                    c_strings(outputs_).data(), outputs.size(), outputs.data()));
+    Tensors results;
+    for (std::size_t index = 0; index < outputs.size(); ++index) {
+      if (auto tensor = adopt(own(outputs[index]), check)) results.emplace(outputs_[index], std::move(*tensor));
+    }
+    // An input that is also an output comes back as a view of memory that the runtime does not own.
+    for (const std::string& name : inputs_) {
+      if (results.contains(name)) results[name] = values.at(name);
+    }
+    return results;
+  }
+
+  std::filesystem::path finish_profile() const override {
+    const StatusCheck check{label_};
+    OrtAllocator* allocator = nullptr;
+    char* name = nullptr;
+    check(api().GetAllocatorWithDefaultOptions(&allocator));
+    check(api().SessionEndProfiling(session_.get(), allocator, &name));
+    std::filesystem::path path = name;
+    check(api().AllocatorFree(allocator, name));
+    return path;
+  }
 
  private:
   std::shared_ptr<OrtSession> session_;
@@ -67,59 +115,6 @@ class OnnxRuntimeBackend : public Backend {
   Names outputs_;
   std::string label_;
 };
-
-OnnxRuntimeBackend::OnnxRuntimeBackend(const Graph& graph, const SessionOptions& options)
-    : outputs_(graph.output_names()), label_(graph.label) {
-  const Validator check{label_};
-  for (const Value& input : graph.inputs) inputs_.push_back(input.name);
-  OrtSessionOptions* settings = nullptr;
-  check(api().CreateSessionOptions(&settings));
-  const std::shared_ptr<OrtSessionOptions> owner(settings, api().ReleaseSessionOptions);
-  check(api().SetIntraOpNumThreads(settings, options.threads));
-  check(api().SetSessionLogSeverityLevel(settings, ORT_LOGGING_LEVEL_FATAL));
-  check(api().AddSessionConfigEntry(settings, "session.intra_op.allow_spinning", "0"));
-  if (!options.optimise) check(api().SetSessionGraphOptimizationLevel(settings, ORT_DISABLE_ALL));
-  if (!options.pool_memory) check(api().DisableCpuMemArena(settings));
-  if (!options.optimised_model.empty())
-    check(api().SetOptimizedModelFilePath(settings, options.optimised_model.c_str()));
-  if (!options.profile_prefix.empty()) check(api().EnableProfiling(settings, options.profile_prefix.c_str()));
-  add_provider(*settings, options.engine.provider);
-  const std::string bytes = write_onnx(graph);
-  OrtSession* session = nullptr;
-  check(api().CreateSessionFromArray(onnxruntime().env, bytes.data(), bytes.size(), settings, &session));
-  session_ = {session, api().ReleaseSession};
-}
-
-Tensors OnnxRuntimeBackend::run(const Tensors& values) const {
-  const Validator check{label_};
-  std::vector<std::shared_ptr<OrtValue>> owners;
-  std::vector<const OrtValue*> inputs;
-  for (const std::string& name : inputs_)
-    inputs.push_back(owners.emplace_back(lend(input_value(values, name, label_), check)).get());
-  std::vector<OrtValue*> outputs(outputs_.size());
-  check(api().Run(session_.get(), nullptr, c_strings(inputs_).data(), inputs.data(), inputs.size(),
-                  c_strings(outputs_).data(), outputs.size(), outputs.data()));
-  Tensors results;
-  for (std::size_t index = 0; index < outputs.size(); ++index) {
-    if (auto tensor = adopt(own(outputs[index]), check)) results.emplace(outputs_[index], std::move(*tensor));
-  }
-  // An input that is also an output comes back as a view of memory that the runtime does not own.
-  for (const std::string& name : inputs_) {
-    if (results.contains(name)) results[name] = values.at(name);
-  }
-  return results;
-}
-
-std::filesystem::path OnnxRuntimeBackend::finish_profile() const {
-  const Validator check{label_};
-  OrtAllocator* allocator = nullptr;
-  char* name = nullptr;
-  check(api().GetAllocatorWithDefaultOptions(&allocator));
-  check(api().SessionEndProfiling(session_.get(), allocator, &name));
-  std::filesystem::path path = name;
-  check(api().AllocatorFree(allocator, name));
-  return path;
-}
 
 }  // namespace
 

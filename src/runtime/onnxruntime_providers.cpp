@@ -45,7 +45,6 @@ std::map<std::string, std::string> available_providers(const OrtApi& ort) {
   static const std::map<std::string, std::string> packages{
       {"cuda", "gpu"}, {"tensorrt", "gpu"}, {"openvino", "openvino"}, {"migraphx", "migraphx"}, {"qnn", "qnn"}};
   std::vector<std::string> keys;
-  keys.reserve(available.size());
   for (const auto& [key, name] : available) keys.push_back(key);
   const auto package = packages.find(provider_key(provider));
   const std::string install =

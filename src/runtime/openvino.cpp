@@ -12,6 +12,7 @@
 namespace detquant {
 namespace {
 
+/// The values of `ov_element_type_e`.
 const std::map<DType, int> openvino_types{{DType::boolean, 1}, {DType::float16, 3}, {DType::float32, 4},
                                           {DType::float64, 5}, {DType::int8, 7},    {DType::int16, 8},
                                           {DType::int32, 9},   {DType::int64, 10},  {DType::uint8, 16}};
@@ -21,7 +22,7 @@ class OpenVinoBackend : public Backend {
   using Owned = std::shared_ptr<void>;
 
   OpenVinoBackend(const Graph& graph, int threads, bool profiling = false)
-      : inputs_(graph.inputs),
+      : inputs_(graph.input_names()),
         outputs_(graph.output_names()),
         label_(graph.label),
         threads_(std::to_string(threads)),
@@ -50,7 +51,7 @@ class OpenVinoBackend : public Backend {
 
   Tensors infer(const Owned& request, const Tensors& values) const {
     for (std::size_t index = 0; index < inputs_.size(); ++index)
-      check(ov_.set_input(request.get(), index, wrap(input_value(values, inputs_[index].name, label_)).get()));
+      check(ov_.set_input(request.get(), index, wrap(input_value(values, inputs_[index], label_)).get()));
     check(ov_.infer(request.get()));
     Tensors results;
     for (std::size_t index = 0; index < outputs_.size(); ++index) {
@@ -97,7 +98,7 @@ class OpenVinoBackend : public Backend {
   }
 
   const OpenVino& ov_ = openvino();
-  std::vector<Value> inputs_;
+  Names inputs_;
   Names outputs_;
   std::string label_;
   std::string threads_;

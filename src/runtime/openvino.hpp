@@ -13,7 +13,7 @@ struct OpenVinoNode {
   std::string op;      ///< Such as "Convolution" or "GroupConvolution".
   std::string kernel;  ///< Such as "jit_avx512_i8".
   double ms = 0;
-  bool integer = false;  ///< It reads 8-bit codes.
+  bool integer = false;  ///< It reads 8-bit integers.
 };
 
 std::vector<OpenVinoNode> profile_on_openvino(const Graph& graph, const Tensors& inputs, int threads = 1,

@@ -17,8 +17,8 @@ struct SessionOptions {
   int threads = 1;
   bool optimise = true;
   bool pool_memory = true;                ///< Faster when run often, but outputs that are kept pin the whole pool.
-  std::filesystem::path optimised_model;  ///< Where to save the graph as the runtime rewrote it.
-  std::filesystem::path profile_prefix;   ///< Record the time of each node, in a file whose name starts so.
+  std::filesystem::path optimised_model;  ///< Where to save the graph as the runtime optimised it.
+  std::filesystem::path profile_prefix;   ///< Record the time of each node, in a file with this prefix.
 };
 
 /// A graph loaded into a runtime. Several threads may run it at once.

@@ -21,6 +21,7 @@ double median_after_warm_up(std::vector<double> times) {
   return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
 }
 
+/// Enough for a median that ignores two disturbed rounds.
 constexpr int profiled_rounds = 5 + warm_up_rounds;
 
 /// Each node's milliseconds, under its operator.
@@ -65,7 +66,6 @@ struct Timings {
 
 Timings run_in_turns(const std::vector<TimedModel>& models, int threads, int rounds, const Workers& workers) {
   std::vector<Session> sessions;
-  sessions.reserve(models.size());
   for (const TimedModel& model : models)
     sessions.emplace_back(model.graph, SessionOptions{.engine = model.engine, .threads = threads});
   Timings times{std::vector<std::vector<double>>(models.size()), std::vector<std::vector<double>>(models.size())};

@@ -19,8 +19,8 @@ struct TimedModel {
 std::vector<double> time_in_turns(const std::vector<TimedModel>& models, int threads, int rounds,
                                   const Workers& workers);
 
-/// Each model's best time on one thread, less any that other programs had the CPU. A few rounds settle that even on a
-/// busy machine, where their median would not.
+/// Each model's best time on one thread, without the time in which other programs had the CPU. Unlike a
+/// median, it is stable after a few rounds on a busy machine.
 std::vector<double> best_times(const std::vector<TimedModel>& models, int rounds, const Workers& workers);
 
 /// Where one run's time goes, by the runtime's own profiler. Slowest first.

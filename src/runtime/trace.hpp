@@ -6,13 +6,13 @@
 
 namespace detquant {
 
-/// Runs the graph once, with no rewrites by the runtime.
+/// Runs the graph once, with the runtime's graph optimisations off.
 Tensors run_once(const Graph& graph, const Tensors& inputs);
 
 /// The runtime casts it, since it knows every type.
 Tensor cast_to(DType dtype, const Tensor& values, const std::string& label);
 
-/// The graph as the runtime rewrites it for this CPU.
+/// The graph as the runtime optimises it for this CPU.
 Graph as_optimised(const Graph& graph);
 
 /// Every plain tensor's value for these inputs.

@@ -12,6 +12,7 @@
 namespace detquant {
 namespace {
 
+/// Keeps a message on one line, whatever the file holds.
 constexpr std::size_t longest_quote = 40;
 
 /// Darknet ignores spaces anywhere.

@@ -8,6 +8,7 @@
 namespace detquant {
 namespace {
 
+/// Far above any network's input, and an upsampled side still fits an int.
 constexpr int longest_darknet_side = 1 << 13;
 
 struct Network {
@@ -33,9 +34,9 @@ void check_raw_head(const CfgSection& section, const YoloLayer& layer, const std
   }
 }
 
-/// Before any is made. Each layer that a section names may take a node of its own.
+/// Estimates the nodes before any is made. Each layer that a section names may take a node of its own.
 void check_node_count(const std::vector<CfgSection>& sections) {
-  constexpr std::size_t nodes_of_decode = 14;
+  constexpr std::size_t nodes_of_decode = 14;  // The fewest that `add_yolo_decode` makes.
   std::size_t count = 0;
   for (const CfgSection& section : sections) {
     count += section.name == "yolo" ? nodes_of_decode : 1;

@@ -7,9 +7,10 @@
 namespace detquant {
 namespace {
 
+/// Far above any real kernel, padding or upsampling, and the sizes that follow still fit an int.
 constexpr std::int64_t largest_window = 255;
 
-/// These change what a layer computes, so they may not be passed over as the settings for training are.
+/// These change what a layer computes, so they cannot be ignored like the training settings.
 void refuse_variants(const CfgSection& section) {
   for (const char* key : {"antialiasing", "binary", "xnor", "bin_output", "flipped", "sway", "rotate", "stretch",
                           "stretch_sway", "coordconv", "maxpool_depth", "dontload", "dontloadscales", "numload"}) {
@@ -36,7 +37,7 @@ std::string add_activation(const CfgSection& section, const LayerWriter& writer,
   return writer.add(kind, "Mul", {tensor, writer.add("tanh", "Tanh", {writer.add("softplus", "Softplus", {tensor})})});
 }
 
-/// Down, then across.
+/// Rows, then columns.
 Ints strides_of(const CfgSection& section) {
   const std::int64_t both = section.integer("stride", 1);
   return {section.integer("stride_y", both), section.integer("stride_x", both)};

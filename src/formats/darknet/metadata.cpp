@@ -7,6 +7,7 @@
 namespace detquant {
 namespace {
 
+/// A stored format: converted models have this metadata key.
 constexpr const char* masks_key = "darknet";
 
 std::string masks_json(const std::vector<YoloLayer>& layers) {

@@ -10,6 +10,7 @@
 namespace detquant {
 namespace {
 
+/// What AlexeyAB's Darknet adds to the variance when it folds a batch normalisation.
 constexpr float darknet_epsilon = 1e-5F;
 /// Far beyond any file, so that a count that stops here cannot overflow.
 constexpr std::size_t most_weights = std::size_t{1} << 56U;

@@ -4,20 +4,17 @@
 
 #include <fmt/format.h>
 
-#include <numeric>
+#include "graph/permute.hpp"
 
 namespace detquant {
 namespace {
 
 Ints read_mask(const CfgSection& section, std::int64_t anchors) {
-  Ints mask = section.integers("mask", 0, anchors - 1);
-  if (!mask.empty()) return mask;
-  mask.resize(section.integer("num", anchors, 1, anchors));
-  std::iota(mask.begin(), mask.end(), 0);
-  return mask;
+  const Ints mask = section.integers("mask", 0, anchors - 1);
+  return mask.empty() ? arange(0, section.integer("num", anchors, 1, anchors)) : mask;
 }
 
-/// The column and the row of each.
+/// The column and the row of each cell.
 Tensor cell_places(Size cells) {
   std::vector<float> places;
   for (int row = 0; row < cells.height; ++row) {

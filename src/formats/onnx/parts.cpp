@@ -12,10 +12,10 @@
 namespace detquant {
 namespace {
 
-/// Far enough past our limit, at three messages a subgraph, for that limit to be what refuses a file.
+/// Protobuf's recursion limit. A subgraph nests three messages, so `limits::nesting` refuses a deep file first.
 constexpr int deepest_message = 1000;
 
-/// Counts as if each call were replaced by its function, which a few calls that nest can make any size.
+/// Checks the size that the graph has once its functions are inlined: a few nested calls can expand to any size.
 class InlinedSize {
  public:
   InlinedSize(const onnx::ModelProto& model, const std::string& label) : label_(label) {
@@ -56,14 +56,6 @@ class InlinedSize {
   std::uint64_t bytes_ = 0;
 };
 
-void inline_functions(onnx::ModelProto& model, const std::string& label) {
-  try {
-    onnx::inliner::InlineLocalFunctions(model, true);
-  } catch (const std::exception& error) {
-    fail("{}: its functions are not valid: {}", label, error.what());
-  }
-}
-
 void collect_tensors(onnx::GraphProto& graph, std::vector<onnx::TensorProto*>& tensors) {
   const auto add_sparse = [&](onnx::SparseTensorProto& sparse) {
     if (sparse.has_values()) tensors.push_back(sparse.mutable_values());
@@ -98,7 +90,11 @@ onnx::ModelProto parse_onnx(const std::string& bytes, const std::string& label) 
     fail("{}: this is not an ONNX model", label);
   }
   InlinedSize(model, label).check(model.graph().node(), 1);
-  if (!model.functions().empty()) inline_functions(model, label);
+  try {
+    if (!model.functions().empty()) onnx::inliner::InlineLocalFunctions(model, true);
+  } catch (const std::exception& error) {
+    fail("{}: its functions are not valid: {}", label, error.what());
+  }
   return model;
 }
 

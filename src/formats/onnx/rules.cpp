@@ -12,7 +12,7 @@ namespace detquant {
 namespace {
 
 /// The last parameter stands for any that follow it.
-bool allows_half(const std::vector<onnx::OpSchema::FormalParameter>& parameters, std::size_t index) {
+bool allows_fp16(const std::vector<onnx::OpSchema::FormalParameter>& parameters, std::size_t index) {
   return !parameters.empty() && std::ranges::any_of(parameters[std::min(index, parameters.size() - 1)].GetTypes(),
                                                     [](const std::string* type) { return *type == "tensor(float16)"; });
 }
@@ -39,9 +39,7 @@ std::vector<Value> inferred_values(const Graph& graph) {
 Shapes infer_static_shapes(const Graph& graph) {
   Shapes shapes;
   for (const Value& value : inferred_values(graph)) {
-    if (!value.shape || !value.is_static()) continue;
-    TensorType& type = shapes[value.name] = {value.dtype};
-    for (const Dimension& dimension : *value.shape) type.shape.push_back(dimension.size);
+    if (value.is_static()) shapes[value.name] = {value.dtype, value.sizes()};
   }
   for (const auto& [name, tensor] : graph.constants) shapes[name] = {tensor.dtype(), tensor.shape()};
   return shapes;
@@ -55,12 +53,12 @@ std::map<std::string, DType> infer_types(const Graph& graph) {
 
 bool allows_fp16_input(const std::string& op, std::int64_t opset, std::size_t index) {
   const auto* schema = onnx::OpSchemaRegistry::Schema(op, static_cast<int>(opset));
-  return schema && allows_half(schema->inputs(), index);
+  return schema && allows_fp16(schema->inputs(), index);
 }
 
 bool allows_fp16_output(const std::string& op, std::int64_t opset, std::size_t index) {
   const auto* schema = onnx::OpSchemaRegistry::Schema(op, static_cast<int>(opset));
-  return schema && allows_half(schema->outputs(), index);
+  return schema && allows_fp16(schema->outputs(), index);
 }
 
 Graph raise_opset(const Graph& graph, std::int64_t opset) {

@@ -1,7 +1,6 @@
 #include "formats/tflite/layout.hpp"
 
 #include <numeric>
-#include <utility>
 
 namespace detquant::tflite {
 namespace {
@@ -13,12 +12,6 @@ Ints running_products(Shape shape) {
 }
 
 }  // namespace
-
-Order plain_order(std::size_t rank) {
-  Order order(rank);
-  std::iota(order.begin(), order.end(), 0);
-  return order;
-}
 
 Ints transposition(const Order& from, const Order& to) { return permuted(places_of(from), to); }
 

@@ -13,7 +13,7 @@ using Order = Ints;
 inline const Order channels_last{0, 2, 3, 1};
 inline const Order channels_first{0, 3, 1, 2};
 
-Order plain_order(std::size_t rank);
+inline Order plain_order(std::size_t rank) { return arange(0, static_cast<std::int64_t>(rank)); }
 
 /// What a Transpose must do to get from one order to the other.
 Ints transposition(const Order& from, const Order& to);
@@ -24,13 +24,13 @@ Order after_transposing(const Order& order, const Ints& permutation);
 /// The order that remains once the source has dropped these axes.
 Order after_dropping(Order order, Ints axes);
 
-/// The same order, but for this axis.
+/// The same order, with this axis moved to the end.
 Order with_last(Order order, std::int64_t axis);
 
-/// They differ only in axes of size 1.
+/// Both orders give the same memory layout: they differ only in axes of size 1.
 bool lie_alike(const Shape& shape, const Order& one, const Order& other);
 
-/// Data stored in the order `before` can be reshaped as it lies, and is then in the order `after`.
+/// Data stored in the order `before` can be reshaped without moving, and is then in the order `after`.
 struct ReshapePlan {
   Order before;
   Order after;

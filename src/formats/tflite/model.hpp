@@ -11,7 +11,7 @@
 
 namespace detquant::tflite {
 
-/// One scale and zero point, or one of each for every place along `axis`. Empty for plain numbers.
+/// One scale and zero point, or one of each for every place along `axis`. Empty if not quantized.
 struct Quantization {
   std::vector<float> scales;
   Ints zeros;
@@ -26,7 +26,7 @@ struct Array {
   Quantization quantization;
   std::optional<Tensor> data;
 
-  /// If it holds 8-bit codes with one scale.
+  /// If it is quantized to 8 bits with one scale.
   std::optional<QParams> qparams() const {
     if ((dtype != DType::int8 && dtype != DType::uint8) || quantization.scales.size() != 1) return std::nullopt;
     return QParams{quantization.scales.front(), static_cast<int>(quantization.zeros.front())};
@@ -36,7 +36,7 @@ struct Array {
 /// By their names in TFLite's schema.
 using Options = std::map<std::string, double, std::less<>>;
 
-/// Stands for an optional input that is left out.
+/// TFLite's index for an optional input that is left out.
 constexpr int no_array = -1;
 
 enum Padding : int { same_padding, valid_padding };
@@ -48,6 +48,7 @@ struct Operator {
   std::vector<int> outputs;
   Options options;
 
+  bool is(std::string_view name) const { return op == name; }
   double option(std::string_view key, double fallback = 0) const {
     const auto found = options.find(key);
     return found == options.end() ? fallback : found->second;
@@ -63,7 +64,7 @@ struct Model {
   std::vector<std::pair<std::string, std::string>> metadata;
 };
 
-/// Checks every offset, index and size, but not what the operators make of their operands.
+/// Checks every offset, index and size, but not whether an operator's operands suit it.
 Model parse(const std::string& bytes, const std::string& label);
 
 /// The types and shapes of its inputs and outputs.
@@ -71,7 +72,7 @@ std::string describe_edges(const Model& model);
 
 std::string serialise(const Model& model);
 
-/// Moves activations into the operators before them, and drops what no output needs.
+/// Fuses activations into the operators before them, and drops what no output needs.
 void simplify(Model& model);
 
 }  // namespace detquant::tflite

@@ -143,21 +143,19 @@ std::string builtin_name(int code) {
   return op ? op->name()->str() : fmt::format("builtin number {}", code);
 }
 
-int version_of(const Model& model, const Operator& step) {
-  const auto input = [&](std::size_t index) -> const Array& { return model.arrays[step.inputs[index]]; };
+int version_of(const Model& model, const Operator& op) {
+  const auto input = [&](std::size_t index) -> const Array& { return model.arrays[op.inputs[index]]; };
   const auto scale = [](const Array& array) { return array.qparams().value_or(QParams{0}).scale; };
   const Array& first = input(0);
-  if (first.shape.size() > 4 && five_dimensions.contains(step.op)) return five_dimensions.at(step.op);
-  if (step.op == "CONV_2D" && first.shape[3] != input(1).shape[3]) return 6;
-  if (step.op == "TRANSPOSE_CONV" || (step.op == "DEQUANTIZE" && first.dtype == DType::float16)) return 3;
-  if (step.option("half_pixel_centers") != 0 ||
-      (step.op == "RESIZE_NEAREST_NEIGHBOR" && step.option("align_corners") != 0))
+  if (first.shape.size() > 4 && five_dimensions.contains(op.op)) return five_dimensions.at(op.op);
+  if (op.is("CONV_2D") && first.shape[3] != input(1).shape[3]) return 6;
+  if (op.is("TRANSPOSE_CONV") || (op.is("DEQUANTIZE") && first.dtype == DType::float16)) return 3;
+  if (op.option("half_pixel_centers") != 0 || (op.is("RESIZE_NEAREST_NEIGHBOR") && op.option("align_corners") != 0))
     return 3;
-  if (step.op == "MUL" && first.qparams() && scale(first) * scale(input(1)) >= scale(model.arrays[step.outputs[0]]))
-    return 3;
-  if (first.dtype == DType::int8) return int8_version(step.op);
-  const bool dilated = step.option("dilation_w_factor", 1) * step.option("dilation_h_factor", 1) > 1;
-  return step.op == "DEPTHWISE_CONV_2D" && dilated ? 2 : 1;
+  if (op.is("MUL") && first.qparams() && scale(first) * scale(input(1)) >= scale(model.arrays[op.outputs[0]])) return 3;
+  if (first.dtype == DType::int8) return int8_version(op.op);
+  const bool dilated = op.option("dilation_w_factor", 1) * op.option("dilation_h_factor", 1) > 1;
+  return op.is("DEPTHWISE_CONV_2D") && dilated ? 2 : 1;
 }
 
 DType dtype_from(int tensor_type) {

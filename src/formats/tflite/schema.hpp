@@ -14,7 +14,42 @@ namespace detquant::tflite {
 constexpr const char* file_identifier = "TFL3";
 constexpr std::uint32_t schema_version = 3;
 
-/// Where a field lies in its table's directory.
+/// The elementwise builtins that are one ONNX operator each, and that operator.
+inline const std::map<std::string, std::string> same_operators{{"ABS", "Abs"},
+                                                               {"ADD", "Add"},
+                                                               {"CEIL", "Ceil"},
+                                                               {"COS", "Cos"},
+                                                               {"DIV", "Div"},
+                                                               {"ELU", "Elu"},
+                                                               {"EQUAL", "Equal"},
+                                                               {"EXP", "Exp"},
+                                                               {"FLOOR", "Floor"},
+                                                               {"GREATER", "Greater"},
+                                                               {"GREATER_EQUAL", "GreaterOrEqual"},
+                                                               {"LESS", "Less"},
+                                                               {"LESS_EQUAL", "LessOrEqual"},
+                                                               {"LOG", "Log"},
+                                                               {"LOGICAL_AND", "And"},
+                                                               {"LOGICAL_NOT", "Not"},
+                                                               {"LOGICAL_OR", "Or"},
+                                                               {"LOGISTIC", "Sigmoid"},
+                                                               {"MAXIMUM", "Max"},
+                                                               {"MINIMUM", "Min"},
+                                                               {"MUL", "Mul"},
+                                                               {"NEG", "Neg"},
+                                                               {"POW", "Pow"},
+                                                               {"PRELU", "PRelu"},
+                                                               {"RELU", "Relu"},
+                                                               {"ROUND", "Round"},
+                                                               {"SELECT", "Where"},
+                                                               {"SELECT_V2", "Where"},
+                                                               {"SIN", "Sin"},
+                                                               {"SQRT", "Sqrt"},
+                                                               {"SUB", "Sub"},
+                                                               {"TANH", "Tanh"},
+                                                               {"ADD_N", "Sum"}};
+
+/// A field's offset in its table's vtable.
 using Slot = std::uint16_t;
 /// Both must be in the schema.
 Slot slot(const char* table, const char* field);
@@ -37,7 +72,7 @@ Builtin find_builtin(std::string_view name);
 std::string builtin_name(int code);
 
 /// The oldest version of its operator that can run it.
-int version_of(const Model& model, const Operator& step);
+int version_of(const Model& model, const Operator& op);
 
 /// Undefined for a type that a Tensor cannot hold.
 DType dtype_from(int tensor_type);

@@ -14,6 +14,7 @@ bool is_tflite(std::string_view bytes);
 /// A graph with the file's inputs and outputs, and channels first inside. Quantized operators lie between DQ and Q.
 Graph read_tflite(const std::string& bytes, const std::string& label);
 
+/// The writer's rules assume this opset's forms, such as Softmax over one axis and Split's sizes as an input.
 constexpr std::int64_t tflite_opset = 13;
 
 /// For a graph of that opset or a later one. `values` holds every tensor of one run, whose shapes the file then has.

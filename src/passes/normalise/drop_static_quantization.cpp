@@ -1,5 +1,5 @@
-// x -> QuantizeLinear -> moves of codes -> DequantizeLinear -> y   becomes   x -> the same moves -> y
-// and quantized constants become the floats that they stand for. Nothing changes unless all the rounding can go.
+// x -> QuantizeLinear -> data movement -> DequantizeLinear -> y   becomes   x -> the same movement -> y
+// and quantized constants become the floats that they stand for. Nothing changes unless all the Q/DQ pairs can go.
 #include <cmath>
 
 #include "graph/edit.hpp"
@@ -10,9 +10,9 @@
 namespace detquant {
 namespace {
 
-bool moves_codes(const Node& node) { return rearranges(node) || node.is_any({"MaxPool", "Resize", "Clip", "Cast"}); }
+bool moves_integers(const Node& node) { return rearranges(node) || node.is_any({"MaxPool", "Resize", "Clip", "Cast"}); }
 
-/// Absent unless the codes have 8 bits and one scale.
+/// Absent unless the node has 8 bits and one scale.
 std::optional<QParams> as_unsigned(const Graph& graph, const Node& node) {
   std::optional<QParams> qparams = qparams_of(graph, node);
   const Tensor* zero = graph.constant_input(node, 2);
@@ -29,7 +29,7 @@ class Dropper {
     fold_quantized_constants();
     for (const Node& node : source_.nodes) {
       if (!is_qdq(node) || is_constant(node.inputs[0])) continue;
-      if (node.is("QuantizeLinear") ? !drop_rounding(node) : !drop_reading(node)) return false;
+      if (node.is("QuantizeLinear") ? !drop_quantize(node) : !drop_dequantize(node)) return false;
     }
     builder_.finish();
     return true;
@@ -45,10 +45,10 @@ class Dropper {
     return producer ? restates(*producer) && is_constant(producer->inputs[0]) : source_.constant(tensor) != nullptr;
   }
 
-  /// The node that made the codes; null if they come from outside.
-  const Node* origin_of(const std::string& codes) const {
-    const Node* node = links_.producer(codes);
-    return node && moves_codes(*node) ? origin_of(node->inputs[0]) : node;
+  /// The node that made the quantized values; null if they come from outside.
+  const Node* origin_of(const std::string& quantized) const {
+    const Node* node = links_.producer(quantized);
+    return node && moves_integers(*node) ? origin_of(node->inputs[0]) : node;
   }
 
   void fold_quantized_constants() {
@@ -59,38 +59,39 @@ class Dropper {
     if (names.empty()) return;
     const Tensors values = run_once(slice(source_, {}, names), {});
     for (const auto& [name, rounded] : values) {
-      const Node& reading = *links_.producer(name);
-      const Node* rounding = links_.producer(reading.inputs[0]);
-      const bool is_weight = std::ranges::any_of(links_.readers(name), [](const Node* reader) {
-        return reader->is_any({"Conv", "ConvTranspose", "Gemm", "MatMul"});
-      });
-      const Tensor* exact = rounding && !is_weight ? source_.constant_input(*rounding, 0) : nullptr;
+      const Node& dequantize = *links_.producer(name);
+      const Node* quantize = links_.producer(dequantize.inputs[0]);
+      const bool is_weight =
+          std::ranges::any_of(links_.readers(name), [](const Node* reader) { return is_linear_layer(*reader); });
+      const Tensor* exact = quantize && !is_weight ? source_.constant_input(*quantize, 0) : nullptr;
       const bool is_float = exact && exact->dtype() == DType::float32;
       builder_.add("Identity", {builder_.constant(is_float ? *exact : rounded, name)}, {}, name);
       for (const Node* reader : links_.readers(name)) {
-        if (reader->is("Conv") && reader->inputs[1] == name) note_weights(*reader, reading, rounded);
+        if (reader->is("Conv") && reader->inputs[1] == name) note_weights(*reader, dequantize, rounded);
       }
     }
   }
 
-  void note_weights(const Node& conv, const Node& reading, const Tensor& weights) {
-    const Tensor* scales = source_.constant_input(reading, 1);
+  void note_weights(const Node& conv, const Node& dequantize, const Tensor& weights) {
+    const Tensor* scales = source_.constant_input(dequantize, 1);
     const std::int64_t filters = weights.shape()[0];
-    if (!scales || (scales->size() > 1 && (scales->size() != filters || reading.axis(1, weights.shape().size()) != 0)))
+    if (!scales ||
+        (scales->size() > 1 && (scales->size() != filters || dequantize.axis(1, weights.shape().size()) != 0)))
       return;
-    LearnedWeights codes{.scales = scales->floats()};
-    codes.scales.resize(filters, codes.scales.front());
+    LearnedWeights quantized{.scales = scales->floats()};
+    quantized.scales.resize(filters, quantized.scales.front());
     for (const float weight : weights.floats()) {
-      const float scale = codes.scales[codes.values.size() * filters / weights.size()];
-      codes.values.push_back(scale == 0 ? 0 : static_cast<int>(std::lround(weight / scale)));
+      const float scale = quantized.scales[quantized.values.size() * filters / weights.size()];
+      quantized.values.push_back(scale == 0 ? 0 : static_cast<int>(std::lround(weight / scale)));
     }
-    if (std::ranges::max(codes.values) - std::ranges::min(codes.values) <= 255) learned.weights[conv.name] = codes;
+    if (std::ranges::max(quantized.values) - std::ranges::min(quantized.values) <= 255)
+      learned.weights[conv.name] = quantized;
   }
 
-  bool drop_rounding(const Node& node) {
+  bool drop_quantize(const Node& node) {
     const std::optional<QParams> qparams = as_unsigned(source_, node);
     if (!qparams) return false;
-    // Codes that saturate at zero stand in for a Relu, which the quantizer then removed.
+    // A zero point of 0 clips negative values, and so stands in for a Relu, which the quantizer then removed.
     const Node* producer = links_.producer(node.inputs[0]);
     const bool rectifies = qparams->zero_point == 0 && producer &&
                            producer->is_any({"Conv", "ConvTranspose", "Gemm", "Add", "BatchNormalization"});
@@ -101,23 +102,23 @@ class Dropper {
     return true;
   }
 
-  /// The floats that codes stand for.
-  std::string value_of(const std::string& codes) {
-    if (values_.contains(codes)) return values_.at(codes);
-    Node move = *links_.producer(codes);
+  /// The float tensor that replaces a quantized one.
+  std::string value_of(const std::string& quantized) {
+    if (values_.contains(quantized)) return values_.at(quantized);
+    Node move = *links_.producer(quantized);
     move.inputs[0] = value_of(move.inputs[0]);
-    // A Clip of codes narrows their range, as PyTorch's does to 7 bits, or is a Relu.
+    // A Clip of quantized values narrows their range, as PyTorch's does to 7 bits, or is a Relu.
     if (move.is_any({"Clip", "Cast"})) {
       const bool rectifies =
-          move.is("Clip") && source_.scalar_input(move, 1) == qparams_of(source_, *origin_of(codes))->zero_point;
-      return values_[codes] = rectifies ? builder_.add("Relu", {move.inputs[0]}) : move.inputs[0];
+          move.is("Clip") && source_.scalar_input(move, 1) == qparams_of(source_, *origin_of(quantized))->zero_point;
+      return values_[quantized] = rectifies ? builder_.add("Relu", {move.inputs[0]}) : move.inputs[0];
     }
     for (std::string& output : move.outputs) output = values_[output] = builder_.fresh(output);
     builder_.add(std::move(move));
-    return values_.at(codes);
+    return values_.at(quantized);
   }
 
-  bool drop_reading(const Node& node) {
+  bool drop_dequantize(const Node& node) {
     const Node* origin = origin_of(node.inputs[0]);
     if (!origin) return true;
     if (!origin->is("QuantizeLinear") || as_unsigned(source_, *origin) != as_unsigned(source_, node)) return false;

@@ -1,4 +1,4 @@
-// codes -> QLinearConv -> codes   becomes   codes -> DequantizeLinear -> Conv -> QuantizeLinear -> codes
+// x:int8 -> QLinearConv -> y:int8   becomes   x:int8 -> DequantizeLinear -> Conv -> QuantizeLinear -> y:int8
 // and likewise the other operators of the QOperator format. The runtime fuses them again.
 #include "graph/edit.hpp"
 #include "graph/operators.hpp"
@@ -8,7 +8,7 @@
 namespace detquant {
 namespace {
 
-/// Where an operator's inputs lie. Each operand is codes, a scale and a zero point, and the result has the last two.
+/// Input indices. An operand is three inputs: values, scale and zero point. The result has only the last two.
 struct Signature {
   std::string op;
   std::vector<std::size_t> operands;

@@ -13,7 +13,7 @@ struct LearnedWeights {
   std::vector<float> scales;
 };
 
-/// What the QuantizeLinear and DequantizeLinear nodes of a graph said.
+/// The parameters of a graph's QuantizeLinear and DequantizeLinear nodes.
 struct LearnedScales {
   std::map<std::string, QParams> activations;     ///< By tensor, for uint8.
   std::map<std::string, LearnedWeights> weights;  ///< By the name of the convolution's node.
@@ -24,10 +24,10 @@ struct LearnedScales {
 /// A quantized graph loses the rounding of its activations, if it can, and `learned` gets its scales.
 Graph normalise(Graph graph, LearnedScales* learned = nullptr);
 
-/// The first steps of that, which change no number. It has each tensor of the normalised graph that is not a constant.
+/// Only raises the opset and expands QOperator nodes. The result has every activation of the normalised graph.
 Graph spell_out(Graph graph);
 
-// Its steps.
+// The passes of `normalise`.
 void expand_integer_operators(Graph& graph);
 void drop_dynamic_quantization(Graph& graph);
 LearnedScales drop_static_quantization(Graph& graph);
@@ -39,7 +39,7 @@ void unify_hard_swish(Graph& graph);
 void fold_affine(Graph& graph);
 void lower_opset(Graph& graph);
 
-/// Per-channel quantization needs this one.
+/// The first opset with per-channel QuantizeLinear and DequantizeLinear.
 constexpr std::int64_t lowest_opset = 13;
 
 }  // namespace detquant

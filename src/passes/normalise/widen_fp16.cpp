@@ -6,8 +6,6 @@
 namespace detquant {
 namespace {
 
-Attributes to(DType dtype) { return {{"to", static_cast<std::int64_t>(dtype)}}; }
-
 void widen(Tensor& tensor) {
   if (tensor.dtype() == DType::float16) tensor = Tensor(tensor.shape(), tensor.floats());
 }
@@ -17,7 +15,7 @@ void widen(Tensor& tensor) {
 void widen_fp16(Graph& graph) {
   for (auto& [name, tensor] : graph.constants) widen(tensor);
   for (Node& node : graph.nodes) {
-    if (casts_to_fp16(node)) node.attributes = to(DType::float32);
+    if (casts_to_fp16(node)) node.attributes = {{"to", static_cast<std::int64_t>(DType::float32)}};
     for (auto& [key, value] : node.attributes) {
       if (auto* tensor = std::get_if<Tensor>(&value)) widen(*tensor);
     }
@@ -32,11 +30,10 @@ void widen_fp16(Graph& graph) {
     return wide;
   };
   for (const Value& input : graph.inputs) {
-    if (input.dtype == DType::float16) builder.add("Cast", {input.name}, to(DType::float32), rename_inside(input.name));
+    if (input.dtype == DType::float16) builder.cast(input.name, DType::float32, rename_inside(input.name));
   }
   for (const Value& output : graph.outputs) {
-    if (output.dtype == DType::float16)
-      builder.add("Cast", {rename_inside(output.name)}, to(DType::float16), output.name);
+    if (output.dtype == DType::float16) builder.cast(rename_inside(output.name), DType::float16, output.name);
   }
   builder.finish();
 }

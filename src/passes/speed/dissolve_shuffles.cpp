@@ -1,17 +1,16 @@
 // Conv -> Concat -> Gather(channels) -> Split -> Conv   becomes   Conv -> Slices -> Concat -> Conv
-// A convolution can write and read its channels in any order, if its weights are reordered to match. So channels are
-// followed through the moves, those that travel together are made side by side, and only whole runs of them move.
-#include <numeric>
-#include <ranges>
+// A convolution can write and read its channels in any order, if its weights are reordered to match. So each channel
+// is traced to its readers, channels with the same readers are made adjacent, and only contiguous slices move.
 
 #include "graph/edit.hpp"
 #include "graph/operators.hpp"
+#include "graph/permute.hpp"
 #include "passes/speed/speed.hpp"
 
 namespace detquant {
 namespace {
 
-/// A channel of a tensor that no move made.
+/// A channel of a tensor that no Gather, Slice, Split or Concat made.
 using ChannelSource = std::pair<std::string, std::int64_t>;
 using ChannelSources = std::vector<ChannelSource>;
 
@@ -51,17 +50,15 @@ class ShuffleDissolver {
     }
     std::vector<const Node*> readers;
     for (const Node& node : graph_.nodes) {
-      if (is_dense(node) && shuffled_.contains(node.inputs[0])) readers.push_back(&node);
+      if (is_dense_conv(graph_, node) && shuffled_.contains(node.inputs[0])) readers.push_back(&node);
     }
-    for (const Node* reader : readers) note_journeys(reader->inputs[0]);
+    for (const Node* reader : readers) note_destinations(reader->inputs[0]);
     for (const Node* reader : readers) builder_.add(reading_reordered(*reader));
     for (const Node& node : restorations_) builder_.add(node);
     builder_.finish();
   }
 
  private:
-  bool is_dense(const Node& node) const { return is_plain_conv(graph_, node) && node.integer("group", 1) == 1; }
-
   /// It treats each channel apart.
   bool is_channelwise(const Node& node) const {
     if (is_plain_conv(graph_, node)) return conv_geometry(node, shapes_).depthwise();
@@ -98,14 +95,14 @@ class ShuffleDissolver {
     }
   }
 
-  /// Records, for each channel that ends in this tensor, that it does.
-  void note_journeys(const std::string& tensor) {
-    const int journey = journey_count_++;
+  /// Marks each source channel that reaches this tensor with one new destination number.
+  void note_destinations(const std::string& tensor) {
+    const int destination = destination_count_++;
     NameSet passed;
     for (const ChannelSource& source : sources_of(tensor)) {
-      journeys_[source].push_back(journey);
+      destinations_[source].push_back(destination);
       if (shuffled_.contains(source.first) && passed.insert(source.first).second)
-        note_journeys(feature_input(*links_.producer(source.first)));
+        note_destinations(feature_input(*links_.producer(source.first)));
     }
   }
 
@@ -144,7 +141,7 @@ class ShuffleDissolver {
   /// Absent unless a dense convolution makes it, through channelwise nodes, for this use alone.
   std::optional<std::string> make_in_order(const std::string& tensor, const Ints& channels) {
     const Node* node = links_.producer(tensor);
-    if (node && is_dense(*node)) return repeat(reading_reordered(*node), channels);
+    if (node && is_dense_conv(graph_, *node)) return repeat(reading_reordered(*node), channels);
     if (!node || !is_channelwise(*node)) return std::nullopt;
     const std::string& input = feature_input(*node);
     if (links_.is_output(input) || links_.readers(input).size() > (swish_gate(links_, *node) ? 2 : 1))
@@ -155,9 +152,8 @@ class ShuffleDissolver {
 
   /// Whatever still needs the old order gathers it, so that nothing is computed twice.
   const Reordered& replace(const std::string& tensor, const Reordered& made) {
-    Ints places(made.channels.size());
-    for (std::int64_t place = 0; place < std::ssize(places); ++place) places[made.channels[place]] = place;
-    restorations_.push_back({"Gather", {made.tensor, builder_.integers(places)}, {tensor}, {{"axis", 1}}});
+    restorations_.push_back(
+        {"Gather", {made.tensor, builder_.integers(places_of(made.channels))}, {tensor}, {{"axis", 1}}});
     return sources_[tensor] = made;
   }
 
@@ -169,11 +165,10 @@ class ShuffleDissolver {
       const Reordered input = assemble(feature_input(node));
       return replace(tensor, {repeat_on(node, input), input.channels});
     }
-    Ints own(shapes_.at(tensor).shape[1]);
-    std::iota(own.begin(), own.end(), 0);
+    const Ints own = arange(0, shapes_.at(tensor).shape[1]);
     Ints sorted = own;
     std::ranges::stable_sort(sorted, {},
-                             [&](std::int64_t channel) -> const auto& { return journeys_[{tensor, channel}]; });
+                             [&](std::int64_t channel) -> const auto& { return destinations_[{tensor, channel}]; });
     const bool only_moves = std::ranges::all_of(links_.readers(tensor),
                                                 [&](const Node* reader) { return moved_.contains(reader->output()); });
     const std::optional<std::string> made = sorted != own && only_moves ? make_in_order(tensor, sorted) : std::nullopt;
@@ -204,8 +199,7 @@ class ShuffleDissolver {
   }
 
   std::string part_of(const std::string& tensor, const Ints& places) {
-    if (!std::ranges::equal(places, std::views::iota(places.front(), places.back() + 1)))
-      return builder_.gather(tensor, 1, places);
+    if (places != arange(places.front(), places.back() + 1)) return builder_.gather(tensor, 1, places);
     return std::ssize(places) == widths_.at(tensor) ? tensor
                                                     : builder_.slice(tensor, 1, places.front(), places.back() + 1);
   }
@@ -216,8 +210,8 @@ class ShuffleDissolver {
   Builder builder_;
   std::map<std::string, ChannelSources> moved_;
   NameSet shuffled_;  ///< A Gather lies behind them, with only moves and channelwise nodes between.
-  std::map<ChannelSource, std::vector<int>> journeys_;
-  int journey_count_ = 0;
+  std::map<ChannelSource, std::vector<int>> destinations_;
+  int destination_count_ = 0;
   std::map<std::string, Reordered> sources_;
   std::map<std::string, Reordered> assembled_;
   std::map<std::string, std::int64_t> widths_;

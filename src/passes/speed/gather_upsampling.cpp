@@ -1,7 +1,8 @@
-// codes -> Resize(nearest)   becomes   codes -> channels last -> Gather(columns) -> Gather(rows) -> channels first
+// x:uint8 -> Resize(nearest)   becomes   x -> channels last -> Gather(columns) -> Gather(rows) -> channels first
 // ONNX Runtime resizes bytes one at a time, while a Gather copies whole pixels. It runs integer convolutions with
 // channels last, so the two transposes cancel against its own. The input's size must be fixed.
 #include "graph/edit.hpp"
+#include "graph/permute.hpp"
 #include "passes/speed/speed.hpp"
 #include "runtime/trace.hpp"
 
@@ -30,9 +31,8 @@ void gather_upsampling(Graph& graph, const Shapes& shapes) {
       rows.push_back(places.values<std::int32_t>()[row * shape[3]] / source.shape[3]);
     for (std::int64_t column = 0; column < shape[3]; ++column)
       columns.push_back(places.values<std::int32_t>()[column] % source.shape[3]);
-    const std::string pixels = builder.transpose(node.inputs[0], {0, 2, 3, 1});
-    builder.add("Transpose", {builder.gather(builder.gather(pixels, 2, columns), 1, rows)},
-                {{"perm", Ints{0, 3, 1, 2}}}, node.output());
+    const std::string pixels = builder.transpose(node.inputs[0], to_channels_last);
+    builder.transpose(builder.gather(builder.gather(pixels, 2, columns), 1, rows), to_channels_first, node.output());
   }
   builder.finish();
 }

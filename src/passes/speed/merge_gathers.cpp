@@ -1,9 +1,9 @@
 // Gather(Concat(Gather(a), b))   becomes   Gather(Concat(a, b))
 // where the inner Gather only strips the channels that padding added, and nothing else reads the Concat.
-#include <ranges>
 
 #include "graph/edit.hpp"
 #include "graph/operators.hpp"
+#include "graph/permute.hpp"
 #include "passes/speed/speed.hpp"
 
 namespace detquant {
@@ -24,8 +24,7 @@ void merge_gathers(Graph& graph, const Shapes& shapes) {
     for (std::string& input : wide.inputs) {
       const std::int64_t count = shapes.at(input).shape[1];
       const std::optional<Ints> inner = gathered(links.producer(input));
-      if (inner && std::ranges::equal(*inner, std::views::iota(std::int64_t{0}, count)))
-        input = links.producer(input)->inputs[0];
+      if (inner == arange(0, count)) input = links.producer(input)->inputs[0];
       for (std::int64_t channel = 0; channel < count; ++channel) places.push_back(width + channel);
       width += shapes.at(input).shape[1];
     }

@@ -1,10 +1,10 @@
 // Conv(58 filters) -> activation -> depthwise -> Conv   becomes the same with 64 channels, six of them idle
 // since fast integer kernels take channels in whole blocks. The feature maps that must have one width form a run.
-#include <numeric>
 
 #include "core/disjoint_sets.hpp"
 #include "graph/edit.hpp"
 #include "graph/operators.hpp"
+#include "graph/permute.hpp"
 #include "passes/speed/speed.hpp"
 
 namespace detquant {
@@ -76,9 +76,8 @@ class Padder {
       }
       for (std::string& input : node.inputs) {
         if (!widths_.contains(input) || takes_any_width(original)) continue;
-        Ints channels(shapes_.at(input).shape[1]);
-        std::iota(channels.begin(), channels.end(), 0);
-        if (!stripped.contains(input)) stripped[input] = builder.gather(input, 1, channels);
+        if (!stripped.contains(input))
+          stripped[input] = builder.gather(input, 1, arange(0, shapes_.at(input).shape[1]));
         input = stripped[input];
       }
       builder.add(std::move(node));
@@ -87,7 +86,7 @@ class Padder {
   }
 
  private:
-  bool is_dense(const Node& node) const { return is_plain_conv(graph_, node) && node.integer("group", 1) == 1; }
+  bool is_dense(const Node& node) const { return is_dense_conv(graph_, node); }
   bool is_depthwise(const Node& node) const {
     return is_plain_conv(graph_, node) && conv_geometry(node, shapes_).depthwise();
   }

@@ -5,7 +5,7 @@
 
 namespace detquant {
 
-// Rewrites that keep a graph's results and make it faster. A target picks those that suit its kernels.
+// Passes that keep a graph's results and make it faster. A target picks those that suit its kernels.
 // `shapes` describes the graph as it comes in.
 
 void fold_focus(Graph& graph, const Shapes& shapes);

@@ -15,8 +15,7 @@ std::vector<const Node*> layer_before(const Graph& graph, const Links& links, co
   if (const Node* gate = swish_gate(links, *last)) layer = {links.producer(gate->inputs[0]), gate, last};
   if (last->is_any({"Relu", "LeakyRelu"})) layer = {links.producer(last->inputs[0]), last};
   const Node* conv = layer.front();
-  if (!conv || !is_plain_conv(graph, *conv) || conv->integer("group", 1) != 1 || links.is_output(conv->output()))
-    return {};
+  if (!conv || !is_dense_conv(graph, *conv) || links.is_output(conv->output())) return {};
   return links.readers(conv->output()).size() <= std::max<std::size_t>(1, layer.size() - 1)
              ? layer
              : std::vector<const Node*>{};

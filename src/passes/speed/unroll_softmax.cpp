@@ -1,8 +1,8 @@
 // x -> Transpose -> Softmax -> Transpose   becomes   e = Exp(x - ReduceMax(x)), e / ReduceSum(e) -> Transpose
 // for a softmax across an outer axis of x. The runtime's own has to transpose floats twice, which takes far longer.
-#include <numeric>
 
 #include "graph/edit.hpp"
+#include "graph/permute.hpp"
 #include "passes/speed/speed.hpp"
 
 namespace detquant {
@@ -22,8 +22,7 @@ void unroll_softmax(Graph& graph, const Shapes& shapes) {
   for (const Node& node : graph.nodes) {
     if (!node.is("Softmax")) continue;
     const std::size_t rank = shapes.at(node.output()).shape.size();
-    Ints unchanged(rank);
-    std::iota(unchanged.begin(), unchanged.end(), 0);
+    const Ints unchanged = arange(0, static_cast<std::int64_t>(rank));
     const Node* before = links.producer(node.inputs[0]);
     const Node* after = links.sole_reader(node.output());
     const Ints first = order_of(before).empty() ? unchanged : order_of(before);
@@ -32,17 +31,16 @@ void unroll_softmax(Graph& graph, const Shapes& shapes) {
     const std::string& output = second == unchanged ? node.output() : after->output();
     const Shape& shape = shapes.at(source).shape;
     const std::int64_t axis = first[node.axis(-1, rank)];
-    Ints order(rank);
-    std::ranges::transform(second, order.begin(), [&](std::int64_t index) { return first[index]; });
+    const Ints order = permuted(first, second);
     if (element_count({shape.begin() + axis + 1, shape.end()}) < shortest_inner || order.back() != unchanged.back())
       continue;
 
     const std::string axes = builder.integers({axis});
     const std::string top = builder.reduce_max(source, axis, true);
-    const std::string odds = builder.add("Exp", {builder.add("Sub", {source, top})});
-    const std::string shares =
-        builder.add("Div", {odds, builder.add("ReduceSum", {odds, axes})}, {}, order == unchanged ? output : "");
-    if (order != unchanged) builder.add("Transpose", {shares}, {{"perm", order}}, output);
+    const std::string exponentials = builder.add("Exp", {builder.add("Sub", {source, top})});
+    const std::string softmax = builder.add("Div", {exponentials, builder.add("ReduceSum", {exponentials, axes})}, {},
+                                            order == unchanged ? output : "");
+    if (order != unchanged) builder.transpose(softmax, order, output);
   }
   builder.finish();
 }

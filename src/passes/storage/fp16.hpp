@@ -6,6 +6,7 @@
 
 namespace detquant {
 
+/// The largest finite IEEE binary16 value.
 constexpr float largest_fp16 = 65504;
 
 /// The nearest FP16 values. Those beyond its range become infinite.
@@ -18,7 +19,7 @@ bool can_use_fp16(const Graph& graph, const Shapes& shapes, const Node& node);
 /// tensors their names.
 Graph narrowed_to_fp16(Graph graph, const Shapes& shapes, const NameSet& kept);
 
-/// What a converter that measures nothing writes.
+/// Converts every node that can be, as a converter without calibration does.
 inline Graph naive_fp16(Graph graph, const Shapes& shapes) { return narrowed_to_fp16(std::move(graph), shapes, {}); }
 
 bool casts_to_fp16(const Node& node);

@@ -20,7 +20,7 @@ bool narrows_input(const Graph& graph, const Shapes& shapes, const Node& node, s
   return holds_floats(shapes, node.inputs[index]) && allows_fp16_input(node.op, graph.opset, index);
 }
 
-/// Those that say what type a node makes.
+/// Updates the attributes that set a node's output type.
 void narrow_attributes(Node& node) {
   if (node.is("Cast") && static_cast<DType>(node.integer("to", 0)) == DType::float32)
     node.attributes["to"] = static_cast<std::int64_t>(DType::float16);
@@ -42,61 +42,57 @@ NameSet pinned_tensors(const Graph& graph) {
 }
 
 /// Finds or makes each tensor in either type, with one Cast at most.
-class Twins {
+class TensorVersions {
  public:
-  explicit Twins(Graph& graph) : graph_(graph), builder_(graph), pinned_(pinned_tensors(graph)) {}
+  explicit TensorVersions(Graph& graph) : graph_(graph), builder_(graph), pinned_(pinned_tensors(graph)) {}
 
-  std::string half(const std::string& tensor) {
-    if (!halves_.contains(tensor)) {
+  std::string in_fp16(const std::string& tensor) {
+    if (!fp16_names_.contains(tensor)) {
       const Tensor* constant = graph_.constant(tensor);
-      halves_[tensor] = constant ? builder_.constant(to_fp16(*constant), tensor + "_float16")
-                                 : cast(tensor, DType::float16, builder_.fresh(tensor + "_float16"));
+      fp16_names_[tensor] = constant ? builder_.constant(to_fp16(*constant), tensor + "_float16")
+                                     : builder_.cast(tensor, DType::float16, builder_.fresh(tensor + "_float16"));
     }
-    return halves_.at(tensor);
+    return fp16_names_.at(tensor);
   }
 
-  std::string single(const std::string& tensor) {
-    if (!halves_.contains(tensor) || halves_.at(tensor) != tensor) return tensor;
-    if (!singles_.contains(tensor))
-      singles_[tensor] = cast(tensor, DType::float32, builder_.fresh(tensor + "_float32"));
-    return singles_.at(tensor);
+  std::string in_fp32(const std::string& tensor) {
+    if (!fp16_names_.contains(tensor) || fp16_names_.at(tensor) != tensor) return tensor;
+    if (!fp32_names_.contains(tensor))
+      fp32_names_[tensor] = builder_.cast(tensor, DType::float32, builder_.fresh(tensor + "_float32"));
+    return fp32_names_.at(tensor);
   }
 
   /// The name under which a node should now make the tensor.
-  std::string made_half(const std::string& tensor) {
-    if (!pinned_.contains(tensor)) return halves_[tensor] = tensor;
-    halves_[tensor] = builder_.fresh(tensor + "_float16");
-    cast(halves_.at(tensor), DType::float32, tensor);
-    return halves_.at(tensor);
+  std::string made_in_fp16(const std::string& tensor) {
+    if (!pinned_.contains(tensor)) return fp16_names_[tensor] = tensor;
+    fp16_names_[tensor] = builder_.fresh(tensor + "_float16");
+    builder_.cast(fp16_names_.at(tensor), DType::float32, tensor);
+    return fp16_names_.at(tensor);
   }
 
   /// A constant that is left only in FP16 gets its own name back.
   void finish() {
     builder_.finish();
-    for (const auto& [name, fp16_name] : halves_) {
+    for (const auto& [name, fp16_name] : fp16_names_) {
       if (graph_.constant(fp16_name) && !graph_.constant(name)) rename(graph_, fp16_name, name);
     }
   }
 
  private:
-  std::string cast(const std::string& tensor, DType dtype, const std::string& output) {
-    return builder_.add("Cast", {tensor}, {{"to", static_cast<std::int64_t>(dtype)}}, output);
-  }
-
   Graph& graph_;
   Builder builder_;
   NameSet pinned_;
-  std::map<std::string, std::string> halves_;
-  std::map<std::string, std::string> singles_;
+  std::map<std::string, std::string> fp16_names_;
+  std::map<std::string, std::string> fp32_names_;
 };
 
 }  // namespace
 
 Tensor to_fp16(const Tensor& floats) {
-  Tensor halves(DType::float16, floats.shape());
-  std::ranges::transform(floats.values<float>(), reinterpret_cast<hwy::float16_t*>(halves.writable_bytes().data()),
+  Tensor narrow(DType::float16, floats.shape());
+  std::ranges::transform(floats.values<float>(), reinterpret_cast<hwy::float16_t*>(narrow.writable_bytes().data()),
                          [](float value) { return hwy::F16FromF32(value); });
-  return halves;
+  return narrow;
 }
 
 bool can_use_fp16(const Graph& graph, const Shapes& shapes, const Node& node) {
@@ -118,20 +114,20 @@ bool can_use_fp16(const Graph& graph, const Shapes& shapes, const Node& node) {
 }
 
 Graph narrowed_to_fp16(Graph graph, const Shapes& shapes, const NameSet& kept) {
-  Twins twins(graph);
+  TensorVersions versions(graph);
   for (Node& node : graph.nodes) {
     const bool narrows = !kept.contains(node.name) && can_use_fp16(graph, shapes, node);
     for (std::size_t index = 0; index < node.inputs.size(); ++index) {
       std::string& input = node.inputs[index];
-      input = narrows && narrows_input(graph, shapes, node, index) ? twins.half(input) : twins.single(input);
+      input = narrows && narrows_input(graph, shapes, node, index) ? versions.in_fp16(input) : versions.in_fp32(input);
     }
     if (!narrows) continue;
     narrow_attributes(node);
     for (std::string& output : node.outputs) {
-      if (holds_floats(shapes, output)) output = twins.made_half(output);
+      if (holds_floats(shapes, output)) output = versions.made_in_fp16(output);
     }
   }
-  twins.finish();
+  versions.finish();
   return graph;
 }
 

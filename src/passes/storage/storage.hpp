@@ -5,9 +5,9 @@
 
 namespace detquant {
 
-// Rewrites of a QDQ graph that change how it stores its numbers, and none of their values.
+// Passes of a QDQ graph that change how it stores its numbers, and none of their values.
 
-/// uint8 becomes int8, with each code and zero point 128 lower.
+/// uint8 becomes int8, with each value and zero point 128 lower.
 void sign_activations(Graph& graph);
 void sign_weights(Graph& graph);
 

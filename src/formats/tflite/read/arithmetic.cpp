@@ -1,58 +1,25 @@
 // Operators that work on each element apart, and Softmax.
 #include "formats/tflite/read/reader.hpp"
+#include "formats/tflite/schema.hpp"
 
 namespace detquant::tflite {
 namespace {
 
-const std::map<std::string, std::string> same_operators{{"ABS", "Abs"},
-                                                        {"ADD", "Add"},
-                                                        {"CEIL", "Ceil"},
-                                                        {"COS", "Cos"},
-                                                        {"DIV", "Div"},
-                                                        {"ELU", "Elu"},
-                                                        {"EQUAL", "Equal"},
-                                                        {"EXP", "Exp"},
-                                                        {"FLOOR", "Floor"},
-                                                        {"GREATER", "Greater"},
-                                                        {"GREATER_EQUAL", "GreaterOrEqual"},
-                                                        {"LESS", "Less"},
-                                                        {"LESS_EQUAL", "LessOrEqual"},
-                                                        {"LOG", "Log"},
-                                                        {"LOGICAL_AND", "And"},
-                                                        {"LOGICAL_NOT", "Not"},
-                                                        {"LOGICAL_OR", "Or"},
-                                                        {"LOGISTIC", "Sigmoid"},
-                                                        {"MAXIMUM", "Max"},
-                                                        {"MINIMUM", "Min"},
-                                                        {"MUL", "Mul"},
-                                                        {"NEG", "Neg"},
-                                                        {"POW", "Pow"},
-                                                        {"PRELU", "PRelu"},
-                                                        {"RELU", "Relu"},
-                                                        {"ROUND", "Round"},
-                                                        {"SELECT", "Where"},
-                                                        {"SELECT_V2", "Where"},
-                                                        {"SIN", "Sin"},
-                                                        {"SQRT", "Sqrt"},
-                                                        {"SUB", "Sub"},
-                                                        {"TANH", "Tanh"},
-                                                        {"ADD_N", "Sum"}};
-
-/// What an operator stands for, on its operands.
-using Formula = std::string (*)(Builder& build, const Names& x, const Operator& step);
+/// Writes an operator as several ONNX nodes.
+using Formula = std::string (*)(Builder& build, const Names& x, const Operator& op);
 
 std::string clipped(Builder& build, const std::string& tensor, float low, float high) {
   return build.add("Clip", {tensor, build.scalar(low), build.scalar(high)});
 }
 
-/// x times the normal distribution's share below x, or the usual approximation of that.
-std::string gelu_formula(Builder& build, const Names& x, const Operator& step) {
+/// x times the normal CDF of x, or its tanh approximation.
+std::string gelu_formula(Builder& build, const Names& x, const Operator& op) {
   const auto times = [&](const std::string& tensor, float factor) {
     return build.add("Mul", {tensor, build.scalar(factor)});
   };
   const std::string cubic = build.add("Add", {x[0], times(build.add("Pow", {x[0], build.scalar(3)}), 0.044715F)});
-  const std::string curve = step.option("approximate") != 0 ? build.add("Tanh", {times(cubic, 0.7978846F)})
-                                                            : build.add("Erf", {times(x[0], 0.70710678F)});
+  const std::string curve = op.option("approximate") != 0 ? build.add("Tanh", {times(cubic, 0.7978846F)})
+                                                          : build.add("Erf", {times(x[0], 0.70710678F)});
   return build.add("Mul", {times(x[0], 0.5F), build.add("Add", {curve, build.scalar(1)})});
 }
 
@@ -63,8 +30,8 @@ const std::map<std::string, Formula> formulas{
        return build.add("Mul", {x[0], build.add("HardSigmoid", x, {{"alpha", 1.F / 6}, {"beta", 0.5F}})});
      }},
     {"LEAKY_RELU",
-     [](Builder& build, const Names& x, const Operator& step) {
-       return build.add("LeakyRelu", x, {{"alpha", static_cast<float>(step.option("alpha"))}});
+     [](Builder& build, const Names& x, const Operator& op) {
+       return build.add("LeakyRelu", x, {{"alpha", static_cast<float>(op.option("alpha"))}});
      }},
     {"NOT_EQUAL",
      [](Builder& build, const Names& x, const Operator&) { return build.add("Not", {build.add("Equal", x)}); }},
@@ -77,27 +44,26 @@ const std::map<std::string, Formula> formulas{
     {"SQUARED_DIFFERENCE",
      [](Builder& build, const Names& x, const Operator&) { return build.add("Mul", Names(2, build.add("Sub", x))); }}};
 
-Names operands_in(Reader& reader, const Operator& step, const Order& order) {
-  Names operands{reader.operand(step, 0, order)};
-  for (std::size_t index = 1; index < step.inputs.size(); ++index)
-    operands.push_back(reader.operand(step, index, order));
+Names operands_in(Reader& reader, const Operator& op, const Order& order) {
+  Names operands{reader.operand(op, 0, order)};
+  for (std::size_t index = 1; index < op.inputs.size(); ++index) operands.push_back(reader.operand(op, index, order));
   return operands;
 }
 
-Stored read_elementwise(Reader& reader, const Operator& step) {
-  const Order order = reader.common_order(step);
-  const Names operands = operands_in(reader, step, order);
-  if (formulas.contains(step.op)) return {formulas.at(step.op)(reader.build, operands, step), order};
-  return {reader.build.add(same_operators.at(step.op), operands), order};
+Stored read_elementwise(Reader& reader, const Operator& op) {
+  const Order order = reader.common_order(op);
+  const Names operands = operands_in(reader, op, order);
+  if (formulas.contains(op.op)) return {formulas.at(op.op)(reader.build, operands, op), order};
+  return {reader.build.add(same_operators.at(op.op), operands), order};
 }
 
 /// ONNX divides integers towards zero, and has no remainder of floats that takes the divisor's sign.
-Stored read_floor_division(Reader& reader, const Operator& step) {
+Stored read_floor_division(Reader& reader, const Operator& op) {
   Builder& build = reader.build;
-  const Order order = reader.common_order(step);
-  const Names x = operands_in(reader, step, order);
-  const bool wants_rest = step.op == "FLOOR_MOD";
-  if (reader.output(step).dtype != DType::float32) {
+  const Order order = reader.common_order(op);
+  const Names x = operands_in(reader, op, order);
+  const bool wants_rest = op.is("FLOOR_MOD");
+  if (reader.output(op).dtype != DType::float32) {
     const std::string rest = build.add("Mod", x);
     return {wants_rest ? rest : build.add("Div", {build.add("Sub", {x[0], rest}), x.at(1)}), order};
   }
@@ -105,28 +71,32 @@ Stored read_floor_division(Reader& reader, const Operator& step) {
   return {wants_rest ? build.add("Sub", {x[0], build.add("Mul", {whole, x.at(1)})}) : whole, order};
 }
 
-Stored read_recoding(Reader& reader, const Operator& step) { return reader.operand(step, 0); }
+Stored read_qdq(Reader& reader, const Operator& op) { return reader.operand(op, 0); }
 
-Stored read_cast(Reader& reader, const Operator& step) {
-  if (reader.input(step, 0).qparams() || reader.output(step).qparams()) reader.refuse(step, "it casts codes");
-  const Stored input = reader.operand(step, 0);
-  return {reader.build.cast(input.tensor, reader.output(step).dtype), input.order};
+Stored read_cast(Reader& reader, const Operator& op) {
+  if (reader.input(op, 0).qparams() || reader.output(op).qparams()) reader.refuse(op, "it casts quantized values");
+  const Stored input = reader.operand(op, 0);
+  return {reader.build.cast(input.tensor, reader.output(op).dtype), input.order};
 }
 
-Stored read_softmax(Reader& reader, const Operator& step) {
+Stored read_softmax(Reader& reader, const Operator& op) {
   Builder& build = reader.build;
-  auto [tensor, order] = reader.operand(step, 0);
-  const auto beta = static_cast<float>(step.option("beta", 1));
+  auto [tensor, order] = reader.operand(op, 0);
+  const auto beta = static_cast<float>(op.option("beta", 1));
   if (beta != 1) tensor = build.add("Mul", {tensor, build.scalar(beta)});
   const Attributes axis{{"axis", places_of(order).at(order.size() - 1)}};
-  return {build.add(step.op == "SOFTMAX" ? "Softmax" : "LogSoftmax", {tensor}, axis), order};
+  return {build.add(op.is("SOFTMAX") ? "Softmax" : "LogSoftmax", {tensor}, axis), order};
 }
 
 }  // namespace
 
 ReadRules arithmetic_readers() {
-  ReadRules rules{{"QUANTIZE", read_recoding},       {"DEQUANTIZE", read_recoding}, {"CAST", read_cast},
-                  {"SOFTMAX", read_softmax},         {"LOG_SOFTMAX", read_softmax}, {"FLOOR_DIV", read_floor_division},
+  ReadRules rules{{"QUANTIZE", read_qdq},
+                  {"DEQUANTIZE", read_qdq},
+                  {"CAST", read_cast},
+                  {"SOFTMAX", read_softmax},
+                  {"LOG_SOFTMAX", read_softmax},
+                  {"FLOOR_DIV", read_floor_division},
                   {"FLOOR_MOD", read_floor_division}};
   for (const auto& [builtin, op] : same_operators) rules[builtin] = read_elementwise;
   for (const auto& [builtin, formula] : formulas) rules[builtin] = read_elementwise;

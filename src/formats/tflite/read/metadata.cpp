@@ -10,6 +10,7 @@
 namespace detquant::tflite {
 namespace {
 
+/// For all packed files together. Labels and settings are far smaller, and each Graph carries a copy.
 constexpr std::size_t largest_packed_file = 1 << 22;
 
 bool is_text(const std::string& bytes) {
@@ -56,7 +57,7 @@ void read_ultralytics_keys(const std::string& text, Graph& graph) {
       graph.set_metadata(entry.first.as<std::string>(),
                          entry.second.Tag() == "!" ? entry.second.Scalar() : python_literal(entry.second));
   } catch (const std::runtime_error&) {
-    return;  // The model is no worse for it.
+    return;  // The model works without these keys.
   }
 }
 

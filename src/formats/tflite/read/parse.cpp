@@ -14,8 +14,9 @@
 namespace detquant::tflite {
 namespace {
 
+/// The most axes that LiteRT's tensor layout holds.
 constexpr std::size_t highest_rank = 8;
-/// About what we hold for a table, which the file may name in four bytes.
+/// Roughly our memory for one table. It is charged to the budget, since the file can refer to a table in four bytes.
 constexpr std::size_t bytes_a_table = 256;
 
 class Parser {
@@ -37,9 +38,9 @@ class Parser {
     const std::vector<Table> subgraphs = tables(root, slot("Model", "subgraphs"));
     expect(!subgraphs.empty(), "its graph");
     for (const Table tensor : tables(subgraphs[0], slot("SubGraph", "tensors"))) model_.arrays.push_back(array(tensor));
-    const std::vector<Table> steps = tables(subgraphs[0], slot("SubGraph", "operators"));
-    limits::check_nodes(label_, steps.size());
-    for (const Table step : steps) model_.operators.push_back(operation(step));
+    const std::vector<Table> operators = tables(subgraphs[0], slot("SubGraph", "operators"));
+    limits::check_nodes(label_, operators.size());
+    for (const Table op : operators) model_.operators.push_back(read_operator(op));
     model_.inputs = indices(subgraphs[0], slot("SubGraph", "inputs"), 0);
     model_.outputs = indices(subgraphs[0], slot("SubGraph", "outputs"), 0);
     const std::vector<Table> entries = tables(root, slot("Model", "metadata"));
@@ -182,12 +183,11 @@ class Parser {
   }
 
   Array array(Table tensor) {
-    const std::vector<std::int32_t> sizes = numbers<std::int32_t>(tensor, slot("Tensor", "shape"));
+    const Shape sizes = integers<std::int32_t>(tensor, slot("Tensor", "shape"));
     Array made{std::string(text(tensor, slot("Tensor", "name"))),
-               dtype_from(number<std::int8_t>(tensor, slot("Tensor", "type"))),
-               {sizes.begin(), sizes.end()}};
+               dtype_from(number<std::int8_t>(tensor, slot("Tensor", "type"))), sizes};
     double count = 1;
-    for (const std::int32_t size : sizes) count *= size < 0 ? INFINITY : std::max(size, 1);
+    for (const std::int64_t size : sizes) count *= size < 0 ? INFINITY : std::max<std::int64_t>(size, 1);
     expect(sizes.size() <= highest_rank && count <= INT32_MAX, fmt::format("the shape of '{}'", made.name));
     limits::check_tensor(label_, made.dtype, made.shape);
     made.quantization = quantization(child(tensor, slot("Tensor", "quantization")), made);
@@ -221,19 +221,18 @@ class Parser {
     return options;
   }
 
-  Operator operation(Table step) {
-    const auto code = number<std::uint32_t>(step, slot("Operator", "opcode_index"));
+  Operator read_operator(Table op) {
+    const auto code = number<std::uint32_t>(op, slot("Operator", "opcode_index"));
     expect(code < operator_names_.size(), "an operator's code");
     budget_.spend(operator_names_[code].size());
-    Operator made{operator_names_[code], indices(step, slot("Operator", "inputs"), no_array),
-                  indices(step, slot("Operator", "outputs"), 0)};
+    Operator made{operator_names_[code], indices(op, slot("Operator", "inputs"), no_array),
+                  indices(op, slot("Operator", "outputs"), 0)};
     // The rules of builtins trust their options to have the types of the schema.
     if (made.op.starts_with("TFLite"))
-      made.options = custom_options(numbers<std::uint8_t>(step, slot("Operator", "custom_options")));
+      made.options = custom_options(numbers<std::uint8_t>(op, slot("Operator", "custom_options")));
     const Builtin builtin = find_builtin(made.op);
-    const bool has_options =
-        number<std::uint8_t>(step, slot("Operator", "builtin_options_type")) == builtin.options_type;
-    const Table options = has_options ? child(step, slot("Operator", "builtin_options")) : nullptr;
+    const bool has_options = number<std::uint8_t>(op, slot("Operator", "builtin_options_type")) == builtin.options_type;
+    const Table options = has_options ? child(op, slot("Operator", "builtin_options")) : nullptr;
     for (const auto& [name, field, type, fallback] : builtin.options) {
       double& value = made.options[std::string(name)];
       if (type == OptionField::byte) value = number<std::int8_t>(options, field, static_cast<std::int8_t>(fallback));

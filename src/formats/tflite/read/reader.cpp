@@ -20,8 +20,8 @@ const ReadRules& read_rules() {
   return rules;
 }
 
-/// What to add to a code of one type to get the same value in the other.
-int code_shift(DType from, DType to) { return from == to ? 0 : from == DType::int8 ? -INT8_MIN : INT8_MIN; }
+/// What to add to a quantized value or zero point of one 8-bit type to get the same in the other.
+int zero_point_shift(DType from, DType to) { return from == to ? 0 : from == DType::int8 ? -INT8_MIN : INT8_MIN; }
 
 Tensor integers_as(DType dtype, const Shape& shape, const Ints& values) {
   if (dtype == DType::uint8) return {shape, std::vector<std::uint8_t>(values.begin(), values.end())};
@@ -29,11 +29,11 @@ Tensor integers_as(DType dtype, const Shape& shape, const Ints& values) {
   return {shape, std::vector<std::int32_t>(values.begin(), values.end())};
 }
 
-Tensor with_unsigned_codes(const Tensor& codes) {
-  if (codes.dtype() != DType::int8) return codes;
-  Tensor shifted(DType::uint8, codes.shape());
-  std::ranges::transform(codes.bytes(), shifted.writable_bytes().begin(),
-                         [](std::byte code) { return code ^ std::byte{0x80}; });
+Tensor as_uint8(const Tensor& quantized) {
+  if (quantized.dtype() != DType::int8) return quantized;
+  Tensor shifted(DType::uint8, quantized.shape());
+  std::ranges::transform(quantized.bytes(), shifted.writable_bytes().begin(),
+                         [](std::byte value) { return value ^ std::byte{0x80}; });
   return shifted;
 }
 
@@ -48,9 +48,8 @@ std::string printable(std::string name) {
 Reader::Reader(Model source, const std::string& label, std::size_t file_size)
     : graph{.label = label}, budget(label, file_size), model_(std::move(source)) {
   NameSet unknown;
-  for (const Operator& step : model_.operators) {
-    if (!read_rules().contains(step.op) && step.op != "SHAPE" && step.op != "DENSIFY")
-      unknown.insert(printable(step.op));
+  for (const Operator& op : model_.operators) {
+    if (!read_rules().contains(op.op) && !op.is("SHAPE") && !op.is("DENSIFY")) unknown.insert(printable(op.op));
   }
   if (unknown.contains("edgetpu-custom-op") || unknown.contains("ethos-u"))
     fail("{}: it is compiled for an accelerator ({}). Pass the file that the compiler was given", label,
@@ -62,11 +61,11 @@ Reader::Reader(Model source, const std::string& label, std::size_t file_size)
 Graph Reader::read() {
   name_edges();
   for (std::size_t at = 0; at < model_.inputs.size(); ++at) read_input(model_.inputs[at], graph.inputs[at]);
-  for (const Operator& step : model_.operators) {
+  for (const Operator& op : model_.operators) {
     try {
-      read_step(step);
+      read_operator(op);
     } catch (const std::out_of_range&) {
-      refuse(step, "its operands do not fit it, so the file may be damaged");
+      refuse(op, "its operands do not fit it, so the file may be damaged");
     }
   }
   for (std::size_t at = 0; at < model_.outputs.size(); ++at) read_output(model_.outputs[at], graph.outputs[at]);
@@ -85,7 +84,7 @@ void Reader::name_edges() {
 }
 
 void Reader::spend_on(const Array& array) {
-  constexpr std::size_t bytes_of_nodes = 1024;
+  constexpr std::size_t bytes_of_nodes = 1024;  // Roughly the memory of the nodes that one use of an array adds.
   budget.spend(bytes_of_nodes + array.name.size() + array.quantization.zeros.size() * sizeof(std::int64_t) +
                (array.data ? array.data->bytes().size() : 0));
 }
@@ -98,37 +97,34 @@ void Reader::read_input(int index, Value& value) {
   value = declare(value.name, array.dtype, array.shape);
   names_[value.name] = value.name;
   const std::string real =
-      array.qparams() ? add_dequantize(build, with_qparams(value.name, array, array.dtype)) : value.name;
+      array.qparams() ? add_dequantize(build, qdq_inputs_for(value.name, array, array.dtype)) : value.name;
   stored_[index] = {array.dtype == DType::int8 ? rounded(real, array) : real, plain_order(array.shape.size())};
 }
 
-void Reader::read_step(const Operator& step) {
-  for (const std::vector<int>* indices : {&step.inputs, &step.outputs}) {
+void Reader::read_operator(const Operator& op) {
+  for (const std::vector<int>* indices : {&op.inputs, &op.outputs}) {
     for (const int index : *indices) {
       if (index == no_array) continue;
       const Array& array = model_.arrays[index];
       spend_on(array);
-      if (array.dtype == DType::undefined) refuse(step, fmt::format("'{}' is of a type such as int4", array.name));
+      if (array.dtype == DType::undefined) refuse(op, fmt::format("'{}' is of a type such as int4", array.name));
       if (!array.data && !array.qparams() && !array.quantization.scales.empty())
-        refuse(step, fmt::format("'{}' is quantized, but not to 8 bits with one scale", array.name));
+        refuse(op, fmt::format("'{}' is quantized, but not to 8 bits with one scale", array.name));
     }
   }
-  if (std::ranges::any_of(step.outputs, [&](int index) { return stored_.contains(index); }))
-    refuse(step, "something else has made it already");
-  if ((step.op == "DEQUANTIZE" || step.op == "DENSIFY") && input(step, 0).data) {
-    model_.arrays.at(step.outputs.at(0)) = input(step, 0);
+  if (std::ranges::any_of(op.outputs, [&](int index) { return stored_.contains(index); }))
+    refuse(op, "something else has made it already");
+  if ((op.is("DEQUANTIZE") || op.is("DENSIFY")) && input(op, 0).data) {
+    model_.arrays.at(op.outputs.at(0)) = input(op, 0);
     return;
   }
-  if (step.op == "SHAPE") {
-    const Shape& shape = input(step, 0).shape;
-    model_.arrays.at(step.outputs.at(0)) = {output(step).name,
-                                            DType::int32,
-                                            {std::ssize(shape)},
-                                            {},
-                                            integers_as(DType::int32, {std::ssize(shape)}, shape)};
+  if (op.is("SHAPE")) {
+    const Shape& shape = input(op, 0).shape;
+    const Tensor sizes = integers_as(DType::int32, {std::ssize(shape)}, shape);
+    model_.arrays.at(op.outputs.at(0)) = {output(op).name, sizes.dtype(), sizes.shape(), {}, sizes};
     return;
   }
-  give(step, 0, read_rules().at(step.op)(*this, step));
+  give(op, 0, read_rules().at(op.op)(*this, op));
 }
 
 void Reader::read_output(int index, Value& value) {
@@ -136,7 +132,7 @@ void Reader::read_output(int index, Value& value) {
   const std::string real = arranged(index, plain_order(stored(index).order.size()));
   value = declare(value.name, array.dtype, array.shape);
   if (array.qparams()) {
-    add_quantize(build, with_qparams(real, array, array.dtype), {}, value.name);
+    add_quantize(build, qdq_inputs_for(real, array, array.dtype), {}, value.name);
   } else {
     build.add("Identity", {real}, {}, value.name);
   }
@@ -161,22 +157,22 @@ void Reader::take_names() {
   }
 }
 
-const Tensor& Reader::fixed_values(const Operator& step, std::size_t index) const {
-  const Array& array = input(step, index);
-  if (!array.data) refuse(step, fmt::format("its input '{}' is not constant", array.name));
-  if (array.dtype == DType::int16) refuse(step, fmt::format("its input '{}' holds int16", array.name));
+const Tensor& Reader::fixed_values(const Operator& op, std::size_t index) const {
+  const Array& array = input(op, index);
+  if (!array.data) refuse(op, fmt::format("its input '{}' is not constant", array.name));
+  if (array.dtype == DType::int16) refuse(op, fmt::format("its input '{}' holds int16", array.name));
   return *array.data;
 }
 
-Ints Reader::fixed(const Operator& step, std::size_t index) const {
-  Ints values = fixed_values(step, index).integers();
+Ints Reader::fixed(const Operator& op, std::size_t index) const {
+  Ints values = fixed_values(op, index).integers();
   for (std::int64_t& value : values) value = std::clamp<std::int64_t>(value, INT32_MIN, INT32_MAX);
   return values;
 }
 
-std::int64_t Reader::axis(const Operator& step, double given, std::size_t rank) const {
+std::int64_t Reader::axis(const Operator& op, double given, std::size_t rank) const {
   const auto count = static_cast<double>(rank);
-  if (given < -count || given >= count) refuse(step, "it names an axis that its tensor lacks");
+  if (given < -count || given >= count) refuse(op, "it names an axis that its tensor lacks");
   return static_cast<std::int64_t>(given < 0 ? given + count : given);
 }
 
@@ -188,7 +184,7 @@ Stored Reader::stored(int index) {
   return stored_[index] = {constant(array, order), order};
 }
 
-Stored Reader::operand(const Operator& step, std::size_t index) { return stored(step.inputs.at(index)); }
+Stored Reader::operand(const Operator& op, std::size_t index) { return stored(op.inputs.at(index)); }
 
 std::string Reader::arranged(int index, const Order& order) {
   const Array& array = model_.arrays.at(index);
@@ -201,51 +197,51 @@ std::string Reader::arranged(int index, const Order& order) {
   return moved;
 }
 
-std::string Reader::operand(const Operator& step, std::size_t index, const Order& order) {
-  Array array = input(step, index);
-  if (array.shape.size() > order.size()) refuse(step, fmt::format("'{}' has too many dimensions", array.name));
-  if (array.shape.size() == order.size()) return arranged(step.inputs[index], order);
+std::string Reader::operand(const Operator& op, std::size_t index, const Order& order) {
+  Array array = input(op, index);
+  if (array.shape.size() > order.size()) refuse(op, fmt::format("'{}' has too many dimensions", array.name));
+  if (array.shape.size() == order.size()) return arranged(op.inputs[index], order);
   if (array.shape.empty() || order == plain_order(order.size()))
-    return arranged(step.inputs[index], plain_order(array.shape.size()));
+    return arranged(op.inputs[index], plain_order(array.shape.size()));
   array.quantization.axis += std::ssize(order) - std::ssize(array.shape);
   array.shape.insert(array.shape.begin(), order.size() - array.shape.size(), 1);
   if (array.data) {
     array.data = array.data->reshaped(array.shape);
     return constant(array, order);
   }
-  const Stored wide = reshaped(step, index, array.shape);
+  const Stored wide = reshaped(op, index, array.shape);
   return rounded(build.transpose(wide.tensor, transposition(wide.order, order)), array);
 }
 
-Order Reader::common_order(const Operator& step) {
-  Order order = plain_order(output(step).shape.size());
+Order Reader::common_order(const Operator& op) {
+  Order order = plain_order(output(op).shape.size());
   std::pair<std::int64_t, bool> best;
-  for (std::size_t index = 0; index < step.inputs.size(); ++index) {
-    const Array& array = input(step, index);
+  for (std::size_t index = 0; index < op.inputs.size(); ++index) {
+    const Array& array = input(op, index);
     if (array.data || array.shape.size() != order.size()) continue;
-    const std::pair merit(element_count(array.shape), operand(step, index).order == channels_first);
-    if (merit > best) std::tie(best, order) = std::pair(merit, operand(step, index).order);
+    const std::pair merit(element_count(array.shape), operand(op, index).order == channels_first);
+    if (merit > best) std::tie(best, order) = std::pair(merit, operand(op, index).order);
   }
   return order;
 }
 
-Stored Reader::reshaped(const Operator& step, std::size_t index, const Shape& shape) {
-  const Array& array = input(step, index);
-  const Stored have = operand(step, index);
+Stored Reader::reshaped(const Operator& op, std::size_t index, const Shape& shape) {
+  const Array& array = input(op, index);
+  const Stored have = operand(op, index);
   if (element_count(shape) != element_count(array.shape) || element_count(shape) == 0)
-    refuse(step, "its shapes are empty or depend on the input's size");
+    refuse(op, "its shapes are empty or depend on the input's size");
   if (shape == array.shape) return have;
   const ReshapePlan plan = plan_reshape(array.shape, have.order, shape);
   const std::string ready =
-      lie_alike(array.shape, have.order, plan.before) ? have.tensor : operand(step, index, plan.before);
+      lie_alike(array.shape, have.order, plan.before) ? have.tensor : operand(op, index, plan.before);
   return {rounded(build.reshape(ready, permuted(shape, plan.after)), array), plan.after};
 }
 
-Names Reader::with_qparams(const std::string& tensor, const Array& array, DType dtype) {
+Names Reader::qdq_inputs_for(const std::string& tensor, const Array& array, DType dtype) {
   const Quantization& given = array.quantization;
   const Shape shape = given.scales.size() == 1 ? Shape{} : Shape{std::ssize(given.scales)};
   Ints zeros = given.zeros;
-  for (std::int64_t& zero : zeros) zero += code_shift(array.dtype, dtype);
+  for (std::int64_t& zero : zeros) zero += zero_point_shift(array.dtype, dtype);
   return {tensor, build.constant({shape, given.scales}, array.name + "_scale"),
           build.constant(integers_as(dtype, shape, zeros), array.name + "_zero_point")};
 }
@@ -257,63 +253,64 @@ std::string Reader::constant(const Array& array, const Order& order) {
   if (data.dtype() == DType::float16) return build.constant({data.shape(), data.floats()}, array.name);
   if (array.quantization.scales.empty()) return build.constant(data, array.name);
   if (size_of(data.dtype()) != 1 && data.dtype() != DType::int32)
-    fail("{}: '{}' holds {} codes, and we convert only 8-bit models", graph.label, array.name, name_of(data.dtype()));
+    fail("{}: '{}' holds quantized {} values, and we convert only 8-bit models", graph.label, array.name,
+         name_of(data.dtype()));
   // Weights too are unsigned: without VNNI, ONNX Runtime's sums of signed ones overflow unless they were made for it.
-  const Tensor codes = with_unsigned_codes(data);
+  const Tensor quantized = as_uint8(data);
   Attributes attributes;
   if (array.quantization.scales.size() > 1) attributes["axis"] = places_of(order).at(array.quantization.axis);
-  return add_dequantize(build, with_qparams(build.constant(codes, array.name), array, codes.dtype()), attributes);
+  return add_dequantize(build, qdq_inputs_for(build.constant(quantized, array.name), array, quantized.dtype()),
+                        attributes);
 }
 
 std::string Reader::rounded(const std::string& tensor, const Array& array) {
   std::optional<QParams> qparams = array.qparams();
-  if (qparams) qparams->zero_point += code_shift(array.dtype, DType::uint8);
+  if (qparams) qparams->zero_point += zero_point_shift(array.dtype, DType::uint8);
   if (!qparams || rounded_[tensor] == qparams) return tensor;
-  Names inputs = with_qparams(tensor, array, DType::uint8);
-  inputs[0] = add_quantize(build, inputs, {}, build.fresh(tensor + "_codes"));
+  Names inputs = qdq_inputs_for(tensor, array, DType::uint8);
+  inputs[0] = add_quantize(build, inputs, {}, build.fresh(tensor + "_quantized"));
   std::string real = add_dequantize(build, inputs, {}, build.fresh(tensor + "_rounded"));
   rounded_[real] = qparams;
   return real;
 }
 
-std::string Reader::activated(const Operator& step, const std::string& tensor) {
-  const auto activation =
-      static_cast<int>(step.op.starts_with("TFLite") ? 0 : step.option("fused_activation_function"));
+std::string Reader::activated(const Operator& op, const std::string& tensor) {
+  const auto activation = static_cast<int>(op.op.starts_with("TFLite") ? 0 : op.option("fused_activation_function"));
   if (activation == no_activation) return tensor;
   if (activation == tanh_activation) return build.add("Tanh", {tensor});
-  if (activation < relu || activation > relu6) refuse(step, "we do not know its activation");
+  if (activation < relu || activation > relu6) refuse(op, "we do not know its activation");
   const float low = activation == relu_n1_to_1 ? -1 : 0;
   float high = activation == relu ? INFINITY : activation == relu6 ? 6 : 1;
   std::string input = tensor;
-  if (const std::optional<QParams> qparams = output(step).qparams()) {
-    // The runtime keeps the operator integer only if its activation spans all the codes, or follows their rounding.
-    const int zero = qparams->zero_point + code_shift(output(step).dtype, DType::uint8);
+  if (const std::optional<QParams> qparams = output(op).qparams()) {
+    // The runtime keeps the operator integer only if its activation spans the quantized range, or comes after a Q/DQ.
+    const int zero = qparams->zero_point + zero_point_shift(output(op).dtype, DType::uint8);
     const float last = static_cast<float>(UINT8_MAX - zero) * qparams->scale;
     if (last < high + qparams->scale / 2) high = std::max(high, last);
-    if (last > high || static_cast<float>(-zero) * qparams->scale < low) input = rounded(tensor, output(step));
+    if (last > high || static_cast<float>(-zero) * qparams->scale < low) input = rounded(tensor, output(op));
   }
   return activation == relu ? build.add("Relu", {input})
                             : build.add("Clip", {input, build.scalar(low), build.scalar(high)});
 }
 
-void Reader::give(const Operator& step, std::size_t index, Stored result) {
-  const Array& array = output(step, index);
+void Reader::give(const Operator& op, std::size_t index, Stored result) {
+  const Array& array = output(op, index);
   if (array.data || result.order.size() != array.shape.size())
-    refuse(step, "its output is constant, or of the wrong rank");
-  const std::string exact = activated(step, result.tensor);
+    refuse(op, "its output is constant, or of the wrong rank");
+  const std::string exact = activated(op, result.tensor);
   // The converter joins the names of all that it fused.
   if (!names_.contains(exact) && !rounded_[exact])
     names_[exact] = build.fresh(array.name.substr(0, array.name.find(';', 1)));
-  stored_[step.outputs[index]] = {rounded(exact, array), std::move(result.order)};
+  stored_[op.outputs[index]] = {rounded(exact, array), std::move(result.order)};
 }
 
-void Reader::declare_shape(const Operator& step, std::size_t index, const Shape& shape) {
-  model_.arrays.at(step.outputs.at(index)).shape = shape;
+void Reader::declare_shape(const Operator& op, std::size_t index, const Shape& shape) {
+  model_.arrays.at(op.outputs.at(index)).shape = shape;
 }
 
-void Reader::refuse(const Operator& step, std::string_view reason) const {
-  const std::string made = step.outputs.empty() ? "nothing" : fmt::format("'{}'", output(step).name);
-  fail("{}: we cannot convert the {} that makes {} to ONNX: {}", graph.label, step.op, made, reason);
+void Reader::refuse(const Operator& op, std::string_view reason) const {
+  const std::string made = op.outputs.empty() ? "nothing" : fmt::format("'{}'", output(op).name);
+  fail("{}: we cannot convert the {} that makes {} to ONNX: {}", graph.label, op.op, made, reason);
 }
 
 }  // namespace detquant::tflite

@@ -8,14 +8,14 @@
 
 namespace detquant::tflite {
 
-/// A tensor of the graph, and how it stores an array. Codes are behind a DequantizeLinear, so it never holds them.
+/// A tensor of the graph, and how it stores an array. A quantized array's tensor is the output of its DQ.
 struct Stored {
   std::string tensor;
   Order order;
 };
 
-/// Turns a model into a graph, operator by operator. Codes are uint8 inside, which ONNX Runtime fuses best.
-/// Nothing vouches for the model's operands, so they are reached through `at`, and the runtime checks the result.
+/// Turns a model into a graph, operator by operator. Quantized values are uint8 inside, which ONNX Runtime fuses best.
+/// The file's operands are not validated, so they are accessed with `at`, and the runtime checks the result.
 class Reader {
  public:
   Reader(Model source, const std::string& label, std::size_t file_size);
@@ -27,35 +27,35 @@ class Reader {
   Builder build{graph};
   limits::CopyBudget budget;
 
-  const Array& input(const Operator& step, std::size_t index) const { return model_.arrays.at(step.inputs.at(index)); }
-  const Array& output(const Operator& step, std::size_t index = 0) const {
-    return model_.arrays.at(step.outputs.at(index));
+  const Array& input(const Operator& op, std::size_t index) const { return model_.arrays.at(op.inputs.at(index)); }
+  const Array& output(const Operator& op, std::size_t index = 0) const {
+    return model_.arrays.at(op.outputs.at(index));
   }
-  static bool has_input(const Operator& step, std::size_t index) {
-    return index < step.inputs.size() && step.inputs[index] != no_array;
+  static bool has_input(const Operator& op, std::size_t index) {
+    return index < op.inputs.size() && op.inputs[index] != no_array;
   }
   /// Refuses the operator if this input varies.
-  const Tensor& fixed_values(const Operator& step, std::size_t index) const;
+  const Tensor& fixed_values(const Operator& op, std::size_t index) const;
   /// Kept within 32 bits, as every size is, so that sums of them cannot overflow.
-  Ints fixed(const Operator& step, std::size_t index) const;
+  Ints fixed(const Operator& op, std::size_t index) const;
   /// Counted from the front.
-  std::int64_t axis(const Operator& step, double given, std::size_t rank) const;
+  std::int64_t axis(const Operator& op, double given, std::size_t rank) const;
 
-  /// As it lies.
-  Stored operand(const Operator& step, std::size_t index);
+  /// In the order in which it is stored.
+  Stored operand(const Operator& op, std::size_t index);
   /// In this order. If it has fewer axes, they are taken to be the last.
-  std::string operand(const Operator& step, std::size_t index, const Order& order);
+  std::string operand(const Operator& op, std::size_t index, const Order& order);
   /// The order of the largest input that varies, if it has as many axes as the output.
-  Order common_order(const Operator& step);
-  Stored reshaped(const Operator& step, std::size_t index, const Shape& shape);
+  Order common_order(const Operator& op);
+  Stored reshaped(const Operator& op, std::size_t index, const Shape& shape);
 
-  /// The array's constant values, in this order and as real numbers.
+  /// The array's constant values, in this order and dequantized.
   std::string constant(const Array& array, const Order& order);
-  /// Applies the operator's activation and its output's rounding.
-  void give(const Operator& step, std::size_t index, Stored result);
+  /// Records an output, after the operator's fused activation and the output's Q/DQ pair.
+  void give(const Operator& op, std::size_t index, Stored result);
 
-  /// For a custom operator, whose outputs have none in the file.
-  void declare_shape(const Operator& step, std::size_t index, const Shape& shape);
+  /// For a custom operator, whose outputs have no shape in the file.
+  void declare_shape(const Operator& op, std::size_t index, const Shape& shape);
 
   /// A picture, and the zeros at its top, left, bottom and right.
   struct Bordered {
@@ -64,23 +64,23 @@ class Reader {
   };
   /// By the tensors that a PAD made, so that a convolution can do the padding itself.
   std::map<std::string, Bordered> borders;
-  /// The tensor with the array's rounding, if it has any.
+  /// The tensor behind a Q/DQ pair, if the array is quantized.
   std::string rounded(const std::string& tensor, const Array& array);
 
-  [[noreturn]] void refuse(const Operator& step, std::string_view reason) const;
+  [[noreturn]] void refuse(const Operator& op, std::string_view reason) const;
 
  private:
   void name_edges();
   void spend_on(const Array& array);
   void read_input(int index, Value& value);
-  void read_step(const Operator& step);
+  void read_operator(const Operator& op);
   void read_output(int index, Value& value);
   void take_names();
   Stored stored(int index);
   std::string arranged(int index, const Order& order);
-  /// The inputs of a Q or DQ node for codes of this type.
-  Names with_qparams(const std::string& tensor, const Array& array, DType dtype);
-  std::string activated(const Operator& step, const std::string& tensor);
+  /// The inputs of a Q or DQ node for integers of this type.
+  Names qdq_inputs_for(const std::string& tensor, const Array& array, DType dtype);
+  std::string activated(const Operator& op, const std::string& tensor);
 
   Model model_;
   std::map<int, Stored> stored_;
@@ -90,7 +90,7 @@ class Reader {
 };
 
 /// Reads an operator, and returns its first output.
-using ReadRule = Stored (*)(Reader& reader, const Operator& step);
+using ReadRule = Stored (*)(Reader& reader, const Operator& op);
 using ReadRules = std::map<std::string, ReadRule>;
 
 // One file each.

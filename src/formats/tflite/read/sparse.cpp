@@ -1,7 +1,8 @@
 #include "formats/tflite/read/sparse.hpp"
 
 #include <algorithm>
-#include <numeric>
+
+#include "graph/permute.hpp"
 
 namespace detquant::tflite {
 namespace {
@@ -13,8 +14,7 @@ struct LevelStep {
 };
 
 std::optional<std::vector<LevelStep>> steps_of(const Sparsity& sparsity, const Shape& shape) {
-  Ints axes(shape.size() + sparsity.block_map.size());
-  std::iota(axes.begin(), axes.end(), 0);
+  const Ints axes = arange(0, std::ssize(shape) + std::ssize(sparsity.block_map));
   if (sparsity.block_map.size() > shape.size() || sparsity.levels.size() != axes.size() ||
       !std::ranges::is_permutation(sparsity.order, axes))
     return std::nullopt;

@@ -1,46 +1,24 @@
 // Operators that work on each element apart, and Softmax.
 #include <cmath>
 
+#include "formats/tflite/schema.hpp"
 #include "formats/tflite/write/writer.hpp"
 #include "graph/operators.hpp"
 
 namespace detquant::tflite {
 namespace {
 
-constexpr float endless = std::numeric_limits<float>::infinity();
-constexpr QParams share_qparams{1.F / 256, INT8_MIN};
+/// TFLite's int8 specification fixes the output parameters of LOGISTIC and SOFTMAX, and of TANH.
+constexpr QParams probability_qparams{1.F / 256, INT8_MIN};
 constexpr QParams tanh_qparams{1.F / 128, 0};
 
-const std::map<std::string, std::string> same_builtins{{"Abs", "ABS"},
-                                                       {"Add", "ADD"},
-                                                       {"And", "LOGICAL_AND"},
-                                                       {"Ceil", "CEIL"},
-                                                       {"Cos", "COS"},
-                                                       {"Div", "DIV"},
-                                                       {"Equal", "EQUAL"},
-                                                       {"Exp", "EXP"},
-                                                       {"Floor", "FLOOR"},
-                                                       {"Greater", "GREATER"},
-                                                       {"GreaterOrEqual", "GREATER_EQUAL"},
-                                                       {"HardSwish", "HARD_SWISH"},
-                                                       {"Less", "LESS"},
-                                                       {"LessOrEqual", "LESS_EQUAL"},
-                                                       {"Log", "LOG"},
-                                                       {"Max", "MAXIMUM"},
-                                                       {"Min", "MINIMUM"},
-                                                       {"Mod", "FLOOR_MOD"},
-                                                       {"Mul", "MUL"},
-                                                       {"Neg", "NEG"},
-                                                       {"Not", "LOGICAL_NOT"},
-                                                       {"Or", "LOGICAL_OR"},
-                                                       {"PRelu", "PRELU"},
-                                                       {"Relu", "RELU"},
-                                                       {"Round", "ROUND"},
-                                                       {"Sin", "SIN"},
-                                                       {"Sqrt", "SQRT"},
-                                                       {"Sub", "SUB"},
-                                                       {"Sum", "ADD"},
-                                                       {"Where", "SELECT_V2"}};
+/// By ONNX operator.
+const std::map<std::string, std::string> same_builtins = [] {
+  std::map<std::string, std::string> all{
+      {"HardSwish", "HARD_SWISH"}, {"Mod", "FLOOR_MOD"}, {"Sum", "ADD"}, {"Where", "SELECT_V2"}};
+  for (const auto& [builtin, op] : same_operators) all.emplace(op, builtin);
+  return all;
+}();
 
 Held same_builtin(Writer& writer, const Node& node) {
   if (node.integer("fmod", 0) != 0) writer.refuse(node, "its remainder takes the sign of the dividend");
@@ -74,7 +52,7 @@ Held multiply(Writer& writer, const Node& node) {
 Held divide(Writer& writer, const Node& node) {
   Assembler& out = writer.out;
   if (!writer.result.qparams) return same_builtin(writer, node);
-  // Codes can only be multiplied.
+  // The integer path has MUL but no DIV.
   if (writer.is_fixed(node.inputs[1]) && writer.value(node.inputs[1]).size() == 1) {
     const Held factor = out.number(1 / writer.value(node.inputs[1]).floats().front(), writer.result);
     return out.reshaped(out.elementwise("MUL", {writer.operand(node, 0), factor}, writer.result),
@@ -98,7 +76,7 @@ Type prescribed(const Writer& writer, const QParams& qparams) {
 }
 
 Held sigmoid(Writer& writer, const Node& node) {
-  return writer.out.unary("LOGISTIC", writer.operand(node, 0), prescribed(writer, share_qparams));
+  return writer.out.unary("LOGISTIC", writer.operand(node, 0), prescribed(writer, probability_qparams));
 }
 
 Held hyperbolic_tangent(Writer& writer, const Node& node) {
@@ -108,7 +86,7 @@ Held hyperbolic_tangent(Writer& writer, const Node& node) {
 Held softmax(Writer& writer, const Node& node) {
   const Held input = writer.operand(node, 0);
   const Held rows = writer.out.arranged(input, with_last(input.order, node.axis(-1, input.order.size())));
-  return writer.out.unary("SOFTMAX", rows, prescribed(writer, share_qparams), {{"beta", 1}});
+  return writer.out.unary("SOFTMAX", rows, prescribed(writer, probability_qparams), {{"beta", 1}});
 }
 
 Held leaky_relu(Writer& writer, const Node& node) {
@@ -128,10 +106,10 @@ Held gelu(Writer& writer, const Node& node) {
 
 Held clip(Writer& writer, const Node& node) {
   Assembler& out = writer.out;
-  const float low = real_operand(writer, node, 1, -endless);
-  const float high = real_operand(writer, node, 2, endless);
+  const float low = real_operand(writer, node, 1, -INFINITY);
+  const float high = real_operand(writer, node, 2, INFINITY);
   Held held = writer.operand(node, 0);
-  if (low == 0 && (high == 6 || high == endless) && (writer.result.qparams || writer.result.dtype == DType::float32))
+  if (low == 0 && (high == 6 || high == INFINITY) && (writer.result.qparams || writer.result.dtype == DType::float32))
     return out.unary(high == 6 ? "RELU6" : "RELU", held, writer.result);
   held = out.as(held, writer.result);
   for (const auto& [op, bound] : {std::pair("MAXIMUM", low), std::pair("MINIMUM", high)}) {
@@ -141,7 +119,7 @@ Held clip(Writer& writer, const Node& node) {
   return held;
 }
 
-/// min(1, alpha * relu(x + beta / alpha)). Codes are rounded once, since the product only changes their scale.
+/// min(1, alpha * relu(x + beta / alpha)). Quantized values are rounded once: the product only changes their scale.
 Held hard_sigmoid(Writer& writer, const Node& node) {
   Assembler& out = writer.out;
   const float alpha = node.attribute("alpha", 0.2F);

@@ -19,7 +19,7 @@ Tensor saturated(const Shape& shape, const auto& values) {
 }
 
 /// Absent for a type in which we make no constants.
-std::optional<Tensor> recoded(const Tensor& data, const QParams& from, const Type& type) {
+std::optional<Tensor> requantized(const Tensor& data, const QParams& from, const Type& type) {
   if (type.dtype == DType::int32) return saturated<std::int32_t>(data.shape(), data.integers());
   std::vector<float> values = data.floats();
   for (float& value : values) value = (value - static_cast<float>(from.zero_point)) * from.scale;
@@ -84,7 +84,6 @@ Held Assembler::elementwise(const std::string& op, std::vector<Held> inputs, con
   }
   const Order order = common_order(inputs);
   std::vector<int> arrays;
-  arrays.reserve(inputs.size());
   for (const Held& input : inputs) arrays.push_back(arranged(input, order).array);
   return add(op, arrays, type, result, order);
 }
@@ -96,11 +95,11 @@ Held Assembler::as(const Held& held, const Type& type) {
     if (this->type({done->second}) == type) return {done->second, held.order};
   }
   const std::optional<Tensor>& data = (*this)[held].data;
-  const std::optional<Tensor> folded = data ? recoded(*data, old.qparams.value_or(QParams{}), type) : std::nullopt;
+  const std::optional<Tensor> folded = data ? requantized(*data, old.qparams.value_or(QParams{}), type) : std::nullopt;
   const char* op = type.qparams ? "QUANTIZE" : old.qparams ? "DEQUANTIZE" : "CAST";
   const int array = (folded ? constant(*folded, quantization_of(type.qparams)) : unary(op, held, type)).array;
   retyped_.emplace(held.array, array);
-  // Changing the sign of codes loses nothing, so there is a way back.
+  // Converting between int8 and uint8 is exact, so the source serves for the way back.
   if (old.qparams && type.qparams && old.dtype != type.dtype && old.qparams->scale == type.qparams->scale)
     retyped_.emplace(array, held.array);
   return {array, held.order};

@@ -18,7 +18,7 @@ struct Type {
   bool operator==(const Type&) const = default;
 };
 
-/// Adds operators to a model. Constants are rearranged and recoded at once, and the same step is never taken twice.
+/// Adds operators to a model. It transposes and requantizes constants at once, and never repeats a conversion.
 class Assembler {
  public:
   Model model;
@@ -30,7 +30,7 @@ class Assembler {
 
   Held variable(const Type& type, const Shape& shape, const Order& order);
   Held constant(const Tensor& data, const Quantization& quantization = {});
-  /// One number. As a code it has a scale of its own, which holds it exactly.
+  /// A scalar. If `beside` is quantized, it gets a scale of its own that represents it exactly.
   Held number(float value, const Type& beside);
   int integers(const Ints& values);
 
@@ -50,11 +50,11 @@ class Assembler {
   /// The table that the padding operators take, and the shape that results.
   std::pair<int, Shape> padding(const Held& held, const Ints& pads);
 
-  /// The order in which most of their elements lie already.
+  /// The order in which most of their elements are stored already.
   Order common_order(const std::vector<Held>& inputs) const;
 
  private:
-  /// The same elements as they lie, under another stored shape.
+  /// The same memory under another stored shape.
   int restated(int array, const Shape& stored);
 
   std::map<int, int> restated_from_;

@@ -7,7 +7,7 @@ namespace detquant::tflite {
 namespace {
 
 /// A bias stays well inside 32 bits, so that the sum that it joins does too.
-constexpr float largest_bias_code = 0x1p30F;
+constexpr float largest_quantized_bias = 0x1p30F;
 
 /// Weights as TFLite stores them.
 struct Filters {
@@ -26,8 +26,8 @@ std::vector<float> given_scales(const Writer& writer, const Node& node, const Fi
                                           : std::vector<float>(filters.weights.shape()[filters.stored_axis]);
 }
 
-std::vector<int> coded_operands(Writer& writer, const Node& node, const Held& input, const Filters& filters,
-                                const std::vector<float>& bias) {
+std::vector<int> quantized_operands(Writer& writer, const Node& node, const Held& input, const Filters& filters,
+                                    const std::vector<float>& bias) {
   const Shape& shape = filters.weights.shape();
   const std::vector<float> weights = filters.weights.floats();
   const std::size_t count = bias.size();
@@ -35,7 +35,7 @@ std::vector<int> coded_operands(Writer& writer, const Node& node, const Held& in
   const float input_scale = writer.out.type(input).qparams.value_or(QParams{}).scale;
   std::vector<float> least(count);
   for (std::size_t filter = 0; filter < count; ++filter)
-    least[filter] = std::max(std::abs(bias[filter]) / input_scale / largest_bias_code, 1e-20F);
+    least[filter] = std::max(std::abs(bias[filter]) / input_scale / largest_quantized_bias, 1e-20F);
   std::vector<float> peaks(count);
   for (std::size_t at = 0; at < weights.size(); ++at)
     peaks[at / run % count] = std::max(peaks[at / run % count], std::abs(weights[at]));
@@ -52,20 +52,21 @@ std::vector<int> coded_operands(Writer& writer, const Node& node, const Held& in
   }
   if (rerounded) writer.departures.rerounded.push_back(node.name);
 
-  std::vector<std::int8_t> codes(weights.size());
+  std::vector<std::int8_t> quantized(weights.size());
   for (std::size_t at = 0; at < weights.size(); ++at)
-    codes[at] = static_cast<std::int8_t>(std::lrint(weights[at] / scales[at / run % count]));
+    quantized[at] = static_cast<std::int8_t>(std::lrint(weights[at] / scales[at / run % count]));
   std::vector<float> bias_scales;
-  std::vector<std::int32_t> bias_codes;
+  std::vector<std::int32_t> bias_values;
   for (std::size_t filter = 0; filter < count; ++filter) {
     bias_scales.push_back(input_scale * scales[filter]);
-    bias_codes.push_back(static_cast<std::int32_t>(std::lrint(static_cast<double>(bias[filter]) / bias_scales.back())));
+    bias_values.push_back(
+        static_cast<std::int32_t>(std::lrint(static_cast<double>(bias[filter]) / bias_scales.back())));
   }
   const std::size_t kept = shares_scale && scales == given ? 1 : count;
   scales.resize(kept);
   bias_scales.resize(kept);
-  return {input.array, writer.out.constant({shape, codes}, {scales, Ints(kept), filters.stored_axis}).array,
-          writer.out.constant(Tensor::list(bias_codes), {bias_scales, Ints(kept)}).array};
+  return {input.array, writer.out.constant({shape, quantized}, {scales, Ints(kept), filters.stored_axis}).array,
+          writer.out.constant(Tensor::list(bias_values), {bias_scales, Ints(kept)}).array};
 }
 
 /// The input, the weights and the bias.
@@ -74,7 +75,7 @@ std::vector<int> layer_operands(Writer& writer, const Node& node, const Held& in
   std::vector<float> bias = node.has_input(2) ? writer.fixed(node, 2).floats() : std::vector<float>(1);
   if (bias.size() != 1 && bias.size() != count) writer.refuse(node, "its bias is not one number for each column");
   bias.resize(count, bias.front());
-  if (writer.result.qparams) return coded_operands(writer, node, input, filters, bias);
+  if (writer.result.qparams) return quantized_operands(writer, node, input, filters, bias);
   Assembler& out = writer.out;
   const Held stored = out.constant(filters.weights);
   const Held weights =
@@ -88,7 +89,7 @@ const Shape& picture_weights(const Writer& writer, const Node& node) {
   return sizes;
 }
 
-/// For filters that another branch computes, as in a tracker's correlation. As codes, their zero point must be 0.
+/// For filters that another branch computes, as in a tracker's correlation. If quantized, their zero point must be 0.
 std::vector<int> varying_operands(Writer& writer, const Node& node, const Held& input, const Order& order) {
   Assembler& out = writer.out;
   const Held filters = out.arranged(writer.operand(node, 1), order);
@@ -97,11 +98,11 @@ std::vector<int> varying_operands(Writer& writer, const Node& node, const Held& 
   if (!writer.result.qparams) return {input.array, filters.array, out.constant(Tensor::list(bias)).array};
   const float scale =
       out.type(input).qparams.value_or(QParams{}).scale * out.type(filters).qparams.value_or(QParams{}).scale;
-  std::vector<std::int32_t> codes;
+  std::vector<std::int32_t> quantized;
   for (const float value : bias)
-    codes.push_back(
-        static_cast<std::int32_t>(std::lrint(std::clamp(value / scale, -largest_bias_code, largest_bias_code))));
-  return {input.array, filters.array, out.constant(Tensor::list(codes), {{scale}, Ints(1)}).array};
+    quantized.push_back(static_cast<std::int32_t>(
+        std::lrint(std::clamp(value / scale, -largest_quantized_bias, largest_quantized_bias))));
+  return {input.array, filters.array, out.constant(Tensor::list(quantized), {{scale}, Ints(1)}).array};
 }
 
 Held convolve(Writer& writer, const Node& node) {
@@ -112,7 +113,7 @@ Held convolve(Writer& writer, const Node& node) {
   if (varies && out.type(writer.held(node.inputs[1])).qparams.value_or(QParams{}).zero_point != 0) writer.result = {};
   const Held input = writer.operand(node, 0);
   const Shape before = out.shape(input);
-  // A convolution of single pixels does not care which way they lie.
+  // A 1x1 convolution works with rows and columns in either order.
   const bool is_pointwise = sizes[2] * sizes[3] == 1 && before[2] == shape[2] && before[3] == shape[3];
   const Order order = is_pointwise && input.order == Order{0, 3, 2, 1} ? input.order : channels_last;
   auto [padded, options] = place_window(writer, node, out.arranged(input, order), {sizes[2], sizes[3]});
@@ -174,10 +175,10 @@ Held multiply_matrices(Writer& writer, const Node& node) {
   if (writer.is_fixed(node.inputs[1]) && writer.shape(node.inputs[1]).size() <= 2) return connect_fully(writer, node);
   Assembler& out = writer.out;
   const Shape& shape = writer.shape(node.output());
-  const auto has_codes = [&](std::size_t index) {
+  const auto is_quantized = [&](std::size_t index) {
     return out.type(writer.held(node.inputs[index])).qparams.has_value();
   };
-  if (!has_codes(0) || !has_codes(1)) writer.result.qparams.reset();
+  if (!is_quantized(0) || !is_quantized(1)) writer.result.qparams.reset();
   if (!writer.result.qparams) writer.result.dtype = native(writer.value(node.output()).dtype());
   const Held left = writer.operand(node, 0);
   const Held right = writer.operand(node, 1);

@@ -63,13 +63,13 @@ Held split_parts(Writer& writer, const Node& node) {
 Held concatenate(Writer& writer, const Node& node) {
   Assembler& out = writer.out;
   const Shape& shape = writer.shape(node.output());
-  const bool joins_codes = size_of(writer.value(node.output()).dtype()) == 1;
+  const bool joins_integers = size_of(writer.value(node.output()).dtype()) == 1;
   const std::optional<QParams> qparams = writer.result.qparams;
   std::vector<Held> inputs;
   bool rescales = false;
   for (const std::string& name : node.inputs) {
     if (writer.value(name).size() == 0) continue;
-    const Held input = qparams && joins_codes ? codes_meaning(writer, name, *qparams) : writer.held(name);
+    const Held input = qparams && joins_integers ? with_qparams(writer, name, *qparams) : writer.held(name);
     rescales = rescales || (qparams && !out[input].data && out.type(input) != writer.result);
     inputs.push_back(out.as(input, writer.result));
   }
@@ -77,7 +77,6 @@ Held concatenate(Writer& writer, const Node& node) {
   if (inputs.size() == 1) return inputs.front();
   const Order order = out.common_order(inputs);
   std::vector<int> arrays;
-  arrays.reserve(inputs.size());
   for (const Held& input : inputs) arrays.push_back(out.arranged(input, order).array);
   return out.add("CONCATENATION", arrays, writer.result, shape, order,
                  {{"axis", places_of(order)[node.axis(0, shape.size())]}});

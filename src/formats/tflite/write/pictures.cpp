@@ -53,7 +53,7 @@ Held pool(Writer& writer, const Node& node, const Window& window) {
 }
 
 Held pool_maxima(Writer& writer, const Node& node) {
-  // Zeros do for padding after a Relu, and more accelerators can pad with them.
+  // Zeros are enough for padding after a Relu, and more accelerators can pad with them.
   const Node* before = writer.links.producer(node.inputs[0]);
   const float filler = before && before->is("Relu") ? 0 : std::numeric_limits<float>::lowest();
   const Held input = picture_operand(writer, node);
@@ -69,7 +69,7 @@ Held pool_means(Writer& writer, const Node& node) {
   Assembler& out = writer.out;
   const Ints pads = overhangs(writer, node, kernel);
   const Held means = pool(writer, node, window_of(node, out.padded(input, pads), kernel, valid_padding));
-  // The zeros have counted towards every mean, which is put right where they should not have.
+  // The padding has counted towards every mean. A factor for each window corrects that where it should not count.
   const Ints counted = counts_padding ? node.attribute("pads", Ints{pads[2], pads[3], pads[6], pads[7]}) : Ints(4);
   const auto share = [&](std::size_t side, std::int64_t window) {
     const std::int64_t first = window * node.attribute("strides", Ints{1, 1})[side] - pads[2 + side];

@@ -5,8 +5,8 @@
 namespace detquant::tflite {
 namespace {
 
-/// What to add to a code of the graph to get the int8 one.
-int shift_of(const Tensor& codes) { return codes.dtype() == DType::uint8 ? INT8_MIN : 0; }
+/// What to add to a quantized value of the graph to get the int8 one.
+int shift_of(const Tensor& quantized) { return quantized.dtype() == DType::uint8 ? INT8_MIN : 0; }
 
 bool keeps_values(const Node& node) {
   return rearranges(node) || node.is_any({"Identity", "MaxPool", "Resize", "Pad", "Concat", "Relu", "Clip"});
@@ -14,14 +14,14 @@ bool keeps_values(const Node& node) {
 
 bool has_channel_scales(const Writer& writer, const Node& node) { return writer.fixed(node, 1).size() > 1; }
 
-/// With a scale for each channel, the one coding that stands in for them.
+/// The per-tensor int8 parameters of a Q or DQ node. Of per-channel scales it takes the largest.
 QParams required_qparams(const Writer& writer, const Node& node) {
-  const Tensor& codes = writer.value(node.op == "QuantizeLinear" ? node.output() : node.inputs[0]);
+  const Tensor& quantized = writer.value(node.op == "QuantizeLinear" ? node.output() : node.inputs[0]);
   const std::vector<float> scales = writer.fixed(node, 1).floats();
-  if (size_of(codes.dtype()) != 1 || writer.shape(node.inputs[1]).size() > 1 || !(std::ranges::min(scales) > 0))
+  if (size_of(quantized.dtype()) != 1 || writer.shape(node.inputs[1]).size() > 1 || !(std::ranges::min(scales) > 0))
     writer.refuse(node, "an activation must have 8 bits and positive scales");
   const auto zero = static_cast<int>(node.has_input(2) ? writer.fixed(node, 2).integers().front() : 0);
-  return {std::ranges::max(scales), zero + shift_of(codes)};
+  return {std::ranges::max(scales), zero + shift_of(quantized)};
 }
 
 /// TFLite has one scale for an activation, so the channels are brought to it, or back from it, in float.
@@ -46,15 +46,15 @@ Held rescaled_channels(Writer& writer, const Node& node, const Held& input) {
              : out.elementwise("ADD", {scaled, out.constant({shape, offsets})}, {});
 }
 
-/// What the graph means by these codes. Their array may hold the same values under a scale that TFLite prescribes.
-QParams stated_qparams(Writer& writer, const std::string& codes) {
-  const Node* origin = writer.links.producer(codes);
+/// The parameters that the graph gives this tensor. Its array may have others, which TFLite prescribes.
+QParams stated_qparams(Writer& writer, const std::string& quantized) {
+  const Node* origin = writer.links.producer(quantized);
   if (origin && origin->op == "QuantizeLinear") return required_qparams(writer, *origin);
   if (origin && !origin->is("Concat")) return stated_qparams(writer, origin->inputs[0]);
-  return writer.out.type(writer.held(codes)).qparams.value_or(QParams{});
+  return writer.out.type(writer.held(quantized)).qparams.value_or(QParams{});
 }
 
-Held quantize_to_codes(Writer& writer, const Node& node) {
+Held write_quantize(Writer& writer, const Node& node) {
   const Type wanted{DType::int8, required_qparams(writer, node)};
   const Held input = writer.held(node.inputs[0]);
   if (has_channel_scales(writer, node)) return writer.out.as(rescaled_channels(writer, node, input), wanted);
@@ -70,17 +70,17 @@ Held quantize_to_codes(Writer& writer, const Node& node) {
   return writer.out.as(input, wanted);
 }
 
-Held dequantize_codes(Writer& writer, const Node& node) {
-  const Held held = codes_meaning(writer, node.inputs[0], required_qparams(writer, node));
+Held write_dequantize(Writer& writer, const Node& node) {
+  const Held held = with_qparams(writer, node.inputs[0], required_qparams(writer, node));
   return has_channel_scales(writer, node) ? rescaled_channels(writer, node, held) : held;
 }
 
-/// The codes as floats that mean what `coding` says.
-Held floats_meaning(Writer& writer, const std::string& codes, const QParams& qparams) {
+/// The floats that the graph's integers give when they are dequantized with `qparams`.
+Held dequantized_with(Writer& writer, const std::string& quantized, const QParams& qparams) {
   Assembler& out = writer.out;
-  const Held held = writer.held(codes);
+  const Held held = writer.held(quantized);
   const QParams stated =
-      out.type(held).qparams ? stated_qparams(writer, codes) : QParams{1, shift_of(writer.value(codes))};
+      out.type(held).qparams ? stated_qparams(writer, quantized) : QParams{1, shift_of(writer.value(quantized))};
   Held floats = out.as(held, {});
   if (stated.scale != qparams.scale)
     floats = out.elementwise("MUL", {floats, out.number(qparams.scale / stated.scale, {})}, {});
@@ -94,22 +94,23 @@ Held cast_numbers(Writer& writer, const Node& node) {
   const Held input = writer.held(node.inputs[0]);
   const DType wanted = native(writer.value(node.output()).dtype());
   if (native(source.dtype()) == wanted) return input;
-  const bool is_codes = size_of(source.dtype()) == 1 && writer.out.type(input).qparams;
+  const bool is_quantized = size_of(source.dtype()) == 1 && writer.out.type(input).qparams;
   return writer.out.as(
-      is_codes ? floats_meaning(writer, node.inputs[0], {1, shift_of(source)}) : writer.operand(node, 0), {wanted});
+      is_quantized ? dequantized_with(writer, node.inputs[0], {1, shift_of(source)}) : writer.operand(node, 0),
+      {wanted});
 }
 
 }  // namespace
 
 std::optional<QParams> signed_qparams(const Writer& writer, const Node& node) {
-  const Tensor& codes = writer.value(node.op == "QuantizeLinear" ? node.output() : node.inputs[0]);
+  const Tensor& quantized = writer.value(node.op == "QuantizeLinear" ? node.output() : node.inputs[0]);
   const auto is_scalar = [&](std::size_t index) {
     return writer.is_fixed(node.inputs[index]) && writer.value(node.inputs[index]).size() == 1;
   };
-  if (size_of(codes.dtype()) != 1 || !is_scalar(1) || (node.has_input(2) && !is_scalar(2))) return std::nullopt;
+  if (size_of(quantized.dtype()) != 1 || !is_scalar(1) || (node.has_input(2) && !is_scalar(2))) return std::nullopt;
   const auto zero = static_cast<int>(node.has_input(2) ? writer.value(node.inputs[2]).integers().front() : 0);
   const float scale = writer.value(node.inputs[1]).floats().front();
-  return scale > 0 ? std::optional(QParams{scale, zero + shift_of(codes)}) : std::nullopt;
+  return scale > 0 ? std::optional(QParams{scale, zero + shift_of(quantized)}) : std::nullopt;
 }
 
 std::optional<QParams> qparams_after(const Writer& writer, const std::string& tensor) {
@@ -138,22 +139,22 @@ float real_operand(Writer& writer, const Node& node, std::size_t index, float fa
   return (number + static_cast<float>(shift_of(first) - qparams.zero_point)) * qparams.scale;
 }
 
-Held codes_meaning(Writer& writer, const std::string& codes, const QParams& qparams) {
+Held with_qparams(Writer& writer, const std::string& quantized, const QParams& qparams) {
   Assembler& out = writer.out;
-  const Held held = writer.held(codes);
+  const Held held = writer.held(quantized);
   const Type wanted{DType::int8, qparams};
   if (out.type(held).qparams) {
-    const QParams stated = stated_qparams(writer, codes);
+    const QParams stated = stated_qparams(writer, quantized);
     if (stated == qparams) return held;
     if (stated.zero_point == qparams.zero_point)
       return out.elementwise("MUL", {held, out.number(qparams.scale / stated.scale, wanted)}, wanted);
   }
-  return out.as(floats_meaning(writer, codes, qparams), wanted);
+  return out.as(dequantized_with(writer, quantized, qparams), wanted);
 }
 
-WriteRules code_writers() {
-  return {{"QuantizeLinear", {WriteRule::moves, quantize_to_codes}},
-          {"DequantizeLinear", {WriteRule::moves, dequantize_codes}},
+WriteRules quantization_writers() {
+  return {{"QuantizeLinear", {WriteRule::moves, write_quantize}},
+          {"DequantizeLinear", {WriteRule::moves, write_dequantize}},
           {"Cast", {WriteRule::floats, cast_numbers}}};
 }
 

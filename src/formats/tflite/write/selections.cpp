@@ -59,7 +59,7 @@ Held take_largest(Writer& writer, const Node& node) {
 
 Held in_plain_order(Assembler& out, const Held& held) { return out.arranged(held, plain_order(held.order.size())); }
 
-/// Constant ones are made to count from the front. TFLite fails on others that do not.
+/// TFLite fails on negative indices, so constant ones are made to count from the front.
 Held indices_into(Writer& writer, const Node& node, std::int64_t length) {
   if (!writer.is_fixed(node.inputs[1])) return writer.held(node.inputs[1]);
   Ints indices = writer.value(node.inputs[1]).integers();
@@ -76,11 +76,11 @@ Held gather_parts(Writer& writer, const Node& node) {
   const Held indices = in_plain_order(out, indices_into(writer, node, picked[axis]));
   picked[axis] = element_count(out.shape(indices));
   if (const std::optional<Tensor>& fixed = out[indices].data) {
-    Ints run(picked[axis]);
-    std::iota(run.begin(), run.end(), fixed->integers().front());
+    const std::int64_t first = fixed->integers().front();
     Ints begin(picked.size());
-    begin[axis] = run.front();
-    if (run == fixed->integers()) return out.reshaped(out.sliced(input, begin, picked), shape);
+    begin[axis] = first;
+    if (arange(first, first + picked[axis]) == fixed->integers())
+      return out.reshaped(out.sliced(input, begin, picked), shape);
   }
   const Held gathered = out.add("GATHER", {input.array, out.reshaped(indices, {picked[axis]}).array}, writer.result,
                                 picked, input.order, {{"axis", places_of(input.order)[axis]}});

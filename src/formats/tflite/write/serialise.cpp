@@ -6,7 +6,7 @@
 namespace detquant::tflite {
 namespace {
 
-/// Kernels read weights where they lie in the file, with vector instructions.
+/// Kernels read weights in place from the file, with vector instructions.
 constexpr std::size_t buffer_alignment = 16;
 
 class Serialiser {
@@ -15,7 +15,7 @@ class Serialiser {
 
   std::string bytes() {
     const Offset tensors = list(model_.arrays, [&](const Array& array) { return tensor(array); });
-    const Offset operators = list(model_.operators, [&](const Operator& step) { return operation(step); });
+    const Offset operators = list(model_.operators, [&](const Operator& op) { return write_operator(op); });
     const Offset subgraph = table({{slot("SubGraph", "tensors"), tensors},
                                    {slot("SubGraph", "inputs"), numbers(model_.inputs)},
                                    {slot("SubGraph", "outputs"), numbers(model_.outputs)},
@@ -65,7 +65,6 @@ class Serialiser {
   }
   Offset list(const auto& items, const auto& write) {
     std::vector<Offset> offsets;
-    offsets.reserve(items.size());
     for (const auto& item : items) offsets.push_back(write(item));
     return numbers(offsets);
   }
@@ -95,10 +94,10 @@ class Serialiser {
     return table(fields);
   }
 
-  Offset options(const Builtin& builtin, const Operator& step) {
+  Offset options(const Builtin& builtin, const Operator& op) {
     Fields fields;
     for (const OptionField& option : builtin.options) {
-      const double value = step.option(option.name, option.fallback);
+      const double value = op.option(option.name, option.fallback);
       if (value == option.fallback) continue;
       if (option.type == OptionField::byte) fields.emplace_back(option.slot, static_cast<std::int8_t>(value));
       if (option.type == OptionField::integer) fields.emplace_back(option.slot, static_cast<std::int32_t>(value));
@@ -107,17 +106,16 @@ class Serialiser {
     return table(fields);
   }
 
-  Offset operation(const Operator& step) {
-    const Builtin builtin = find_builtin(step.op);
-    const Code used{builtin.code, version_of(model_, step)};
+  Offset write_operator(const Operator& op) {
+    const Builtin builtin = find_builtin(op.op);
+    const Code used{builtin.code, version_of(model_, op)};
     const auto index = static_cast<std::int32_t>(std::ranges::find(codes_, used) - codes_.begin());
     if (index == std::ssize(codes_)) codes_.push_back(used);
-    return table(
-        {{slot("Operator", "opcode_index"), index},
-         {slot("Operator", "inputs"), numbers(step.inputs)},
-         {slot("Operator", "outputs"), numbers(step.outputs)},
-         {slot("Operator", "builtin_options_type"), static_cast<std::int8_t>(builtin.options_type)},
-         {slot("Operator", "builtin_options"), builtin.options_type == 0 ? Offset() : options(builtin, step)}});
+    return table({{slot("Operator", "opcode_index"), index},
+                  {slot("Operator", "inputs"), numbers(op.inputs)},
+                  {slot("Operator", "outputs"), numbers(op.outputs)},
+                  {slot("Operator", "builtin_options_type"), static_cast<std::int8_t>(builtin.options_type)},
+                  {slot("Operator", "builtin_options"), builtin.options_type == 0 ? Offset() : options(builtin, op)}});
   }
 
   Offset code(const Code& used) {

@@ -12,26 +12,26 @@ void fuse_activations(Model& model) {
   const NameSet hosts{"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "ADD", "SUB", "MUL"};
   std::map<int, int> readers;
   for (const int output : model.outputs) ++readers[output];
-  for (const Operator& step : model.operators) {
-    for (const int input : step.inputs) ++readers[input];
+  for (const Operator& op : model.operators) {
+    for (const int input : op.inputs) ++readers[input];
   }
   std::map<int, Operator*> open;
-  for (Operator& step : model.operators) {
-    if (hosts.contains(step.op)) open[step.outputs[0]] = &step;
-    if (!fusable.contains(step.op) || !open.contains(step.inputs[0]) || readers[step.inputs[0]] > 1) continue;
-    Operator& host = *open.at(step.inputs[0]);
-    host.options["fused_activation_function"] = fusable.at(step.op);
-    host.outputs = std::exchange(step.outputs, {});
+  for (Operator& op : model.operators) {
+    if (hosts.contains(op.op)) open[op.outputs[0]] = &op;
+    if (!fusable.contains(op.op) || !open.contains(op.inputs[0]) || readers[op.inputs[0]] > 1) continue;
+    Operator& host = *open.at(op.inputs[0]);
+    host.options["fused_activation_function"] = fusable.at(op.op);
+    host.outputs = std::exchange(op.outputs, {});
   }
 }
 
 void drop_unneeded(Model& model) {
   std::set<int> needed(model.outputs.begin(), model.outputs.end());
   std::vector<Operator> kept;
-  for (Operator& step : std::views::reverse(model.operators)) {
-    if (std::ranges::none_of(step.outputs, [&](int output) { return needed.contains(output); })) continue;
-    needed.insert(step.inputs.begin(), step.inputs.end());
-    kept.push_back(std::move(step));
+  for (Operator& op : std::views::reverse(model.operators)) {
+    if (std::ranges::none_of(op.outputs, [&](int output) { return needed.contains(output); })) continue;
+    needed.insert(op.inputs.begin(), op.inputs.end());
+    kept.push_back(std::move(op));
   }
   std::ranges::reverse(kept);
   model.operators = std::move(kept);
@@ -46,9 +46,9 @@ void drop_unneeded(Model& model) {
     }
   };
   renumber(model.inputs);
-  for (Operator& step : model.operators) {
-    renumber(step.inputs);
-    renumber(step.outputs);
+  for (Operator& op : model.operators) {
+    renumber(op.inputs);
+    renumber(op.outputs);
   }
   renumber(model.outputs);
   model.arrays = std::move(arrays);

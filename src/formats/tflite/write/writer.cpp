@@ -14,7 +14,7 @@ const WriteRule* write_rule(const Node& node) {
   static const WriteRules rules = [] {
     WriteRules all;
     for (const auto some :
-         {arithmetic_writers, code_writers, layer_writers, move_writers, picture_writers, selection_writers})
+         {arithmetic_writers, quantization_writers, layer_writers, move_writers, picture_writers, selection_writers})
       all.merge(some());
     return all;
   }();
@@ -22,9 +22,7 @@ const WriteRule* write_rule(const Node& node) {
   return found != rules.end() && (node.domain.empty() || is_qdq(node)) ? &found->second : nullptr;
 }
 
-bool is_layer(const Node& node) { return node.is_any({"Conv", "ConvTranspose", "Gemm", "MatMul"}); }
-
-/// Halves and doubles become floats, but 64-bit integers stay as the user knows them.
+/// FP16 and FP64 become FP32, but 64-bit integers stay as the user knows them.
 DType edge_type(DType dtype) { return dtype == DType::int64 ? dtype : native(dtype); }
 
 void report(const Departures& departures, const std::string& label, Warnings& warnings) {
@@ -34,7 +32,7 @@ void report(const Departures& departures, const std::string& label, Warnings& wa
     warnings.push_back(fmt::format("{}: {}: '{}'{}", label, what, nodes.front(), others));
   };
   say(departures.fixed_scales, "TFLite fixes the output scale of Sigmoid, Softmax and Tanh, so it changed for");
-  say(departures.rescaled, "TFLite wants one scale across a Concat or an AveragePool, so codes are rounded again at");
+  say(departures.rescaled, "TFLite wants one scale across a Concat or an AveragePool, so values are rounded again at");
   say(departures.rerounded, "TFLite wants symmetric weights from -127 to 127, so they were rounded again for");
   say(departures.left_float,
       "a layer with no scale for its input or output runs in float, which `quantize --target litert` avoids");
@@ -98,7 +96,7 @@ void Writer::write_node(const Node& node) {
   }
   out.name = node.output();
   result = type_of_result(node);
-  const Node* weights = is_layer(node) && is_fixed(node.inputs[1]) ? links.producer(node.inputs[1]) : nullptr;
+  const Node* weights = is_linear_layer(node) && is_fixed(node.inputs[1]) ? links.producer(node.inputs[1]) : nullptr;
   if (weights && is_qdq(*weights) && !result.qparams) departures.left_float.push_back(node.name);
   const auto first_new = std::ssize(out.model.arrays);
   const Held made = write_rule(node)->write(*this, node);
@@ -119,11 +117,11 @@ void Writer::write_output(const Value& output) {
   out.model.outputs.push_back(edge.array);
 }
 
-bool Writer::has_codes(const Node& node, std::size_t index) {
+bool Writer::is_quantized(const Node& node, std::size_t index) {
   const std::string& input = node.inputs[index];
   if (!is_fixed(input)) return out.type(held(input)).qparams.has_value();
   const Node* reading = links.producer(input);
-  if (is_layer(node)) return index == 2 || (reading && is_qdq(*reading));
+  if (is_linear_layer(node)) return index == 2 || (reading && is_qdq(*reading));
   return !node.is_any({"Add", "Sub", "Mul"}) || value(input).size() == 1 || out.type(held(input)).qparams;
 }
 
@@ -137,7 +135,7 @@ Type Writer::type_of_result(const Node& node) {
   }
   if (kind == WriteRule::floats || plain.dtype != DType::float32) return plain;
   for (std::size_t index = 0; index < node.inputs.size(); ++index) {
-    if (node.has_input(index) && !has_codes(node, index)) return plain;
+    if (node.has_input(index) && !is_quantized(node, index)) return plain;
   }
   const std::optional<QParams> qparams = qparams_after(*this, node.output());
   return qparams ? Type{DType::int8, qparams} : plain;

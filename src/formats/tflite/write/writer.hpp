@@ -12,11 +12,11 @@ namespace detquant::tflite {
 struct Departures {
   Names fixed_scales;  ///< TFLite prescribes the scale of their outputs.
   Names rescaled;      ///< TFLite wants one scale for their inputs and output.
-  Names rerounded;     ///< Their weights were not symmetric 8-bit codes.
+  Names rerounded;     ///< Their weights were not symmetric 8-bit integers.
   Names left_float;    ///< They have quantized weights, but no scale for their input or output.
 };
 
-/// Turns a graph into a model, node by node. Codes are int8 inside, whatever their type in the graph.
+/// Turns a graph into a model, node by node. Quantized values are int8 inside, whatever their type in the graph.
 class Writer {
  public:
   Writer(const Graph& source, const Tensors& values);
@@ -28,7 +28,7 @@ class Writer {
   const Links links;
   Assembler out;
   Departures departures;
-  Type result;  ///< What the current node should give. It has a coding if the node runs on codes.
+  Type result;  ///< What the current node should give. It has `qparams` if the node runs on integers.
 
   /// It has the same value in every run.
   bool is_fixed(const std::string& tensor) const { return !varying_.contains(tensor); }
@@ -39,7 +39,7 @@ class Writer {
 
   /// In whatever type it has.
   Held held(const std::string& tensor);
-  /// As codes if the node runs on them, else as plain numbers.
+  /// Quantized if the node runs on integers, else dequantized.
   Held operand(const Node& node, std::size_t index);
   void hold(const std::string& tensor, const Held& held) { held_[tensor] = held; }
 
@@ -50,7 +50,7 @@ class Writer {
   void write_node(const Node& node);
   void write_output(const Value& output);
   Type type_of_result(const Node& node);
-  bool has_codes(const Node& node, std::size_t index);
+  bool is_quantized(const Node& node, std::size_t index);
 
   const Tensors& values_;
   NameSet varying_;
@@ -63,8 +63,8 @@ DType native(DType dtype);
 /// Writes a node, and returns its first output.
 struct WriteRule {
   enum Kind : std::uint8_t {
-    floats,    ///< It has no kernel for codes.
-    computes,  ///< It runs on codes if its inputs and its output have scales.
+    floats,    ///< It has no int8 kernel.
+    computes,  ///< It runs in int8 if its inputs and its output have scales.
     moves,     ///< Its output has its first input's type.
   } kind = floats;
   Held (*write)(Writer& writer, const Node& node) = nullptr;
@@ -73,21 +73,21 @@ using WriteRules = std::map<std::string, WriteRule>;
 
 // One file each.
 WriteRules arithmetic_writers();
-WriteRules code_writers();
+WriteRules quantization_writers();
 WriteRules layer_writers();
 WriteRules move_writers();
 WriteRules picture_writers();
 WriteRules selection_writers();
 
-// In write_codes.cpp.
-/// The coding of a Q or DQ node, for int8 codes. Absent unless they have 8 bits and one scale.
+// In quantization.cpp.
+/// The int8 parameters of a Q or DQ node. Absent unless it has 8 bits and one scale.
 std::optional<QParams> signed_qparams(const Writer& writer, const Node& node);
-/// The coding that this tensor will be given, if all that reads it is rounded next.
+/// The parameters that this tensor will get, if every path from it reaches a Q with its values unchanged.
 std::optional<QParams> qparams_after(const Writer& writer, const std::string& tensor);
-/// A number that a node compares or mixes with its first input, which may be codes, as a real value.
+/// A number that a node compares or mixes with its first input, which may be quantized, as a real value.
 float real_operand(Writer& writer, const Node& node, std::size_t index, float fallback);
-/// The array that holds these codes of the graph, so that they mean what `coding` says.
-Held codes_meaning(Writer& writer, const std::string& codes, const QParams& qparams);
+/// An array for the graph's quantized tensor, whose real values are those that a DQ with `qparams` gives.
+Held with_qparams(Writer& writer, const std::string& quantized, const QParams& qparams);
 
 /// A convolution's or a pooling's input, padded if TFLite's two kinds of padding do not fit, and its options.
 struct Window {
