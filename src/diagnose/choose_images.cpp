@@ -9,8 +9,8 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t usual_compared = 32;
-constexpr std::size_t usual_saved = 8;
+constexpr std::size_t usual_compared = 32;  ///< Without labels: enough for agreement, and still quick.
+constexpr std::size_t usual_saved = 8;      ///< Fewer, since a dump of all tensors is large for each.
 
 const std::filesystem::path& file_of(const ImageRef& image) { return std::get<std::filesystem::path>(image); }
 

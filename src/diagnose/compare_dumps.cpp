@@ -5,14 +5,12 @@
 namespace detquant {
 
 void compare_dumps(const Dump& source, const Dump& converted, CompareResult& result) {
-  constexpr double most_sound_error = 0.25;
+  constexpr double most_sound_error = 0.25;  // The counterpart of an agreement of 75.
   Names names;
   Shapes shapes;
-  NamedTypes offered;
   for (const auto& [name, tensor] : source.runs.front())
     shapes[names.emplace_back(name)] = {tensor.dtype(), tensor.shape()};
-  for (const auto& [name, tensor] : converted.runs.front()) offered.push_back({name, {tensor.dtype(), tensor.shape()}});
-  const std::map<std::string, std::string> pairs = pair_by_name_or_shape(names, shapes, offered);
+  const std::map<std::string, std::string> pairs = pair_by_name_or_shape(names, shapes, types_in(converted));
   if (pairs.empty()) fail("{}: no tensor in it has the name or the shape of one in {}", converted.label, source.label);
   result.images = std::min(source.runs.size(), converted.runs.size());
   double worst = 0;

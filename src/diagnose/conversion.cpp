@@ -6,19 +6,20 @@
 #include "data/augment/drawn_scene.hpp"
 #include "detector/postprocess/predictor.hpp"
 #include "graph/operators.hpp"
+#include "graph/output_values.hpp"
 #include "metrics/agreement.hpp"
 #include "runtime/session.hpp"
 
 namespace detquant {
 namespace {
 
-constexpr double float_limit = 0.002;
-constexpr double rounded_limit = 0.02;
-/// Two runtimes round a few codes differently, and each such code changes others in the next layer. So outputs may
-/// differ by a small multiple of what the faintest change to the picture does.
-constexpr double tremor_multiple = 2;
-constexpr double highest_limit = 0.5;
-constexpr std::size_t drawn_pictures = 16;
+constexpr double float_limit = 0.002;   ///< Float kernels differ only in the order of their sums.
+constexpr double rounded_limit = 0.02;  ///< Quantized and FP16 kernels may also round differently.
+/// Two runtimes round a few quantized values differently, and that spreads through later layers. So outputs may
+/// differ by a small multiple of what noise in the pixels' lowest bit does.
+constexpr double noise_multiple = 2;
+constexpr double highest_limit = 0.5;       ///< A larger difference fails, however sensitive the model is.
+constexpr std::size_t drawn_pictures = 16;  ///< Drawn scenes give few detections each.
 /// The lowest score that agreement takes for a label, and how many it needs to mean something.
 constexpr float least_compared_score = 0.05F;
 constexpr std::size_t fewest_compared = 8;
@@ -29,15 +30,15 @@ constexpr double least_drawn_agreement = 50;
 
 /// Patches of colour, so that channels, rows and columns all differ. Each seed gives its pixels a different lowest bit.
 Image patchwork(Size size, std::uint64_t seed) {
-  constexpr int patch = 24;
+  constexpr int patch = 24;  // In pixels: larger than a kernel, so that patches survive the first layers.
   Image image{size.width, size.height};
   Random colours(0);
-  Random tremor(seed);
+  Random noise(seed);
   std::vector<std::size_t> band(size.width / patch * 3 + 3);
   for (int row = 0; row < size.height; ++row) {
     if (row % patch == 0) std::ranges::generate(band, [&] { return colours.below(UINT8_MAX); });
     for (int at = 0; at < size.width * 3; ++at)
-      image.rgb.push_back(static_cast<std::uint8_t>(band[at / 3 / patch * 3 + at % 3] + tremor.below(2)));
+      image.rgb.push_back(static_cast<std::uint8_t>(band[at / 3 / patch * 3 + at % 3] + noise.below(2)));
   }
   return image;
 }
@@ -52,28 +53,24 @@ Tensor made_up_features(const Graph& graph, const Value& input, std::uint64_t se
   Tensor features(input.dtype, shape);
   if (input.dtype != DType::float32) return features;
   Random values(0);
-  Random tremor(seed);
-  for (float& value : features.writable<float>()) value = static_cast<float>(values.unit() + tremor.unit() / UINT8_MAX);
+  Random noise(seed);
+  for (float& value : features.writable<float>()) value = static_cast<float>(values.unit() + noise.unit() / UINT8_MAX);
   return features;
 }
 
-bool has_any(const Graph& graph, std::initializer_list<std::string_view> ops) {
-  return std::ranges::any_of(graph.nodes, [&](const Node& node) { return std::ranges::count(ops, node.op) > 0; });
+bool selects(const Graph& graph) {
+  const NameSet selections{"TopK", "NonMaxSuppression", "ArgMax"};
+  return std::ranges::any_of(graph.nodes, [&](const Node& node) { return selections.contains(node.op); });
 }
-
-bool selects(const Graph& graph) { return has_any(graph, {"TopK", "NonMaxSuppression", "ArgMax"}); }
 
 using RealOutputs = std::vector<std::vector<float>>;
 
 RealOutputs real_outputs(const Runnable& model, const Session& session, std::uint64_t seed) {
-  const Tensors results = session.run(model.made_up_inputs(seed));
-  const Links links(model.graph);
+  const Tensors results = OutputValues(model.graph).of(session.run(model.made_up_inputs(seed)));
   RealOutputs outputs;
   for (const Value& output : model.graph.outputs) {
     std::vector<float>& values = outputs.emplace_back();
     if (results.contains(output.name)) values = results.at(output.name).floats();
-    const QParams qparams = edge_qparams(model.graph, links, output).value_or(QParams{});
-    for (float& value : values) value = (value - static_cast<float>(qparams.zero_point)) * qparams.scale;
     if (selects(model.graph))
       std::ranges::sort(values, [](float one, float other) { return std::is_lt(std::strong_order(one, other)); });
   }
@@ -82,7 +79,7 @@ RealOutputs real_outputs(const Runnable& model, const Session& session, std::uin
 
 /// The larger of two measures: one is led by the large values, such as boxes, and one by the many, such as scores.
 double relative_difference(const std::vector<float>& right, const std::vector<float>& given) {
-  constexpr double negligible = 0.01;
+  constexpr double negligible = 0.01;  // Keeps values near 0 from ruling the ratios.
   if (right.size() != given.size()) return 1;
   double error = 0;
   double size = 0;
@@ -160,7 +157,7 @@ ConvertCheck check_conversion(const Runnable& source, const Runnable& converted)
   // Near ties in a selection can fall either way.
   if (selects(source.graph) || may_round_otherwise(source.graph))
     check.limit = std::min(
-        highest_limit, rounded_limit + tremor_multiple * largest_difference(right, real_outputs(source, original, 2)));
+        highest_limit, rounded_limit + noise_multiple * largest_difference(right, real_outputs(source, original, 2)));
   return check;
 }
 

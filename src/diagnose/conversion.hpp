@@ -12,14 +12,14 @@ struct Runnable {
   Preprocess preprocess;
   Engine engine;
 
-  /// Seeds differ only faintly.
+  /// Different seeds give inputs that differ only by faint noise.
   Tensors made_up_inputs(std::uint64_t seed = 1) const;
 };
 
 /// Runs both on made-up inputs, and compares their outputs in order.
 ConvertCheck check_conversion(const Runnable& source, const Runnable& converted);
 
-/// It has codes or halves, which two runtimes may round in different ways.
+/// It has quantized or FP16 tensors, which two runtimes may round in different ways.
 bool may_round_otherwise(const Graph& graph);
 
 struct DetectionCheck {

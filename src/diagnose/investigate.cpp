@@ -11,6 +11,7 @@
 namespace detquant {
 namespace {
 
+/// Each run keeps every error tensor, and every experiment repeats it.
 constexpr std::size_t most_runs_studied = 4;
 
 std::vector<StudiedRun> worst_runs(const Comparison& comparison) {
@@ -87,12 +88,9 @@ void search_layers(const Comparison& comparison, bool damaged, const Workers& wo
   Study study{comparison.model(), comparison.model_side().preprocess, std::move(source), std::move(other)};
   study.runs = worst_runs(comparison);
   if (both_run) {
-    const auto shape_of = [](const Detector& detector) {
-      return std::tuple(detector.input.size.width, detector.input.size.height, detector.input.batch);
-    };
-    if (shape_of(*converted.detector) != shape_of(study.detector))
+    const ImageInput& input = converted.detector->input;
+    if (input.size != study.detector.input.size || input.batch != study.detector.input.batch)
       fail("the two models take inputs of different sizes");
-
     study_model(study, float_outputs(comparison), damaged, workers);
   } else {
     study_dump(study);
@@ -111,9 +109,8 @@ void search_layers(const Comparison& comparison, bool damaged, const Workers& wo
   result.layers = std::move(study.layers);
   if (comparison.source.dump) turn_round(result);
   const bool saturates = std::ranges::count(result.findings, "int16_saturation", &Finding::cause) > 0;
-  if (const std::size_t count = both_run && !saturates && converted.detector->engine.runtime == Runtime::ort
-                                    ? count_saturable(*study.converted)
-                                    : 0) {
+  if (!both_run || saturates || converted.detector->engine.runtime != Runtime::ort) return;
+  if (const std::size_t count = count_saturable(*study.converted)) {
     result.warnings.push_back(
         fmt::format("{}: {} of its convolutions have weights that can saturate on an x86 CPU without VNNI. It did no "
                     "clear harm here",

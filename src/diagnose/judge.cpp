@@ -9,12 +9,11 @@
 namespace detquant {
 namespace {
 
-constexpr double least_sound_agreement = 75;
-/// Of the detections. Agreement only ranks, so scores that all shift show here alone.
+constexpr double least_sound_agreement = 75;  ///< The limit that quantize validates with.
+/// A share of the detections. Agreement only ranks, so it misses scores that all shift.
 constexpr double most_sound_changes = 0.35;
-constexpr std::size_t changes_by_chance = 3;
-/// Of mAP, in points.
-constexpr double most_sound_loss = 1;
+constexpr std::size_t changes_by_chance = 3;  ///< A few detections near the threshold always change.
+constexpr double most_sound_loss = 1;         ///< In points of mAP. Sound conversions lose less.
 
 }  // namespace
 

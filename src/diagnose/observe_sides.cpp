@@ -9,7 +9,7 @@
 namespace detquant {
 namespace {
 
-/// In points of agreement: how much better the converted model's own head must do than the source's.
+/// In points of agreement, by which a conversion's own head must beat the source's. Wide, as a fault can mimic a head.
 constexpr double own_head_margin = 50;
 
 std::vector<Detections> by_own_head(const Side& side, const ImageSet& images, const DetectionOptions& options,
@@ -41,7 +41,7 @@ bool reads_alike(const HeadSummary& one, const HeadSummary& other) {
   return reading(one) == reading(other);
 }
 
-/// A fault can make a head look like another, and a sound conversion can have another. What agrees better is believed.
+/// If the two heads differ, the converted outputs are decoded with both, and agreement with the source decides.
 void observe_model(Comparison& comparison, const Workers& workers, Warnings& warnings) {
   const Side& converted = comparison.converted;
   const Detector& source = comparison.model();
@@ -108,7 +108,7 @@ void share_thresholds(Comparison& comparison, const Workers& workers) {
       by_own_head(other, comparison.data.images, thresholds, workers);
 }
 
-/// Category ids are COCO's, or the classes counted from 0 or from 1. An id that is none gets the class after the last.
+/// Category ids are COCO's, or the classes counted from 0 or from 1. An unknown id gets the class after the last.
 std::vector<Detections> with_classes(const std::vector<Detections>& reported, const std::vector<Detections>& source,
                                      int classes) {
   std::pair<double, std::vector<Detections>> best{-1e9, {}};

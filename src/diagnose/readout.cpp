@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "graph/links.hpp"
-#include "runtime/trace.hpp"
 
 namespace detquant {
 

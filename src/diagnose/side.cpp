@@ -25,20 +25,16 @@ bool open_file_of_results(Side& side, const ModelSource& file, bool is_source) {
 
 Detector as_fp16_model(const Detector& source, const CompareOptions& options) {
   const Graph plain = spell_out(source.source);
-  Detector halved = source;
-  halved.source = naive_fp16(plain, trace_shapes(plain, source.input.blank()));
-  halved.source.label += " as FP16";
-  halved.engine = {.provider = options.run.provider};
-  return halved;
+  Detector converted = source;
+  converted.source = naive_fp16(plain, trace_shapes(plain, source.input.blank()));
+  converted.source.label += " as FP16";
+  converted.engine = {.provider = options.run.provider};
+  return converted;
 }
 
 NamedTypes outputs_of(const Side& side) {
+  if (side.dump) return types_in(*side.dump);
   NamedTypes types;
-  if (side.dump) {
-    for (const auto& [name, tensor] : side.dump->runs.front())
-      types.push_back({name, {tensor.dtype(), tensor.shape()}});
-    return types;
-  }
   for (const std::string& name : side.detector->source.output_names()) {
     if (side.detector->shapes.contains(name)) types.emplace_back(name, side.detector->shapes.at(name));
   }
@@ -94,11 +90,17 @@ Preprocess inherited_preprocess(const Detector& converted, const Side& source) {
 
 std::map<std::string, std::string> pair_outputs(const Side& side, const Detector& model, const Names& tensors) {
   NamedTypes offered = outputs_of(side);
-  // Codes need their own scale, which only the side's own head knows.
+  // Quantized outputs need their own scale, which only the side's own head knows.
   if (side.detector && side.detector->head && &*side.detector != &model) {
     std::erase_if(offered, [](const auto& offer) { return size_of(offer.second.dtype) == 1; });
   }
   return pair_by_name_or_shape(tensors, model.shapes, offered);
+}
+
+NamedTypes types_in(const Dump& dump) {
+  NamedTypes types;
+  for (const auto& [name, tensor] : dump.runs.front()) types.push_back({name, {tensor.dtype(), tensor.shape()}});
+  return types;
 }
 
 void fit_dump_to(Dump& dump, const Detector& model) {

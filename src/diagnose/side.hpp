@@ -27,6 +27,8 @@ Preprocess inherited_preprocess(const Detector& converted, const Side& source);
 /// For each of these tensors of the model, the side's output that stands for it. Those that it lacks are left out.
 std::map<std::string, std::string> pair_outputs(const Side& side, const Detector& model, const Names& tensors);
 
+NamedTypes types_in(const Dump& dump);
+
 /// Cuts a dump whose tensors hold several of the model's runs at once.
 void fit_dump_to(Dump& dump, const Detector& model);
 
@@ -43,7 +45,7 @@ class OutputReader {
   const Detector& model_;
   std::map<std::string, std::string> pairs_;
   std::optional<Session> session_;
-  std::optional<OutputValues> values_;  ///< A head reads codes itself.
+  std::optional<OutputValues> values_;  ///< For an unknown head. A known one dequantizes its outputs itself.
 };
 
 }  // namespace detquant

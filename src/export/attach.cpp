@@ -6,13 +6,12 @@
 #include "detector/postprocess/predictor.hpp"
 #include "detector/preprocess/conventions.hpp"
 #include "export/integer/integer_builder.hpp"
-#include "export/nms_nodes.hpp"
 #include "formats/onnx/onnx.hpp"
 
 namespace detquant {
 namespace {
 
-/// The padding is stored in the model.
+/// Each row of padding is stored in the model, so --max-det needs a bound.
 constexpr int most_rows = 100000;
 
 void warn_of_lost_outputs(const Detector& detector, const Names& reads, Warnings& warnings) {

@@ -6,7 +6,7 @@
 
 namespace detquant {
 
-/// A decode's grid holds for one size, and the other inputs' values for one batch. Returns the batch's dimension.
+/// Fixes the input sizes, which a decode's grid depends on, and folds in constant inputs. Returns the batch dimension.
 Dimension fix_inputs(Graph& graph, const ImageInput& input);
 
 /// How a target wants NMS and pixels, where the standard operators will not do.

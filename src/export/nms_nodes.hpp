@@ -8,7 +8,7 @@
 
 namespace detquant {
 
-/// How many of the best candidates go to NMS: as many as in SuperGradients, or as it may keep.
+/// How many of the best candidates go to NMS: SuperGradients' 1000, or --max-det if that is more.
 std::int64_t candidates_for_nms(const DetectionOptions& options);
 
 struct NewOutput {

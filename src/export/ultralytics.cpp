@@ -5,14 +5,14 @@
 #include "data/text.hpp"
 #include "detector/description/metadata.hpp"
 #include "detector/description/recorded_decode.hpp"
-#include "detector/postprocess/predictor.hpp"
+#include "detector/postprocess/postprocessor.hpp"
 #include "detector/preprocess/known_preprocess.hpp"
 
 namespace detquant {
 namespace {
 
-/// It parses these values as Python, as it does an ONNX file's. YOLOv5's own repository parses nothing, and so gets a
-/// number and a list for the two keys that it reads.
+/// Ultralytics parses these values as Python, as it does an ONNX file's. YOLOv5's own repository parses nothing, and so
+/// gets a number and a list for the two keys that it reads.
 std::string metadata_file(const Graph& graph, Size input) {
   nlohmann::ordered_json keys;
   for (const auto& [key, value] : graph.metadata) {

@@ -5,7 +5,6 @@
 #include "export/integer/cut.hpp"
 #include "export/integer/quantized_io.hpp"
 #include "formats/model_file.hpp"
-#include "formats/onnx/onnx.hpp"
 #include "passes/write_model.hpp"
 #include "targets/choose.hpp"
 
@@ -31,7 +30,7 @@ Names ChainPackager::joint_tensors(const Graph& finished) {
 }
 
 void ChainPackager::finish_end(Graph& graph, const JointEnd& end, const Detector& detector, bool is_static,
-                               const std::map<PartPort, QParams>& all_qparams) const {
+                               const std::map<PartPort, QParams>& joint_qparams) const {
   const auto& [dtype, shape] = detector.shapes.at(merged_.names.at(end.target));
   Value& port = (end.is_input ? graph.inputs : graph.outputs)[end.index];
   const std::string inner = port.name;
@@ -53,16 +52,16 @@ void ChainPackager::finish_end(Graph& graph, const JointEnd& end, const Detector
     port.name = builder.add("Identity", {inner});
   }
   builder.finish();
-  if (!all_qparams.contains(end.source) || dtype != DType::float32) return;
-  if (end.is_input) quantize_input(graph, port.name, io_type(options_), all_qparams.at(end.source));
-  if (!end.is_input) quantize_output(graph, end.index, io_type(options_), all_qparams.at(end.source));
+  if (!joint_qparams.contains(end.source) || dtype != DType::float32) return;
+  if (end.is_input) quantize_input(graph, port.name, io_type(options_), joint_qparams.at(end.source));
+  if (!end.is_input) quantize_output(graph, end.index, io_type(options_), joint_qparams.at(end.source));
 }
 
 Chain ChainPackager::split(const Graph& finished, const Detector& detector, const Preprocess& preprocess,
-                           const std::map<std::string, QParams>& all_qparams, Warnings& warnings) const {
+                           const std::map<std::string, QParams>& joint_qparams, Warnings& warnings) const {
   std::map<PartPort, QParams> by_source;
   for (const auto& [input, joint] : joints_in(finished)) {
-    if (const auto qparams = all_qparams.find(joint->inputs[0]); qparams != all_qparams.end())
+    if (const auto qparams = joint_qparams.find(joint->inputs[0]); qparams != joint_qparams.end())
       by_source.emplace(source_.part(input.part).sources.at(input.tensor), qparams->second);
   }
   const bool is_tflite = target_for(options_).writes_tflite;

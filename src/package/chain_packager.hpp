@@ -19,16 +19,16 @@ class ChainPackager {
   /// What flows into each joint of the finished graph.
   static Names joint_tensors(const Graph& finished);
 
-  /// The parts with their bytes, and with the graphs that those read back as. `codings` has the joints that hold codes.
+  /// The parts with their bytes, and the graphs that those read back as. `joint_qparams` has the quantized joints.
   Chain split(const Graph& finished, const Detector& detector, const Preprocess& preprocess,
-              const std::map<std::string, QParams>& all_qparams, Warnings& warnings) const;
+              const std::map<std::string, QParams>& joint_qparams, Warnings& warnings) const;
 
   /// Inputs of the right shapes for one of those parts.
   Tensors blank(const Part& part, const Detector& detector) const;
 
  private:
   void finish_end(Graph& graph, const JointEnd& end, const Detector& detector, bool is_static,
-                  const std::map<PartPort, QParams>& all_qparams) const;
+                  const std::map<PartPort, QParams>& joint_qparams) const;
 
   const QuantizeOptions& options_;
   std::filesystem::path output_;

@@ -69,42 +69,44 @@ Graph Packager::with_edges(Graph graph, const ImageSet& images, const Preprocess
 
 Detector Packager::reopen(const Graph& graph, const Engine& engine) const {
   Warnings repeated;
-  Detector made = make_detector(graph, detector_.input.size, {.inputs = options_.description.inputs}, repeated);
-  made.engine = engine;
-  share_inputs(made, detector_.input.data);
-  return made;
+  Detector reopened = make_detector(graph, detector_.input.size, {.inputs = options_.description.inputs}, repeated);
+  reopened.engine = engine;
+  share_inputs(reopened, detector_.input.data);
+  return reopened;
 }
 
 Package Packager::finish(Graph graph, const ImageSet& images, const Preprocess& preprocess, const Workers& workers,
                          Warnings& warnings) const {
-  Package made{with_edges(std::move(graph), images, preprocess, workers, warnings), decode()};
+  Package package{with_edges(std::move(graph), images, preprocess, workers, warnings), decode()};
   const Engine engine = engine_for(options_);
   if (chain_) {
-    std::map<std::string, QParams> all_qparams;
+    std::map<std::string, QParams> joint_qparams;
     if (edges_ && io_type(options_) != DType::float32)
-      all_qparams =
-          edges_->qparams_for(made.graph, ChainPackager::joint_tensors(made.graph), images, preprocess, workers);
-    const Chain& chain = made.chain.emplace(chain_->split(made.graph, detector_, preprocess, all_qparams, warnings));
-    made.bytes = chain_yaml(chain);
-    made.detector = reopen(merge(chain, Joints::plain, warnings).graph, running_parts(engine, chain));
-    describe_edges(made.detector->source, made);
-    return made;
+      joint_qparams =
+          edges_->qparams_for(package.graph, ChainPackager::joint_tensors(package.graph), images, preprocess, workers);
+    const Chain& chain =
+        package.chain.emplace(chain_->split(package.graph, detector_, preprocess, joint_qparams, warnings));
+    package.bytes = chain_yaml(chain);
+    package.detector = reopen(merge(chain, Joints::plain, warnings).graph, running_parts(engine, chain));
+    describe_edges(package.detector->source, package);
+    return package;
   }
-  const bool is_changed = target_.writes_tflite && suit_to_ultralytics(made.graph, detector_.input.size, warnings);
-  if (edges_ || (is_changed && !options_.nms)) made.detector = reopen(made.graph, engine);
-  const Tensors blank = (made.detector ? *made.detector : detector_).input.blank();
-  made.bytes = target_.writes_tflite ? convert_to_tflite(made.graph, blank, warnings) : write_onnx(made.graph);
+  const bool is_changed = target_.writes_tflite && suit_to_ultralytics(package.graph, detector_.input.size, warnings);
+  if (edges_ || (is_changed && !options_.nms)) package.detector = reopen(package.graph, engine);
+  const Tensors blank = (package.detector ? *package.detector : detector_).input.blank();
+  package.bytes = target_.writes_tflite ? convert_to_tflite(package.graph, blank, warnings) : write_onnx(package.graph);
   // The conversion moves the input's channels last.
-  if (made.detector) describe_edges(target_.writes_tflite ? read_model({.bytes = made.bytes}) : made.graph, made);
-  return made;
+  if (package.detector)
+    describe_edges(target_.writes_tflite ? read_model({.bytes = package.bytes}) : package.graph, package);
+  return package;
 }
 
-void Packager::describe_edges(const Graph& written, Package& made) const {
+void Packager::describe_edges(const Graph& written, Package& package) const {
   Warnings repeated;
   const std::optional<Size> size = detector_.input.takes_pixels() ? std::optional(detector_.input.size) : std::nullopt;
   const ImageInput input = find_image_input(written, size, options_.description.inputs, repeated);
-  made.inputs = describe_ports(written, written.inputs, &input);
-  made.outputs = describe_ports(written, written.outputs, nullptr);
+  package.inputs = describe_ports(written, written.inputs, &input);
+  package.outputs = describe_ports(written, written.outputs, nullptr);
 }
 
 std::vector<ModelFile> Packager::model_files(const Package& package, const std::filesystem::path& output) const {

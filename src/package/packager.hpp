@@ -14,7 +14,7 @@ struct Package {
   DecodeForm decode = DecodeForm::floats;
   std::string bytes;
   std::optional<Chain> chain;
-  std::optional<Detector> detector;  ///< It, opened afresh, if it is a chain or its inputs or outputs have changed.
+  std::optional<Detector> detector;  ///< The result reopened, if it is a chain or its inputs or outputs have changed.
 
   std::vector<Port> inputs;  ///< As the file has them, if there is a `detector`.
   std::vector<Port> outputs;
@@ -22,10 +22,10 @@ struct Package {
   std::size_t size() const;
 };
 
-/// Turns a checked graph into the model that the user asked for: its inputs and outputs, and its description.
+/// Turns a validated graph into the model that the user asked for: its inputs and outputs, and its description.
 class Packager {
  public:
-  /// It comes before the fit, since a cut changes the detector's graph. `chain` is null for a single model.
+  /// Construct it before quantizing, since a cut changes the detector's graph. `chain` is null for a single model.
   Packager(const QuantizeOptions& options, Detector& detector, const ChainPackager* chain, Warnings& warnings);
 
   DecodeForm decode() const;
@@ -38,7 +38,7 @@ class Packager {
  private:
   Graph with_edges(Graph graph, const ImageSet& images, const Preprocess& preprocess, const Workers& workers,
                    Warnings& warnings) const;
-  void describe_edges(const Graph& written, Package& made) const;
+  void describe_edges(const Graph& written, Package& package) const;
   Detector reopen(const Graph& graph, const Engine& engine) const;
 
   const QuantizeOptions& options_;

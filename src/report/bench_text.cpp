@@ -6,7 +6,7 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t most_operators_shown = 8;
+constexpr std::size_t most_operators_shown = 8;  ///< A few operators take nearly all the time.
 
 std::vector<Page::Row> operator_rows(const std::vector<OperatorTime>& operators) {
   double total = 0;

@@ -1,4 +1,3 @@
-
 #include "report/json.hpp"
 
 namespace detquant {
@@ -8,17 +7,12 @@ Json name_or_null(const std::string& name) { return name.empty() ? Json() : Json
 
 }  // namespace
 
-template <>
-Json json_of(const ValueRange& range) {
-  return {range.low, range.high};
-}
+Json json_of(const ValueRange& range) { return {range.low, range.high}; }
 
-template <>
 Json json_of(const ValueHistogram& histogram) {
   return {{"span", json_of(histogram.span)}, {"counts", histogram.counts}, {"range", json_of(histogram.range)}};
 }
 
-template <>
 Json json_of(const Finding& finding) {
   return {{"cause", finding.cause},
           {"source_tensor", name_or_null(finding.source_tensor)},
@@ -34,13 +28,11 @@ Json json_of(const Finding& finding) {
           {"histogram", json_of(finding.histogram)}};
 }
 
-template <>
 Json json_of(const Differences& changes) {
   return {{"reference", changes.reference}, {"missed", changes.missed},     {"extra", changes.extra},
           {"moved", changes.moved},         {"rescored", changes.rescored}, {"relabelled", changes.relabelled}};
 }
 
-template <>
 Json json_of(const LayerError& layer) {
   return {{"source_tensor", layer.source_tensor},
           {"converted_tensor", layer.converted_tensor},
@@ -48,14 +40,12 @@ Json json_of(const LayerError& layer) {
           {"total", layer.total}};
 }
 
-template <>
 Json json_of(const LabelledComparison& labelled) {
   return {{"source_map", labelled.source_map},
           {"converted_map", labelled.converted_map},
           {"difference", json_of(labelled.difference)}};
 }
 
-template <>
 Json json_of(const SavedInputs& saved) {
   return {{"polygraphy", json_of(saved.polygraphy)}, {"trtexec", saved.trtexec}};
 }

@@ -10,7 +10,7 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t findings_in_full = 3;
+constexpr std::size_t findings_in_full = 3;  ///< Later ones are brief, to keep the summary on one screen.
 
 void add_finding(Page& page, const Finding& finding, std::size_t rank) {
   page.paragraph(fmt::format("Finding {}", rank + 1), describe_finding(finding));

@@ -6,7 +6,6 @@
 
 namespace detquant {
 
-template <>
 Json json_of(const ConvertCheck& check) {
   return {{"difference", check.difference},
           {"limit", check.limit},

@@ -49,8 +49,8 @@ void add_classes(Page& page, const std::vector<ModelScore>& models) {
     }
   }
   if (names.empty()) return;
-  constexpr std::size_t room = 108;
-  constexpr std::string_view gap = "    ";
+  constexpr std::size_t room = 108;         // 120 columns, less the labels and a margin.
+  constexpr std::string_view gap = "    ";  // Wider than the gaps within an entry.
   const std::size_t name_width = std::ranges::max(names, {}, &std::string::size).size();
   const std::size_t columns = std::max<std::size_t>(1, room / (name_width + figures.front().size() + gap.size()));
   const std::size_t rows = (names.size() + columns - 1) / columns;

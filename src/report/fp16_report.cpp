@@ -24,19 +24,17 @@ std::string describe_kept(const KeptNodes& kept) {
 
 }  // namespace
 
-void add_fp16(Page& page, const HalfSummary& halves, std::size_t images) {
-  page.line("FP16",
-            fmt::format("{} of {}, with {}; ranges from {}", halves.half_layers, counted(halves.layers, "layer"),
-                        counted(halves.casts, "cast"), counted(images, "image")));
+void add_fp16(Page& page, const HalfSummary& fp16, std::size_t images) {
+  page.line("FP16", fmt::format("{} of {}, with {}; ranges from {}", fp16.half_layers, counted(fp16.layers, "layer"),
+                                counted(fp16.casts, "cast"), counted(images, "image")));
   page.line("", "the check rounds each FP16 tensor as a GPU would; the speed there was not measured");
-  for (const KeptNodes& kept : halves.kept) page.line(&kept == halves.kept.data() ? "FP32" : "", describe_kept(kept));
+  for (const KeptNodes& kept : fp16.kept) page.line(&kept == fp16.kept.data() ? "FP32" : "", describe_kept(kept));
 }
 
-template <>
-Json json_of(const HalfSummary& halves) {
+Json json_of(const HalfSummary& fp16) {
   Json kept = Json::array();
-  for (const KeptNodes& group : halves.kept) kept.push_back({{"reason", group.reason}, {"nodes", group.nodes}});
-  return {{"layers", halves.layers}, {"half_layers", halves.half_layers}, {"casts", halves.casts}, {"kept", kept}};
+  for (const KeptNodes& group : fp16.kept) kept.push_back({{"reason", group.reason}, {"nodes", group.nodes}});
+  return {{"layers", fp16.layers}, {"half_layers", fp16.half_layers}, {"casts", fp16.casts}, {"kept", kept}};
 }
 
 }  // namespace detquant

@@ -7,9 +7,8 @@
 namespace detquant {
 
 /// What runs in FP16, and what stays in FP32 and why.
-void add_fp16(Page& page, const HalfSummary& halves, std::size_t images);
+void add_fp16(Page& page, const HalfSummary& fp16, std::size_t images);
 
-template <>
-Json json_of(const HalfSummary& halves);
+Json json_of(const HalfSummary& fp16);
 
 }  // namespace detquant

@@ -10,8 +10,9 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t histograms_shown = 3;
+constexpr std::size_t histograms_shown = 3;  ///< As many findings as the text summary gives in full.
 
+/// Styles are inline and the policy forbids all else, so the page loads nothing and runs no script.
 constexpr std::string_view page_start = R"(<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

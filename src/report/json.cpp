@@ -5,29 +5,20 @@
 #include <cmath>
 
 #include "data/images/preprocess_text.hpp"
-#include "detquant/report.hpp"
 #include "report/coco_figures.hpp"
 #include "report/writers/detection_writer.hpp"
 
 namespace detquant {
 
 /// By way of its shortest digits, or 103.53 would be written as 103.52999877929688.
-template <>
-Json json_of(const float& value) {
-  return std::isfinite(value) ? Json::parse(fmt::to_string(value)) : Json();
-}
+Json json_of(const float& value) { return std::isfinite(value) ? Json::parse(fmt::to_string(value)) : Json(); }
 
-template <>
-Json json_of(const std::filesystem::path& path) {
-  return path.empty() ? Json() : Json(path.string());
-}
+Json json_of(const std::filesystem::path& path) { return path.empty() ? Json() : Json(path.string()); }
 
-template <>
 Json json_of(const Interval& interval) {
   return {{"value", interval.value}, {"low", interval.low}, {"high", interval.high}};
 }
 
-template <>
 Json json_of(const HeadSummary& head) {
   Json anchors = Json::array();
   for (const std::vector<float>& level : head.anchors) anchors.push_back(list_of(level));
@@ -52,7 +43,6 @@ Json json_of(const HeadSummary& head) {
           {"guess", head.guess.empty() ? Json() : Json(head.guess)}};
 }
 
-template <>
 Json json_of(const PreprocessChoice& choice) {
   const Preprocess& preprocess = choice.preprocess;
   return {{"order", preprocess.bgr ? "bgr" : "rgb"},
@@ -65,12 +55,10 @@ Json json_of(const PreprocessChoice& choice) {
           {"evidence", choice.evidence}};
 }
 
-template <>
 Json json_of(const DetectionChanges& changes) {
   return {{"reference", changes.reference}, {"missed", changes.missed}, {"extra", changes.extra}};
 }
 
-template <>
 Json json_of(const ClassScore& score) {
   return {{"index", score.index},
           {"name", score.name},
@@ -79,7 +67,6 @@ Json json_of(const ClassScore& score) {
           {"map50", score.map50}};
 }
 
-template <>
 Json json_of(const ModelScore& score) {
   Json json{{"model", score.model}, {"preprocess", json_of(score.preprocess)}};
   const CocoFigures figures = score.coco.value_or(CocoFigures());
@@ -90,7 +77,6 @@ Json json_of(const ModelScore& score) {
   return json;
 }
 
-template <>
 Json json_of(const DetectedObject& object) {
   return {{"box", list_of(object.box)},
           {"score", json_of(object.score)},
@@ -98,7 +84,6 @@ Json json_of(const DetectedObject& object) {
           {"class_name", object.class_name}};
 }
 
-template <>
 Json json_of(const ImageResult& image) {
   return {{"file", json_of(image.file)},
           {"frame", json_of(image.frame)},
@@ -106,22 +91,16 @@ Json json_of(const ImageResult& image) {
           {"detections", list_of(image.detections)}};
 }
 
-template <>
 Json json_of(const ClassCount& count) {
   return {{"index", count.index}, {"name", count.name}, {"detections", count.detections}};
 }
 
-template <>
-Json json_of(const OperatorTime& time) {
-  return {{"op", time.op}, {"nodes", time.nodes}, {"ms", time.ms}};
-}
+Json json_of(const OperatorTime& time) { return {{"op", time.op}, {"nodes", time.nodes}, {"ms", time.ms}}; }
 
-template <>
 Json json_of(const ModelTime& time) {
   return {{"model", time.model}, {"ms", time.ms}, {"speedup", time.speedup}, {"operators", list_of(time.operators)}};
 }
 
-template <>
 Json json_of(const Port& port) {
   Json shape = Json::array();
   for (const auto& dimension : port.shape) std::visit([&](const auto& value) { shape.push_back(value); }, dimension);
@@ -135,7 +114,6 @@ Json json_of(const Port& port) {
           {"source", json_of(port.source)}};
 }
 
-template <>
 Json json_of(const ChainPart& part) {
   return {{"name", part.name},
           {"file", json_of(part.file)},
@@ -143,7 +121,6 @@ Json json_of(const ChainPart& part) {
           {"outputs", list_of(part.outputs)}};
 }
 
-template <>
 Json json_of(const Cut& cut) {
   return {{"tensors", cut.tensors}, {"elements", cut.elements}, {"share_before", cut.share_before}};
 }

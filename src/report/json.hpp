@@ -8,7 +8,17 @@ namespace detquant {
 
 using Json = nlohmann::ordered_json;
 
-/// Specialised for each struct of a result; other values are written as they are.
+// Those that several files use. They come before the templates, which would not find the first two otherwise.
+Json json_of(const float& value);
+Json json_of(const std::filesystem::path& path);
+Json json_of(const Interval& interval);
+Json json_of(const HeadSummary& head);
+Json json_of(const PreprocessChoice& choice);
+Json json_of(const DetectionChanges& changes);
+Json json_of(const Port& port);
+Json json_of(const ChainPart& part);
+
+/// Each struct of a result has an overload; other values are written as they are.
 template <typename T>
 Json json_of(const T& value) {
   return value;
@@ -25,23 +35,6 @@ Json list_of(const Items& items) {
   for (const auto& item : items) list.push_back(json_of(item));
   return list;
 }
-
-template <>
-Json json_of(const float& value);
-template <>
-Json json_of(const std::filesystem::path& path);
-template <>
-Json json_of(const Interval& interval);
-template <>
-Json json_of(const HeadSummary& head);
-template <>
-Json json_of(const PreprocessChoice& choice);
-template <>
-Json json_of(const DetectionChanges& changes);
-template <>
-Json json_of(const Port& port);
-template <>
-Json json_of(const ChainPart& part);
 
 /// ASCII only, so that no name can carry a control character to a terminal.
 std::string written(const Json& json);

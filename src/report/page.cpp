@@ -8,8 +8,8 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t label_width = 10;
-constexpr std::size_t wrap_width = 100;
+constexpr std::size_t label_width = 10;  ///< The longest labels, such as "Difference".
+constexpr std::size_t wrap_width = 100;  ///< With the label, a line stays within 120 columns.
 
 /// The terminal cells that fmt takes the text to fill, read off the padding that it adds.
 std::size_t width_of(const std::string& text) {

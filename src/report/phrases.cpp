@@ -4,9 +4,25 @@
 
 #include "data/images/preprocess_text.hpp"
 #include "data/text.hpp"
-#include "report/page.hpp"
 
 namespace detquant {
+namespace {
+
+std::string describe_port(const Port& port) {
+  std::vector<std::string> dimensions;
+  for (const auto& dimension : port.shape) {
+    dimensions.push_back(std::visit([](const auto& value) { return fmt::to_string(value); }, dimension));
+  }
+  std::string text = fmt::format("{}: {} [{}]", port.name, port.dtype, fmt::join(dimensions, ", "));
+  if (port.layout) text += " " + *port.layout;
+  if (port.scale) text += fmt::format(", scale {:g}", *port.scale);
+  if (port.zero_point) text += fmt::format(", zero point {}", *port.zero_point);
+  if (port.source) text += ", from " + *port.source;
+  if (!port.value.empty()) text += fmt::format(", set to {}", fmt::join(port.value, ", "));
+  return text;
+}
+
+}  // namespace
 
 std::string describe_head(const std::optional<HeadSummary>& head) {
   if (!head) return "unknown head";
@@ -21,20 +37,6 @@ std::string describe_names(const HeadSummary& head) {
   std::erase(names, "");
   if (head.names_source == "assumed") return "assumed to be COCO's, from their number; --names gives others";
   return fmt::format("{} (from the {})", first_few(names), head.names_source);
-}
-
-std::string describe_port(const Port& port) {
-  std::vector<std::string> dimensions;
-  for (const auto& dimension : port.shape) {
-    dimensions.push_back(std::visit([](const auto& value) { return fmt::to_string(value); }, dimension));
-  }
-  std::string text = fmt::format("{}: {} [{}]", port.name, port.dtype, fmt::join(dimensions, ", "));
-  if (port.layout) text += " " + *port.layout;
-  if (port.scale) text += fmt::format(", scale {:g}", *port.scale);
-  if (port.zero_point) text += fmt::format(", zero point {}", *port.zero_point);
-  if (port.source) text += ", from " + *port.source;
-  if (!port.value.empty()) text += fmt::format(", set to {}", fmt::join(port.value, ", "));
-  return text;
 }
 
 void add_ports(Page& page, const std::vector<Port>& inputs, const std::vector<Port>& outputs) {

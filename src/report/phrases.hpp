@@ -17,9 +17,6 @@ std::string describe_head(const std::optional<HeadSummary>& head);
 /// The first few names, and where they came from.
 std::string describe_names(const HeadSummary& head);
 
-/// "images: uint8 [1, 3, 640, 640] NCHW, scale 0.0039, zero point 0"
-std::string describe_port(const Port& port);
-
 void add_ports(Page& page, const std::vector<Port>& inputs, const std::vector<Port>& outputs);
 void add_trtexec_command(Page& page, const std::string& command);
 void add_parts(Page& page, const std::vector<ChainPart>& parts);

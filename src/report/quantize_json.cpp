@@ -1,16 +1,11 @@
 #include <array>
 
 #include "report/fp16_report.hpp"
-#include "report/json.hpp"
 
 namespace detquant {
 
-template <>
-Json json_of(const LayerCost& cost) {
-  return {{"layer", cost.layer}, {"share", cost.share}};
-}
+Json json_of(const LayerCost& cost) { return {{"layer", cost.layer}, {"share", cost.share}}; }
 
-template <>
 Json json_of(const MeasuredLoss& loss) {
   return {{"points", json_of(loss.points)},
           {"images", loss.images},
@@ -19,7 +14,6 @@ Json json_of(const MeasuredLoss& loss) {
           {"conclusive", loss.conclusive}};
 }
 
-template <>
 Json json_of(const TensorRtBuild& build) {
   return {{"broken_rules", build.broken_rules},
           {"command", build.command},
@@ -29,7 +23,7 @@ Json json_of(const TensorRtBuild& build) {
 }
 
 std::string to_json(const QuantizeResult& result) {
-  constexpr std::array decodes{"float", "cut", "integer"};
+  constexpr std::array decodes{"float", "cut", "integer"};  // In the order of DecodeForm.
   return written({{"output", json_of(result.output)},
                   {"passed", result.passed},
                   {"verdict", result.verdict},

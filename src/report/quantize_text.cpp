@@ -13,7 +13,7 @@ namespace {
 
 /// Under this, the gain is within the noise of a timing.
 constexpr double least_speedup = 1.05;
-constexpr std::size_t most_layers_shown = 5;
+constexpr std::size_t most_layers_shown = 5;  ///< The JSON has the rest.
 
 std::string count_samples(const QuantizeResult& result, std::size_t count) {
   return counted(count, result.preprocess.source == "none" ? "sample" : "image");
@@ -26,7 +26,7 @@ std::string describe_speed(const QuantizeResult& result) {
   return fmt::format("no faster on this CPU ({:.2f}x the float model's speed), {}", result.speedup, size);
 }
 
-void add_check(Page& page, const QuantizeResult& result) {
+void add_validation(Page& page, const QuantizeResult& result) {
   page.line("Checked",
             fmt::format("on {} with {}: agreement {:.1f}{}", result.runtime, count_samples(result, result.check_images),
                         result.agreement, result.head ? "" : ", judged by the output tensors"));
@@ -116,7 +116,7 @@ std::string to_text(const QuantizeResult& result) {
   page.line("Detector", describe_head(result.head) + "; " + describe_choice(result.preprocess));
   if (result.halves) add_fp16(page, *result.halves, result.calibration_images);
   if (!result.halves) add_fit(page, result);
-  add_check(page, result);
+  add_validation(page, result);
   if (result.loss) add_loss(page, *result.loss);
   if (!result.output.empty()) page.line("Wrote", result.output.string());
   if (result.tensorrt) add_build(page, *result.tensorrt);

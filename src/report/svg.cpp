@@ -17,8 +17,8 @@ constexpr double plot_left = 56;
 constexpr double plot_width = 810;
 constexpr double plot_top = 24;
 constexpr double plot_bottom = 220;
-constexpr int longest_shown_side = 640;
-constexpr std::size_t most_boxes_shown = 40;
+constexpr int longest_shown_side = 640;       ///< Images are embedded, and shown at half the page width.
+constexpr std::size_t most_boxes_shown = 40;  ///< More would hide the picture.
 
 std::string chart(std::string_view title, const std::string& content) {
   return fmt::format(R"(<svg class="chart" viewBox="0 0 900 250" role="img" aria-label="{}">{}</svg>)", title, content);
@@ -68,6 +68,7 @@ std::string html_text(std::string_view text) {
 }
 
 std::string layers_chart(const std::vector<LayerError>& layers, const std::vector<Finding>& findings) {
+  // Errors from 0.01%, which is float noise, to 1000%.
   constexpr double lowest_power = -4;
   constexpr double highest_power = 1;
   const auto height_of = [&](double error) {

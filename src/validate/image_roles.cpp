@@ -8,8 +8,8 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t check_one_in = 4;
-constexpr std::size_t few_images = 16;
+constexpr std::size_t validation_one_in = 4;  ///< A quarter validates, which leaves most for calibration.
+constexpr std::size_t few_images = 16;        ///< With fewer, validation gets at most four.
 /// More than this many only make `quick` slower.
 constexpr std::size_t quick_images = 48;
 
@@ -29,12 +29,12 @@ void assign_labelled(const QuantizeOptions& options, const Detector& detector, c
   for (const ImageRef& image : pool) in_pool.insert(identity_of(image));
   const bool overlaps =
       std::ranges::any_of(all.images, [&](const ImageRef& image) { return in_pool.contains(identity_of(image)); });
-  const bool halves = overlaps || options.max_drop;
-  if (halves && all.images.size() < 2)
+  const bool is_split = overlaps || options.max_drop;
+  if (is_split && all.images.size() < 2)
     fail("--val needs at least two labelled images: one to work with and one to report on");
   std::set<std::filesystem::path> reported;
   for (std::size_t index = 0; index < all.images.size(); ++index) {
-    LabelledImages& role = halves && index % 2 == 0 ? roles.search : roles.report;
+    LabelledImages& role = is_split && index % 2 == 0 ? roles.search : roles.report;
     role.images.push_back(all.images[index]);
     role.ground_truths.push_back(all.ground_truths[index]);
     if (&role == &roles.report) reported.insert(identity_of(all.images[index]));
@@ -67,9 +67,9 @@ ImageRoles assign_images(const QuantizeOptions& options, ImagePool pool, const D
   ImageRoles roles;
   if (!options.val.empty()) assign_labelled(options, detector, workers, pool.labelled, pool.images, roles, warnings);
   const ImageSet drawn = draw_images(pool.images, options.limit, workers, warnings);
-  const std::size_t checked = (drawn.size() + check_one_in - 1) / check_one_in;
-  roles.check = {drawn.begin(), drawn.begin() + checked};
-  roles.calibration = drawn.size() == 1 ? drawn : ImageSet(drawn.begin() + checked, drawn.end());
+  const std::size_t held_out = (drawn.size() + validation_one_in - 1) / validation_one_in;
+  roles.validation = {drawn.begin(), drawn.begin() + held_out};
+  roles.calibration = drawn.size() == 1 ? drawn : ImageSet(drawn.begin() + held_out, drawn.end());
   if (options.effort == Effort::quick) roles.calibration.resize(std::min(roles.calibration.size(), quick_images));
   if (drawn.size() == 1) {
     warnings.emplace_back(

@@ -9,7 +9,7 @@ namespace detquant {
 /// Which images serve which purpose. None that gives a reported figure is used to make the model.
 struct ImageRoles {
   ImageSet calibration;
-  ImageSet check;
+  ImageSet validation;
   LabelledImages search;  ///< Steers --max-drop.
   LabelledImages report;  ///< Gives the mAP lost.
 };
@@ -19,7 +19,7 @@ struct ImagePool {
   ImageSet images;
   ImageSet labelled;  ///< Those of --val.
 
-  /// For a trial, which like the fit must not see the images that a loss is reported on.
+  /// For a trial, which like calibration must not see the images that a loss is reported on.
   ImageSet to_try(const Workers& workers) const;
 };
 

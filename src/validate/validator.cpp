@@ -3,7 +3,6 @@
 #include <cmath>
 
 #include "calibrate/samples.hpp"
-#include "graph/operators.hpp"
 #include "graph/output_values.hpp"
 #include "metrics/agreement.hpp"
 #include "passes/storage/fp16.hpp"
@@ -11,7 +10,7 @@
 namespace detquant {
 namespace {
 
-constexpr double least_agreement = 75;
+constexpr double least_agreement = 75;  ///< Below this, differences are more than rounding noise.
 /// Agreement only ranks, so scores that all shift leave it alone. They show as detections that cross the threshold.
 constexpr double most_changed_share = 0.4;
 /// A few always cross it by chance.
@@ -63,19 +62,6 @@ std::vector<ExtraColumns> all_outputs(const Detector& detector) {
   return outputs;
 }
 
-/// Runs a graph, and gives the values that its outputs' codes stand for.
-class ValueReader {
- public:
-  ValueReader(const Graph& graph, const Engine& engine)
-      : session_(for_accuracy(graph, engine), {.engine = engine}), values_(graph) {}
-
-  Tensors run(const Tensors& inputs) const { return values_.of(session_.run(inputs)); }
-
- private:
-  Session session_;
-  OutputValues values_;
-};
-
 std::vector<float> values_in(const Tensor& tensor, const ExtraColumns& part) {
   std::vector<float> all = tensor.floats();
   if (part.first == 0) return all;
@@ -122,9 +108,7 @@ std::set<int> Validator::classes_seen() const {
 }
 
 Validation Validator::run(const Graph& graph) const {
-  if (!has_detections_) {
-    return by_tensors(detector_.input, graph, engine_, all_outputs(detector_));
-  }
+  if (!has_detections_) return by_tensors(detector_.input, graph, engine_, all_outputs(detector_));
   Validation validation = by_detections({detector_, graph, engine_});
   const std::vector<ExtraColumns> others = beyond_detections(detector_);
   if (validation.fault.empty() && !others.empty())
@@ -132,11 +116,12 @@ Validation Validator::run(const Graph& graph) const {
   return validation;
 }
 
-Validation Validator::run(const Detector& made, const Validation& before) const {
-  const bool has_same_outputs = made.source.output_names() == detector_.source.output_names();
+Validation Validator::run(const Detector& packaged, const Validation& before) const {
+  const bool has_same_outputs = packaged.source.output_names() == detector_.source.output_names();
   if (!has_detections_)
-    return has_same_outputs ? by_tensors(made.input, made.source, made.engine, all_outputs(detector_)) : before;
-  Validation validation = by_detections(Predictor(made));
+    return has_same_outputs ? by_tensors(packaged.input, packaged.source, packaged.engine, all_outputs(detector_))
+                            : before;
+  Validation validation = by_detections(Predictor(packaged));
   if (validation.fault.empty()) validation.fault = before.fault;
   return validation;
 }
@@ -163,14 +148,16 @@ Validation Validator::by_tensors(const ImageSet& images, const ImageInput& its_i
     double error = 0;
     double spread = 0;
   };
-  const ValueReader source(detector_.source, {});
-  const ValueReader quantized(graph, engine);
+  const Session source(for_accuracy(detector_.source));
+  const Session quantized(for_accuracy(graph, engine), {.engine = engine});
+  const OutputValues source_values(detector_.source);
+  const OutputValues quantized_values(graph);
   const ImageInput& input = detector_.input;
   std::vector<std::map<std::string, Sums>> batches(input.batches(images));
   workers_.for_each("Checking", batches.size(), [&](std::size_t batch) {
     const std::vector<NumberedImage> loaded = input.load_batch(images, batch);
-    const Tensors results = quantized.run(its_input.feed(loaded, preprocess_));
-    const Tensors references = source.run(input.feed(loaded, preprocess_));
+    const Tensors results = quantized_values.of(quantized.run(its_input.feed(loaded, preprocess_)));
+    const Tensors references = source_values.of(source.run(input.feed(loaded, preprocess_)));
     for (const ExtraColumns& part : parts) {
       const std::string& name = part.tensor;
       if (!references.contains(name)) continue;

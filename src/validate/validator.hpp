@@ -16,7 +16,7 @@ struct Validation {
   std::string fault;                       ///< What is wrong, in a sentence; empty if nothing is.
 };
 
-/// Compares quantized graphs with the float model on the real runtime, on images that the fit has not seen,
+/// Compares quantized graphs with the float model on the real runtime, on images that calibration has not seen,
 /// and on varied copies of them. Those stand for the photos that the user did not give.
 class Validator {
  public:
@@ -26,11 +26,10 @@ class Validator {
   Validator& operator=(const Validator&) = delete;
 
   Validation run(const Graph& graph) const;
-  /// For a finished model, on its own engine. What it no longer shows stays as it was found `before`.
-  Validation run(const Detector& made, const Validation& before) const;
+  /// For a packaged model, on its own engine. For outputs that it no longer has, the result from `before` stands.
+  Validation run(const Detector& packaged, const Validation& before) const;
   /// The float model detects nothing in the images at the threshold, so that nothing that matters can be compared.
   bool is_blind() const { return detector_.head && classes_seen().empty(); }
-  std::size_t varied_images() const { return varied_.size(); }
 
   /// Those that the float model detects in the images.
   std::set<int> classes_seen() const;

@@ -10,10 +10,10 @@ constexpr double most_unasked_loss = 2;
 
 }  // namespace
 
-void warn_of_coverage(const Detector& detector, std::set<int> seen, std::set<int> in_check, Warnings& warnings) {
-  // The check alone has no drawn scenes among its images.
-  const bool is_blind = in_check.empty();
-  seen.merge(in_check);
+void warn_of_coverage(const Detector& detector, std::set<int> seen, std::set<int> in_validation, Warnings& warnings) {
+  // Calibration may include drawn scenes, so only validation tells.
+  const bool is_blind = in_validation.empty();
+  seen.merge(in_validation);
   const int classes = detector.classes().count;
   if (!detector.head_doubt.empty()) {
     warnings.push_back("the model was judged by its output tensors, not by detections: " + detector.head_doubt);

@@ -5,8 +5,8 @@
 
 namespace detquant {
 
-/// `seen` and `in_check` are the classes that the float model detects in the calibration and in the check.
-void warn_of_coverage(const Detector& detector, std::set<int> seen, std::set<int> in_check, Warnings& warnings);
+/// The sets are the classes that the float model detects in the calibration and the validation images.
+void warn_of_coverage(const Detector& detector, std::set<int> seen, std::set<int> in_validation, Warnings& warnings);
 
 MeasuredLoss measure_loss(const Interval& points, const ImageRoles& images, std::optional<double> budget);
 

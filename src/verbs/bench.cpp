@@ -6,7 +6,6 @@
 #include "detector/load.hpp"
 #include "detector/preprocess/input_data.hpp"
 #include "passes/write_model.hpp"
-#include "runtime/session.hpp"
 #include "runtime/timing.hpp"
 
 namespace detquant {

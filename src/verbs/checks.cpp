@@ -23,7 +23,7 @@ bool is_read_through(const fs::path& file, const fs::path& input) {
   const auto is_file = [&](const fs::path& other) { return is_same_file(file, other); };
   if (extension_of(input) == ".onnx") return std::ranges::any_of(external_data_files(input), is_file);
   std::error_code unreadable;
-  constexpr std::array kinds{".txt", ".xml", ".npy", ".npz"};
+  constexpr std::array kinds{".txt", ".xml", ".npy", ".npz"};  // Those of labels and of arrays.
   return std::ranges::count(kinds, extension_of(file)) > 0 && fs::is_directory(input, unreadable) &&
          std::ranges::any_of(files_under(input), is_file);
 }

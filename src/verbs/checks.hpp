@@ -23,7 +23,7 @@ inline const Extensions page_extensions{".html", ".htm"};
 /// inputs, holds what the job may not replace, or cannot be written.
 void check_output(const std::filesystem::path& output, const Extensions& extensions, const Job& job);
 
-/// A result that failed its check goes beside one that passed, under a name with ".failed" in it.
+/// A result that failed validation goes beside one that passed, under a name with ".failed" in it.
 bool would_replace_sound_model(const std::filesystem::path& output, bool passed);
 std::filesystem::path name_for_failed(const std::filesystem::path& output);
 

@@ -1,7 +1,6 @@
 #include "verbs/compare.hpp"
 
 #include "chain/source.hpp"
-#include "core/files.hpp"
 #include "detector/preprocess/input_data.hpp"
 #include "detector/settle.hpp"
 #include "detquant/report.hpp"
@@ -15,7 +14,7 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t images_shown = 4;
+constexpr std::size_t images_shown = 4;  ///< Each is embedded in the page.
 
 Job job_of(const CompareOptions& options) {
   const auto others = files_read(options.description, options.images, {options.labels});
@@ -75,10 +74,10 @@ void give_verdict(const std::string& damage, CompareResult& result) {
 
 std::vector<ShownImage> images_to_show(const Comparison& comparison) {
   std::vector<ShownImage> shown;
-  const InputData* data = comparison.source_found.empty() ? nullptr : comparison.model().input.data.get();
+  if (comparison.source_found.empty()) return shown;
+  const InputData* data = comparison.model().input.data.get();
   if (data && !data->has_pictures()) return shown;
-  for (const std::size_t index :
-       comparison.source_found.empty() ? std::vector<std::size_t>{} : comparison.worst_images()) {
+  for (const std::size_t index : comparison.worst_images()) {
     if (shown.size() == images_shown) break;
     const ImageRef& image = comparison.data.images[index];
     const auto* file = std::get_if<std::filesystem::path>(&image);
@@ -88,7 +87,7 @@ std::vector<ShownImage> images_to_show(const Comparison& comparison) {
   return shown;
 }
 
-/// What `quantize` checked on, for a model whose samples are more than pictures.
+/// What `quantize` validated on, for a model whose samples are more than pictures.
 struct ChosenSamples {
   std::shared_ptr<const InputData> data;
   ImageSet images;

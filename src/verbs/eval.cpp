@@ -15,7 +15,7 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t usual_frames = 200;
+constexpr std::size_t usual_frames = 200;  ///< Taken from a video, whose neighbouring frames are alike.
 
 void check(const EvalOptions& options) {
   if (options.models.empty()) fail("eval needs a model");
@@ -53,6 +53,37 @@ std::vector<PreprocessChoice> settle_all(std::vector<Detector>& detectors, const
   return choices;
 }
 
+/// Each model's mAP or, without labels, its agreement with the first.
+std::vector<ModelScore> score_all(const std::vector<Detector>& detectors, const std::vector<PreprocessChoice>& choices,
+                                  const LabelledImages& data, const EvalOptions& options, const Workers& workers,
+                                  Warnings& warnings) {
+  std::vector<ModelScore> scores;
+  std::vector<Detections> first;
+  for (const Detector& detector : detectors) {
+    const bool is_first = scores.empty();
+    ModelScore& score = scores.emplace_back(ModelScore{detector.source.label, choices[scores.size()]});
+    const Preprocess& preprocess = score.preprocess.preprocess;
+    const auto found = Predictor(detector).detect_all(data.images, preprocess, options.detection, workers, "Detecting");
+    if (is_first) first = found;
+    if (data.ground_truths.empty()) {
+      score.agreement = agreement(first, found);
+      if (!score.agreement)
+        fail("{}: it detects nothing in these images, so there is nothing to agree with", scores.front().model);
+      continue;
+    }
+    if (is_first) check_labels_belong(labels_for(options.images, options.labels), data, found, detector);
+    CocoScore coco = coco_score(data.ground_truths, found);
+    for (ClassScore& entry : coco.classes) {
+      if (entry.index < std::ssize(data.class_names)) entry.name = data.class_names[entry.index];
+    }
+    score.coco = coco.figures;
+    score.classes = std::move(coco.classes);
+    if (!is_first) score.difference = map_difference(data.ground_truths, first, found, workers);
+    warn_of_better_mask(detector, data, found, preprocess, options.detection, workers, warnings);
+  }
+  return scores;
+}
+
 }  // namespace
 
 EvalResult eval(const EvalOptions& options) {
@@ -74,33 +105,7 @@ EvalResult eval(const EvalOptions& options) {
       settle_all(detectors, options.preprocess, images, workers, result.warnings);
   const LabelledImages data = with_labels(options, images, detectors.front(), workers, result.warnings);
   result.images = data.images.size();
-
-  std::vector<Detections> first;
-  for (const Detector& detector : detectors) {
-    ModelScore score{detector.source.label, choices[result.models.size()]};
-    const auto found = Predictor(detector).detect_all(data.images, score.preprocess.preprocess, options.detection,
-                                                      workers, "Detecting");
-    if (result.models.empty()) first = found;
-    if (result.models.empty() && !data.ground_truths.empty())
-      check_labels_belong(labels_for(options.images, options.labels), data, found, detector);
-    if (data.ground_truths.empty()) {
-      score.agreement = agreement(first, found);
-      if (!score.agreement)
-        fail("{}: it detects nothing in these images, so there is nothing to agree with",
-             detectors.front().source.label);
-    } else {
-      CocoScore coco = coco_score(data.ground_truths, found);
-      for (ClassScore& entry : coco.classes) {
-        if (entry.index < std::ssize(data.class_names)) entry.name = data.class_names[entry.index];
-      }
-      score.coco = coco.figures;
-      score.classes = std::move(coco.classes);
-      if (!result.models.empty()) score.difference = map_difference(data.ground_truths, first, found, workers);
-      warn_of_better_mask(detector, data, found, score.preprocess.preprocess, options.detection, workers,
-                          result.warnings);
-    }
-    result.models.push_back(std::move(score));
-  }
+  result.models = score_all(detectors, choices, data, options, workers, result.warnings);
   return result;
 }
 

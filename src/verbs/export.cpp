@@ -1,7 +1,6 @@
 #include "detquant/export.hpp"
 
 #include "chain/source.hpp"
-#include "core/files.hpp"
 #include "detector/load.hpp"
 #include "detector/preprocess/input_data.hpp"
 #include "detector/preprocess/known_preprocess.hpp"

@@ -2,7 +2,6 @@
 
 #include "chain/cuts.hpp"
 #include "chain/source.hpp"
-#include "core/files.hpp"
 #include "detector/anatomy.hpp"
 #include "detector/load.hpp"
 #include "detector/preprocess/input_data.hpp"
@@ -26,33 +25,58 @@ bool only_looks(const InspectOptions& options) {
          said.names.empty() && said.names_file.empty() && said.inputs.empty();
 }
 
-}  // namespace
-
-InspectResult inspect(const InspectOptions& options) {
-  const Workers workers(options.run);
-  Warnings of_reading;
-  const Graph graph = read_source(options.model, {.size = options.preprocess.size}, of_reading);
+/// Absent if nothing is to be saved.
+std::optional<Job> saving_job(const InspectOptions& options) {
+  if (options.save.empty()) return std::nullopt;
   std::vector<std::filesystem::path> inputs = files_read(options.description, options.images);
   std::erase(inputs, options.description.file);  // A description may be brought up to date in its place.
-  std::optional<Job> job;
-  if (!options.save.empty()) {
-    RunOptions run = options.run;
-    run.overwrite = run.overwrite || is_same_file(options.save, options.description.file);
-    check_output(options.save, yaml_extensions, job.emplace(job_on(options.model, "inspect", inputs, run)));
-  }
-  InspectResult result{
-      .model = graph.label,
-      .inputs = describe_ports(graph, graph.inputs, nullptr),
-      .outputs = describe_ports(graph, graph.outputs, nullptr),
-      .tail_nodes = find_anatomy(graph).tail_nodes,
-      .layers = count_layers(graph),
-      .parts = is_chain(options.model) ? describe_parts(read_chain(options.model.path)) : std::vector<ChainPart>{},
-      .warnings = of_reading};
+  RunOptions run = options.run;
+  run.overwrite = run.overwrite || is_same_file(options.save, options.description.file);
+  Job job = job_on(options.model, "inspect", inputs, run);
+  check_output(options.save, yaml_extensions, job);
+  return job;
+}
+
+/// What the file shows without being run.
+void describe_file(const Graph& graph, const ModelSource& model, InspectResult& result) {
+  result.model = graph.label;
+  result.inputs = describe_ports(graph, graph.inputs, nullptr);
+  result.outputs = describe_ports(graph, graph.outputs, nullptr);
+  result.tail_nodes = find_anatomy(graph).tail_nodes;
+  result.layers = count_layers(graph);
+  if (is_chain(model)) result.parts = describe_parts(read_chain(model.path));
   warn_of_shared_scale(graph, result.warnings);
   for (const TargetSpec& target : all_targets()) {
     if (target.compiler && target.compiler->seems_meant_for(graph))
       target.compiler->warn_of_rules(graph, result.warnings);
   }
+}
+
+std::vector<Cut> cuts_of(const Detector& detector) {
+  const Cuttable model(detector.source, [&] { return trace_shapes(detector.source, detector.input.blank()); });
+  return narrow_places(model, trace_shapes(model.graph(), detector.input.blank()));
+}
+
+/// The head and the preprocessing, as the images settle them.
+void describe_detector(Detector& detector, const PreprocessOptions& flags, const ImageSet& images,
+                       const Workers& workers, InspectResult& result) {
+  // Here alone a guess is shown, as the start of a description.
+  if (detector.head && !detector.head->summary.guess.empty() && images.empty()) result.head = detector.head->summary;
+  result.preprocess = known_preprocess(detector, flags).choice;
+  const PreprocessChoice settled = settle(detector, flags, images, workers, result.warnings);
+  if (!result.head) result.preprocess = settled;
+  if (detector.head) result.head = detector.head->summary;
+  if (!detector.head_doubt.empty()) result.warnings.push_back(fmt::format("{}: {}", result.model, detector.head_doubt));
+}
+
+}  // namespace
+
+InspectResult inspect(const InspectOptions& options) {
+  const Workers workers(options.run);
+  InspectResult result;
+  const Graph graph = read_source(options.model, {.size = options.preprocess.size}, result.warnings);
+  const std::optional<Job> job = saving_job(options);
+  describe_file(graph, options.model, result);
   const Engine engine = engine_for(options.model, options.run, result.warnings);
   std::optional<Detector> detector;
   try {
@@ -64,23 +88,12 @@ InspectResult inspect(const InspectOptions& options) {
     return result;
   }
   detector->engine = engine;
-  if (options.cuts) {
-    const auto trace = [&] { return trace_shapes(detector->source, detector->input.blank()); };
-    const Cuttable model(detector->source, trace);
-    result.cuts = narrow_places(model, trace_shapes(model.graph(), detector->input.blank()));
-  }
+  if (options.cuts) result.cuts = cuts_of(*detector);
   const auto& sources = supply_inputs({&*detector, 1}, options.description.inputs, options.images, options.preprocess);
   const ImageSet images = images_to_try(sources, workers, result.warnings);
   result.inputs = describe_ports(graph, graph.inputs, &detector->input);
   result.integer_layers = count_integer_layers(detector->source);
-  // Here alone a guess is shown, as the start of a description.
-  if (detector->head && !detector->head->summary.guess.empty() && images.empty()) result.head = detector->head->summary;
-  result.preprocess = known_preprocess(*detector, options.preprocess).choice;
-  const PreprocessChoice settled = settle(*detector, options.preprocess, images, workers, result.warnings);
-  if (!result.head) result.preprocess = settled;
-  if (detector->head) result.head = detector->head->summary;
-  if (!detector->head_doubt.empty())
-    result.warnings.push_back(fmt::format("{}: {}", graph.label, detector->head_doubt));
+  describe_detector(*detector, options.preprocess, images, workers, result);
   const Preprocess& preprocess = result.preprocess->preprocess;
   if (!images.empty()) warn_of_ranges(*detector, images, preprocess, workers, result.warnings);
   if (options.code == Language::python) result.code = python_script(*detector, preprocess);

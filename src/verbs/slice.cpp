@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* heads_word = "heads";
+constexpr const char* heads_word = "heads";  ///< In --from, --to and --at: the last learned layers' outputs.
 
 /// A model, and the names that a user may give its tensors.
 class Slicing {
@@ -44,9 +44,9 @@ class Slicing {
 
   Chain chain() {
     const Cuttable model = cuttable();
-    Chain made = cut_at(model, resolve(model, options_.at));
-    for (Part& part : made.parts) describe_part(part.graph, &part == &made.parts.back());
-    return made;
+    Chain cut = cut_at(model, resolve(model, options_.at));
+    for (Part& part : cut.parts) describe_part(part.graph, &part == &cut.parts.back());
+    return cut;
   }
 
  private:
@@ -136,6 +136,30 @@ GivenInputs features_for(const Graph& part, const QuantizeOptions& options, cons
   return given;
 }
 
+// Each adds its files to the draft, and returns the graph that they read back as.
+
+Graph draft_part(const Graph& part, const SliceOptions& options, const Job& job, Draft& draft, SliceResult& result) {
+  Tensors blank;
+  if (names_tflite(result.output))
+    blank = find_image_input(part, options.size, options.description.inputs, result.warnings).blank();
+  result.model = stamped(write_model(part, result.output, blank, result.warnings), job.stamp);
+  Graph written = read_model({result.output, result.model});
+  if (!result.output.empty()) draft.write(result.output, result.model);
+  return written;
+}
+
+Graph draft_chain(Chain chain, const Job& job, Draft& draft, SliceResult& result) {
+  for (Part& part : chain.parts) {
+    part.file = part_file(result.output, part.name, false);
+    part.bytes = std::make_shared<const std::string>(write_onnx(part.graph));
+  }
+  Graph merged = merge(chain, Joints::plain, result.warnings).graph;
+  result.model = stamped(chain_yaml(chain), job.stamp);
+  result.parts = describe_parts(chain);
+  write_chain(chain, result.output, job, draft);
+  return merged;
+}
+
 }  // namespace
 
 SliceResult slice(const SliceOptions& options) {
@@ -145,29 +169,10 @@ SliceResult slice(const SliceOptions& options) {
   const Job job = job_on(options.model, "slice", files_read(options.description), options.run);
   check_output(result.output, options.at.empty() ? model_extensions : yaml_extensions, job);
   Draft draft;
-  Graph made;
-  if (options.at.empty()) {
-    made = slicing.between();
-    const Tensors blank =
-        names_tflite(result.output)
-            ? find_image_input(made, options.size, options.description.inputs, result.warnings).blank()
-            : Tensors{};
-    result.model = stamped(write_model(made, result.output, blank, result.warnings), job.stamp);
-    made = read_model({result.output, result.model});
-    if (!result.output.empty()) draft.write(result.output, result.model);
-  } else {
-    Chain chain = slicing.chain();
-    for (Part& part : chain.parts) {
-      part.file = part_file(result.output, part.name, false);
-      part.bytes = std::make_shared<const std::string>(write_onnx(part.graph));
-    }
-    made = merge(chain, Joints::plain, result.warnings).graph;
-    result.model = stamped(chain_yaml(chain), job.stamp);
-    result.parts = describe_parts(chain);
-    write_chain(chain, result.output, job, draft);
-  }
-  result.inputs = describe_ports(made, made.inputs, nullptr);
-  result.outputs = describe_ports(made, made.outputs, nullptr);
+  const Graph written = options.at.empty() ? draft_part(slicing.between(), options, job, draft, result)
+                                           : draft_chain(slicing.chain(), job, draft, result);
+  result.inputs = describe_ports(written, written.inputs, nullptr);
+  result.outputs = describe_ports(written, written.outputs, nullptr);
   draft.commit();
   return result;
 }

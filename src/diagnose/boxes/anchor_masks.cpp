@@ -1,6 +1,6 @@
 #include "diagnose/boxes/anchor_masks.hpp"
 
-#include "detector/postprocess/predictor.hpp"
+#include "detector/postprocess/postprocessor.hpp"
 #include "formats/darknet/metadata.hpp"
 
 namespace detquant {

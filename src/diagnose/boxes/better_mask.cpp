@@ -14,11 +14,10 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t screening_images = 48;
+constexpr std::size_t screening_images = 48;  ///< Every mask costs an NMS on each, so they are kept few.
 /// Lower scores slow NMS, and hardly move mAP.
 constexpr float screening_conf = 0.01F;
-/// As a share of the mAP that the model has.
-constexpr double least_mask_gain = 0.02;
+constexpr double least_mask_gain = 0.02;  ///< As a share of the model's mAP. A smaller gain is not worth a warning.
 
 /// The corners with each box's size changed from one grid's anchor to the other's. Both are `Grid::table`s.
 Tensor reanchored(const Tensor& corners, const Tensor& before, const Tensor& after) {

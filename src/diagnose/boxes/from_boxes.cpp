@@ -12,45 +12,33 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t most_sightings = 16;
-/// Each mistake in the input takes a run of the model on this many.
-constexpr std::size_t sightings_rerun = 6;
+constexpr std::size_t most_sightings = 16;  ///< All candidates of each image are held in memory.
+constexpr std::size_t sightings_rerun = 6;  ///< Fewer, since each input mistake reruns the model on them.
 
-class Lookout {
- public:
-  Lookout(const Detector& detector, const ImageSet& images, const std::vector<Detections>& reported,
-          const Workers& workers)
-      : detector_(detector),
-        images_(images),
-        reported_(reported),
-        workers_(workers),
-        readout_(detector, Readout::Stage::candidates),
-        session_(for_accuracy(
-            slice(with_tensors(detector.source, readout_.reads()), detector.source.inputs, readout_.reads()))) {
-    for (std::size_t index = 0; index < images.size() && chosen_.size() < most_sightings; ++index) {
-      if (!reported[index].empty()) chosen_.push_back(index);
-    }
-  }
+/// Runs the source on the first images that the pipeline reported detections for.
+struct Lookout {
+  const Detector& detector;
+  const ImageSet& images;
+  const std::vector<Detections>& reported;
+  const Workers& workers;
+  Readout readout{detector, Readout::Stage::candidates};
+  Session session{
+      for_accuracy(slice(with_tensors(detector.source, readout.reads()), detector.source.inputs, readout.reads()))};
 
   std::vector<Sighting> look(const Preprocess& preprocess, std::size_t most) const {
-    std::vector<Sighting> sightings(std::min(most, chosen_.size()));
-    workers_.for_each("Trying mistakes", sightings.size(), [&](std::size_t index) {
-      const NumberedImage image = detector_.input.load(images_[chosen_[index]]);
+    std::vector<std::size_t> chosen;
+    for (std::size_t index = 0; index < images.size() && chosen.size() < most; ++index) {
+      if (!reported[index].empty()) chosen.push_back(index);
+    }
+    std::vector<Sighting> sightings(chosen.size());
+    workers.for_each("Trying mistakes", sightings.size(), [&](std::size_t index) {
+      const NumberedImage image = detector.input.load(images[chosen[index]]);
       sightings[index] = {{image.width, image.height},
-                          reported_[chosen_[index]],
-                          readout_.read(session_.run(detector_.input.feed({&image, 1}, preprocess)))};
+                          reported[chosen[index]],
+                          readout.read(session.run(detector.input.feed({&image, 1}, preprocess)))};
     });
     return sightings;
   }
-
- private:
-  const Detector& detector_;
-  const ImageSet& images_;
-  const std::vector<Detections>& reported_;
-  const Workers& workers_;
-  Readout readout_;
-  Session session_;
-  std::vector<std::size_t> chosen_;
 };
 
 std::vector<InputMistake> mistakes_before_the_model(const Preprocess& right) {
@@ -95,13 +83,10 @@ std::vector<Finding> diagnose_boxes(const Detector& detector, const Preprocess& 
   std::vector<Finding> findings;
   const auto add = [&](const std::optional<BoxFinding>& found) {
     if (!found) return;
-    const Explanation& explanation = found->explanation;
-    findings.push_back({.cause = explanation.cause,
-                        .message = explanation.message,
-                        .evidence = found->evidence,
-                        .fix = explanation.fix});
+    const auto& [why, evidence] = *found;
+    findings.push_back({.cause = why.cause, .message = why.message, .evidence = evidence, .fix = why.fix});
   };
-  const Lookout lookout(detector, images, reported, workers);
+  const Lookout lookout{detector, images, reported, workers};
   std::vector<Sighting> sightings = lookout.look(preprocess, most_sightings);
   if (sightings.empty()) return {};
   Scorer scorer = true_score;

@@ -9,7 +9,7 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t fewest_links = 3;
+constexpr std::size_t fewest_links = 3;  ///< One or two boxes may fit a mistake by chance.
 
 template <typename Test>
 BoxLinks those(BoxLinks links, Test test) {
@@ -104,8 +104,9 @@ std::optional<BoxFinding> sized_wrongly(const BoxLinks& wrong, const Graph& mode
   if (const std::optional<std::string> mask = shifted_mask(resized, model))
     return BoxFinding{wrong_anchors(*mask), evidence};
   // An anchor scales all its boxes alike. exp(t) is never under (2 * sigmoid(t))^2, and their ratio changes with t.
-  const auto alike = [&](const BoxLink& link) {
-    return std::ranges::count_if(resized, [&](const BoxLink& other) { return has_ratios(other, link.ratios()); });
+  const auto count_alike = [&](const BoxLink& link, double tolerance) {
+    return std::ranges::count_if(resized,
+                                 [&](const BoxLink& other) { return has_ratios(other, link.ratios(), tolerance); });
   };
   const auto goes_one_way = [&](double sign) {
     return std::ranges::all_of(resized, [&](const BoxLink& link) {
@@ -115,20 +116,18 @@ std::optional<BoxFinding> sized_wrongly(const BoxLinks& wrong, const Graph& mode
   const BoxLinks slight = those(resized, [](const BoxLink& link) {
     return std::abs(std::log(link.ratios()[0])) < 0.1 || std::abs(std::log(link.ratios()[1])) < 0.1;
   });
-  const BoxLinks repeated = those(resized, [&](const BoxLink& link) {
-    return std::ranges::count_if(resized,
-                                 [&](const BoxLink& other) { return has_ratios(other, link.ratios(), 0.003); }) > 1;
-  });
+  const BoxLinks repeated = those(resized, [&](const BoxLink& link) { return count_alike(link, 0.003) > 1; });
   if (2 * slight.size() > resized.size() && !are_most(repeated, resized) && (goes_one_way(1) || goes_one_way(-1))) {
     return BoxFinding{wrong_new_coords("sizes differ by ever-changing factors"), evidence};
   }
-  const std::array<double, 2> usual = std::ranges::max(resized, {}, alike).ratios();
+  const auto usual =
+      std::ranges::max(resized, {}, [&](const BoxLink& link) { return count_alike(link, 0.02); }).ratios();
   return BoxFinding{wrong_anchors(fmt::format("sizes differ by fixed factors, most often {:.2f} across and {:.2f} down",
                                               usual[0], usual[1])),
                     evidence};
 }
 
-/// Centres that slip both ways while sizes stay exact are no rounding.
+/// Finds a wrong scale_x_y: centres are off in both directions while sizes stay exact, which rounding cannot cause.
 std::optional<BoxFinding> centred_wrongly(const BoxLinks& whole) {
   const auto slip_of = [](const BoxLink& link) { return link.got.distance(link.wanted()); };
   const BoxLinks slipped = those(whole, [&](const BoxLink& link) {

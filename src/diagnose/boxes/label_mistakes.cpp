@@ -9,8 +9,8 @@
 namespace detquant {
 namespace {
 
-constexpr float sure_score = 0.4F;
-constexpr double on_object_iou = 0.5;
+constexpr float sure_score = 0.4F;     ///< Above the usual threshold of 0.25, so that few are false.
+constexpr double on_object_iou = 0.5;  ///< The overlap that mAP50 counts as a match.
 /// Under these counts, chance could explain what follows.
 constexpr std::size_t fewest_pairs = 10;
 constexpr std::size_t fewest_sure = 15;
@@ -35,16 +35,16 @@ Pairings pair_with_objects(const std::vector<GroundTruths>& ground_truths, const
   std::set<int> labelled;
   for (const GroundTruths& image : ground_truths) {
     counts.objects += image.size();
-    for (const GroundTruth& truth : image) labelled.insert(truth.label);
+    for (const GroundTruth& object : image) labelled.insert(object.label);
   }
   for (std::size_t image = 0; image < found.size(); ++image) {
     for (const Detection& detection : found[image]) {
       if (detection.score < sure_score) break;
       counts.sure += labelled.count(detection.label);
       // An object of its own class comes first, since a rider and a horse may have nearly one box.
-      const auto fit = [&](const GroundTruth& truth) {
-        const double overlap = truth.crowd ? 0 : iou(truth.box, detection.box);
-        return overlap < on_object_iou ? 0 : overlap + (truth.label == detection.label ? 1 : 0);
+      const auto fit = [&](const GroundTruth& object) {
+        const double overlap = object.crowd ? 0 : iou(object.box, detection.box);
+        return overlap < on_object_iou ? 0 : overlap + (object.label == detection.label ? 1 : 0);
       };
       const auto best = std::ranges::max_element(ground_truths[image], {}, fit);
       if (best == ground_truths[image].end() || fit(*best) == 0) continue;
@@ -76,7 +76,7 @@ void check_labels_belong(const std::filesystem::path& labels, const LabelledImag
                          const std::vector<Detections>& found, const Detector& detector) {
   if (found.empty()) return;
   Pairings counts = pair_with_objects(data.ground_truths, found);
-  // Rounding can wreck a model's boxes in ways that no trial sees, and then its low mAP is the truth.
+  // Rounding can wreck a model's boxes in ways that no trial sees, and then its low mAP is real.
   const bool is_sound = detector.head->summary.confirmed && std::ranges::none_of(detector.source.nodes, is_qdq);
   const std::size_t expected = std::min(counts.sure, counts.objects);
   if (expected >= fewest_sure && counts.pairs < least_placed_share * expected) {

@@ -5,8 +5,8 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t links_an_image = 20;
-constexpr double same_box = 0.9;
+constexpr std::size_t links_an_image = 20;  ///< Each link scans all candidates, so only the best get one.
+constexpr double same_box = 0.9;            ///< An IoU that leaves room for rounded coordinates.
 
 bool is_at(double side, double border) {
   return std::abs(side - border) < 0.01 || (border > 0 && std::abs(side + 1 - border) < 0.01);

@@ -8,7 +8,7 @@ namespace {
 
 /// Above any threshold that NMS is run with.
 constexpr double duplicate_overlap = 0.8;
-constexpr std::size_t best_looked_at = 30;
+constexpr std::size_t best_looked_at = 30;  ///< The search is quadratic, and repeats show among the best.
 
 /// How many of the best detections repeat a better one, and of how many.
 std::pair<std::size_t, std::size_t> count_repeats(const std::vector<Detections>& images) {

@@ -8,7 +8,7 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t classes_an_image = 5;
+constexpr std::size_t classes_an_image = 5;  ///< Each class costs a scan of all candidates.
 
 std::size_t class_count(const Outcome& source) { return source.scores.shape().back(); }
 
@@ -53,9 +53,9 @@ std::vector<std::pair<Explanation, Scorer>> score_mistakes() {
       {no_objectness, joined_by([](float /*object*/, float share) { return share; })}};
 }
 
-/// The band that a second sigmoid leaves: on one factor or on both.
+/// A second sigmoid confines scores to 0.5..0.73, or to 0.25..0.53 if it acts on both objectness and class.
 std::optional<ScoreFinding> by_band(const std::vector<Sighting>& sightings) {
-  constexpr std::size_t flood = 20;
+  constexpr std::size_t flood = 20;  // With every score lifted, many boxes pass any threshold.
   std::vector<float> scores;
   for (const Sighting& sighting : sightings) {
     if (sighting.reported.size() < flood) return std::nullopt;

@@ -12,7 +12,6 @@ struct Nonlinearity {
   std::string name;
   std::string input;
   float alpha = 0;
-  const Node* node = nullptr;
 
   bool is_leaky() const { return name == "Relu" || name == "LeakyRelu"; }
 };
@@ -32,11 +31,10 @@ std::optional<Nonlinearity> last_activation(const Links& links, const std::vecto
                     "Mish", "Gelu", "Softmax"}))
     return std::nullopt;
   const float usual = node.is("LeakyRelu") ? 0.01F : node.is("HardSigmoid") ? 0.2F : node.is("Elu") ? 1 : 0;
-  return Nonlinearity{node.is("HardSwish") ? "hard-swish" : node.op, node.inputs[0], node.attribute("alpha", usual),
-                      &node};
+  return Nonlinearity{node.is("HardSwish") ? "hard-swish" : node.op, node.inputs[0], node.attribute("alpha", usual)};
 }
 
-/// Rounding stays near the values that an activation gives.
+/// Whether the converted values go further outside the source's range than rounding would take them.
 bool leaves_range(const Suspect& suspect) {
   const auto [low, high] = std::ranges::minmax(suspect.wanted.values<float>());
   const auto [least, most] = std::ranges::minmax(suspect.got.values<float>());
@@ -47,30 +45,32 @@ bool leaves_range(const Suspect& suspect) {
 
 std::optional<Explanation> explain_activation(const Suspect& suspect) {
   const Study& study = suspect.study;
-  const auto right = last_activation(study.source_links, suspect.source_nodes);
-  const auto made = study.converted ? last_activation(*study.converted_links, suspect.converted_nodes) : std::nullopt;
-  if (right && made && (right->name == made->name || (right->is_leaky() && made->is_leaky()))) {
-    if (right->alpha == made->alpha) return std::nullopt;
+  const auto source = last_activation(study.source_links, suspect.source_nodes);
+  const auto converted =
+      study.converted ? last_activation(*study.converted_links, suspect.converted_nodes) : std::nullopt;
+  if (source && converted && (source->name == converted->name || (source->is_leaky() && converted->is_leaky()))) {
+    if (source->alpha == converted->alpha) return std::nullopt;
     return Explanation{
         "wrong_alpha",
-        fmt::format("the {} has a slope of {:g} where the source has {:g}", made->name, made->alpha, right->alpha),
-        fmt::format("Set its alpha to {:g}. Darknet's leaky is 0.1, and ONNX's default 0.01", right->alpha)};
+        fmt::format("the {} has a slope of {:g} where the source has {:g}", converted->name, converted->alpha,
+                    source->alpha),
+        fmt::format("Set its alpha to {:g}. Darknet's leaky is 0.1, and ONNX's default 0.01", source->alpha)};
   }
-  if (right && made) {
+  if (source && converted) {
     return Explanation{"wrong_activation",
-                       fmt::format("it has a {} where the source has a {}", made->name, right->name),
-                       fmt::format("Use a {} here", right->name)};
+                       fmt::format("it has a {} where the source has a {}", converted->name, source->name),
+                       fmt::format("Use a {} here", source->name)};
   }
-  // A range may stand in for a Relu or a Clip, so only the values can tell.
-  if (right && leaves_range(suspect) &&
-      suspect.unexplained_by(suspect.source_value(right->input, study.preprocess).floats()) < explained_share) {
+  // A quantization range may stand in for a Relu or a Clip, so only the values can tell.
+  if (source && leaves_range(suspect) &&
+      suspect.unexplained_by(suspect.source_value(source->input, study.preprocess).floats()) < explained_share) {
     return Explanation{"missing_activation",
-                       fmt::format("the source's {} is missing: the layer's result goes on as it is", right->name),
-                       fmt::format("Add the {} after this layer", right->name)};
+                       fmt::format("the source's {} is missing: the layer's result goes on as it is", source->name),
+                       fmt::format("Add the {} after this layer", source->name)};
   }
-  if (made && made->name != "Clip" && suspect.source_nodes.empty()) {
-    return Explanation{"wrong_activation", fmt::format("it has a {} where the source has none", made->name),
-                       fmt::format("Remove the {}", made->name)};
+  if (converted && converted->name != "Clip" && suspect.source_nodes.empty()) {
+    return Explanation{"wrong_activation", fmt::format("it has a {} where the source has none", converted->name),
+                       fmt::format("Remove the {}", converted->name)};
   }
   return std::nullopt;
 }

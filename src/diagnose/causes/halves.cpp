@@ -8,6 +8,7 @@
 namespace detquant {
 namespace {
 
+/// Overflow and rounding have the same remedy.
 constexpr const char* fp16_fix =
     "Keep this layer in FP32. `detquant quantize --precision fp16` finds such layers and does so";
 
@@ -25,8 +26,9 @@ std::optional<Explanation> explain_overflow(const Suspect& suspect) {
     return !std::isfinite(value) || std::abs(value) == largest_fp16;
   });
   const float largest = largest_of(suspect.wanted);
-  const bool has_fp16 = !suspect.study.converted || std::ranges::any_of(suspect.study.converted->nodes, casts_to_fp16);
-  if (count == 0 || !has_fp16) return std::nullopt;
+  const bool may_be_fp16 =
+      !suspect.study.converted || std::ranges::any_of(suspect.study.converted->nodes, casts_to_fp16);
+  if (count == 0 || !may_be_fp16) return std::nullopt;
   const std::string reach =
       largest > largest_fp16 ? fmt::format("its values reach {:.3g}", largest) : "a value inside it is too large";
   return Explanation{

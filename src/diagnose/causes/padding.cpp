@@ -34,20 +34,21 @@ Padding padding_of(const Graph& graph, const std::vector<const Node*>& nodes, co
 
 std::optional<Explanation> explain_padding(const Suspect& suspect) {
   const Study& study = suspect.study;
-  const Node* right = suspect.source_node({"Conv", "MaxPool", "AveragePool"});
-  const Node* made = suspect.converted_node({"Conv", "MaxPool", "AveragePool"});
-  if (!right || !made || right->op != made->op || suspect.wanted.shape().size() != 4) return std::nullopt;
-  if (right->attribute("strides", Ints{1, 1}) != made->attribute("strides", Ints{1, 1})) return std::nullopt;
-  const Shape input = made->text("auto_pad", "").starts_with("SAME") || right->text("auto_pad", "").starts_with("SAME")
-                          ? suspect.source_value(right->inputs[0], study.preprocess).shape()
-                          : Shape{};
-  const Padding wanted = padding_of(study.source, suspect.source_nodes, *right, input, suspect.wanted.shape());
-  const Padding got = padding_of(*study.converted, suspect.converted_nodes, *made, input, suspect.wanted.shape());
+  const Node* source = suspect.source_node({"Conv", "MaxPool", "AveragePool"});
+  const Node* converted = suspect.converted_node({"Conv", "MaxPool", "AveragePool"});
+  if (!source || !converted || source->op != converted->op || suspect.wanted.shape().size() != 4) return std::nullopt;
+  if (source->attribute("strides", Ints{1, 1}) != converted->attribute("strides", Ints{1, 1})) return std::nullopt;
+  const Shape input =
+      converted->text("auto_pad", "").starts_with("SAME") || source->text("auto_pad", "").starts_with("SAME")
+          ? suspect.source_value(source->inputs[0], study.preprocess).shape()
+          : Shape{};
+  const Padding wanted = padding_of(study.source, suspect.source_nodes, *source, input, suspect.wanted.shape());
+  const Padding got = padding_of(*study.converted, suspect.converted_nodes, *converted, input, suspect.wanted.shape());
   if (wanted == got) return std::nullopt;
   return Explanation{
       "padding_side",
       fmt::format("the {} pads {} above and {} to the left where the source pads {} and {}, so its output is shifted",
-                  made->op, got[0], got[1], wanted[0], wanted[1]),
+                  converted->op, got[0], got[1], wanted[0], wanted[1]),
       "Pad as the source does. TensorFlow's SAME puts an odd row and column below and to the right, so it needs an "
       "explicit Pad"};
 }

@@ -2,18 +2,17 @@
 
 #include "detector/anatomy.hpp"
 #include "diagnose/causes/input_mistakes.hpp"
-#include "diagnose/layers/suspect.hpp"
 
 namespace detquant {
 
 std::optional<Explanation> explain_preprocessing(const Suspect& suspect) {
-  constexpr double least_error = 0.02;
+  constexpr double least_error = 0.02;  // Rounding alone can cause a smaller one.
   const Study& study = suspect.study;
   const Links& links = study.source_links;
   const auto count_layers = [&](const std::vector<const Node*>& nodes) {
     return std::ranges::count_if(nodes, [&](const Node* node) { return is_learned(study.source, links, *node); });
   };
-  // No layer before this one may have been found right.
+  // Only the first layer can show it: an earlier layer that matched proves the input right.
   const auto before = count_layers(links.ancestors({suspect.deviation.source}));
   if (suspect.deviation.error < least_error || before != count_layers(suspect.source_nodes)) return std::nullopt;
   std::optional<Explanation> best;

@@ -9,24 +9,23 @@
 namespace detquant {
 namespace {
 
-constexpr const char* float_fix =
-    "Leave these nodes in float, or run `detquant quantize` on the source, which gives each channel its own range";
+/// Clipping of a tensor and of its channels have the same remedy.
 constexpr const char* wider_fix =
     "Widen the range: calibrate on more images, like those that the model will see, and by min-max rather than entropy "
     "or a percentile";
-/// With less of the error left, clipping makes over half of its square, and so more than the rounding does.
+/// About sqrt(1/2): if less of the error remains, clipping causes more of the squared error than rounding does.
 constexpr double clipping_share = 0.7;
 
-/// What a rounding's codes can hold, and their step.
+/// The range that a quantized tensor can represent, and its scale.
 struct Held {
   ValueRange range;
   double step = 0;
   bool is_by_channel = false;
 };
 
-/// Read from the values, so that it holds for dumps and for rescaled channels too.
+/// Estimated from the values, since a dump has no quantization parameters.
 std::optional<Held> held_by_values(const Tensor& got) {
-  constexpr std::size_t most_levels = 256;
+  constexpr std::size_t most_levels = 256;  // All that 8 bits have.
   std::set<float> levels;
   const auto [low, high] = std::ranges::minmax(got.values<float>());
   for (const float value : got.values<float>()) {
@@ -49,25 +48,25 @@ std::optional<Held> held_by(const Suspect& suspect) {
     return Held{{low, high}, (high - low) / 255, true};
   }
   const DType type = zero ? zero->dtype() : DType::uint8;
-  const double codes = std::exp2(8 * size_of(type));
-  const double lowest = type == DType::int8 || type == DType::int16 ? -codes / 2 : 0;
+  const double levels = std::exp2(8 * size_of(type));
+  const double lowest = type == DType::int8 || type == DType::int16 ? -levels / 2 : 0;
   return Held{
-      {(lowest - qparams->zero_point) * qparams->scale, (lowest + codes - 1 - qparams->zero_point) * qparams->scale},
+      {(lowest - qparams->zero_point) * qparams->scale, (lowest + levels - 1 - qparams->zero_point) * qparams->scale},
       qparams->scale};
 }
 
-/// How many codes the middle channel of a feature map spans.
-std::optional<double> middle_codes(const Tensor& wanted, double step) {
+/// How many quantization levels the median channel of a feature map spans.
+std::optional<double> median_levels(const Tensor& wanted, double step) {
   const Shape& shape = wanted.shape();
   if (shape.size() != 4 || shape[1] < 4 || shape[2] * shape[3] < 16) return std::nullopt;
-  std::vector<double> codes;
+  std::vector<double> levels;
   for (std::int64_t channel = 0; channel < shape[1]; ++channel) {
     const auto [low, high] =
         std::ranges::minmax(wanted.values<float>().subspan(channel * shape[2] * shape[3], shape[2] * shape[3]));
-    codes.push_back((high - low) / step);
+    levels.push_back((high - low) / step);
   }
-  std::ranges::sort(codes);
-  return std::ceil(codes[codes.size() / 2]);
+  std::ranges::sort(levels);
+  return std::ceil(levels[levels.size() / 2]);
 }
 
 /// The source's values, each channel cut off where the converted one ends. Rescaled channels each have their own range.
@@ -117,9 +116,12 @@ std::optional<Explanation> explain_range(const Suspect& suspect) {
     return Explanation{"clipped_range", "its channels have ranges of their own, which cut off their largest values",
                        wider_fix, true, range};
   std::string message = fmt::format("8 bits are too coarse for it: one step is {:.3g}", held->step);
-  if (const auto codes = middle_codes(suspect.wanted, held->step))
-    message += fmt::format(", so half of its channels get at most {:g} codes", *codes);
-  return Explanation{"coarse_range", message, float_fix, true, range};
+  if (const auto levels = median_levels(suspect.wanted, held->step))
+    message += fmt::format(", so half of its channels get at most {:g} levels", *levels);
+  return Explanation{
+      "coarse_range", message,
+      "Leave these nodes in float, or run `detquant quantize` on the source, which gives each channel its own range",
+      true, range};
 }
 
 }  // namespace detquant

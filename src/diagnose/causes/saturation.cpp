@@ -1,4 +1,3 @@
-
 #include "diagnose/layers/suspect.hpp"
 
 namespace detquant {

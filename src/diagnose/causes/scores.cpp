@@ -1,8 +1,4 @@
-#include <algorithm>
-#include <cmath>
-
 #include "diagnose/causes/score_mistakes.hpp"
-#include "diagnose/layers/suspect.hpp"
 
 namespace detquant {
 

@@ -1,13 +1,11 @@
 #include <fmt/format.h>
-#include <algorithm>
-#include <cmath>
 
 #include "diagnose/layers/suspect.hpp"
 
 namespace detquant {
 namespace {
 
-/// The number of values that the weights take, if they are few enough to be codes of one scale.
+/// The number of values that the weights take, if they are few enough for 8 bits with one scale.
 std::optional<std::size_t> count_levels(const std::vector<float>& weights) {
   const std::set<float> levels(weights.begin(), weights.end());
   return levels.size() <= 256 && 2 * levels.size() < weights.size() ? std::optional(levels.size()) : std::nullopt;
@@ -16,20 +14,20 @@ std::optional<std::size_t> count_levels(const std::vector<float>& weights) {
 }  // namespace
 
 std::optional<Explanation> explain_weights(const Suspect& suspect) {
-  const Node* right = suspect.source_node({"Conv", "ConvTranspose", "Gemm", "MatMul"});
-  const Node* made = suspect.converted_node({"Conv", "ConvTranspose", "Gemm", "MatMul"});
-  if (!right || !made) return std::nullopt;
+  const Node* source = suspect.source_node({"Conv", "ConvTranspose", "Gemm", "MatMul"});
+  const Node* converted = suspect.converted_node({"Conv", "ConvTranspose", "Gemm", "MatMul"});
+  if (!source || !converted) return std::nullopt;
   const Graph& graph = *suspect.study.converted;
-  const std::optional<Tensor> wanted = constant_value(suspect.study.source, right->inputs[1]);
-  const std::optional<Tensor> got = constant_value(graph, made->inputs[1]);
+  const std::optional<Tensor> wanted = constant_value(suspect.study.source, source->inputs[1]);
+  const std::optional<Tensor> got = constant_value(graph, converted->inputs[1]);
   if (!wanted || !got) return std::nullopt;
-  const Node* reading = suspect.study.converted_links->producer(made->inputs[1]);
-  const bool are_codes = reading && reading->is("DequantizeLinear");
+  const Node* producer = suspect.study.converted_links->producer(converted->inputs[1]);
+  const bool is_quantized = producer && producer->is("DequantizeLinear");
   const std::optional<std::size_t> levels = count_levels(got->floats());
   const double error = relative_error(got->floats(), wanted->floats());
-  // Rounding leaves the largest weight about where it was, and few values; other changes do not.
+  // Quantization leaves few distinct values, which other changes do not.
   const bool is_coarser = levels && levels != count_levels(wanted->floats());
-  if (!are_codes && !is_coarser) {
+  if (!is_quantized && !is_coarser) {
     if (got->shape() != wanted->shape() || error < 0.01) return std::nullopt;
     return Explanation{
         "unknown",

@@ -10,9 +10,9 @@
 namespace detquant {
 namespace {
 
-constexpr float fewest_codes = 8;
-constexpr std::size_t most_batches = 8;
-constexpr std::size_t most_tensors_named = 3;
+constexpr float fewest_levels = 8;             ///< A channel with fewer keeps under 3 of its 8 bits.
+constexpr std::size_t most_batches = 8;        ///< A warning needs only rough ranges.
+constexpr std::size_t most_tensors_named = 3;  ///< Each is a warning of its own; the rest are counted.
 
 struct Span {
   float low = 0;
@@ -56,27 +56,28 @@ Span whole(const std::vector<Span>& spans) {
 }
 
 void warn_of_uneven_channels(const Spans& measured, const NameSet& features, Warnings& warnings) {
-  std::multimap<float, std::string> by_codes;
+  std::multimap<float, std::string> by_levels;
   for (const std::string& name : features) {
     const Span all = whole(measured.at(name));
-    std::vector<float> codes;
+    std::vector<float> levels;
     for (const Span& span : measured.at(name)) {
-      if (span.high > span.low) codes.push_back(255 * (span.high - span.low) / (all.high - all.low));
+      if (span.high > span.low) levels.push_back(255 * (span.high - span.low) / (all.high - all.low));
     }
-    std::ranges::sort(codes);
-    if (!codes.empty() && codes[codes.size() / 2] < fewest_codes) by_codes.emplace(codes[codes.size() / 2], name);
+    std::ranges::sort(levels);
+    if (!levels.empty() && levels[levels.size() / 2] < fewest_levels)
+      by_levels.emplace(levels[levels.size() / 2], name);
   }
   std::size_t named = 0;
-  for (const auto& [codes, name] : by_codes) {
+  for (const auto& [levels, name] : by_levels) {
     if (named++ == most_tensors_named) break;
     const Span all = whole(measured.at(name));
     warnings.push_back(
         fmt::format("the tensor '{}' spans {:.3g} to {:.3g}, but under one 8-bit scale half of its channels would get "
-                    "at most {} codes",
-                    name, all.low, all.high, std::ceil(codes)));
+                    "at most {} levels",
+                    name, all.low, all.high, std::ceil(levels)));
   }
-  if (by_codes.size() > most_tensors_named)
-    warnings.back() += fmt::format(". So it is with {} more tensors", by_codes.size() - most_tensors_named);
+  if (by_levels.size() > most_tensors_named)
+    warnings.back() += fmt::format(". So it is with {} more tensors", by_levels.size() - most_tensors_named);
 }
 
 }  // namespace
@@ -117,7 +118,7 @@ void warn_of_ranges(const Detector& detector, const ImageSet& images, const Prep
   NameSet features;
   Names joined;
   for (const Node& node : graph.nodes) {
-    // Where the rounding could not be taken out, the graph shows codes and not values.
+    // Where the rounding could not be taken out, the graph holds integers and not real values.
     if (node.is("Conv") && !is_plain_conv(graph, node)) return;
     if (node.is("Conv") && links.producer(node.inputs[0])) features.insert(node.inputs[0]);
     const bool joins = node.is_any({"Concat", "ScatterND"}) && scores.contains(node.output());
@@ -134,8 +135,7 @@ void warn_of_ranges(const Detector& detector, const ImageSet& images, const Prep
     if (step < coarsest_score_step) continue;
     warnings.push_back(
         fmt::format("the tensor '{}' joins scores with numbers from {:.3g} to {:.3g}, and under one shared 8-bit scale "
-                    "{}. Keep the "
-                    "decode's nodes in float, as `detquant quantize` does",
+                    "{}. Keep the decode's nodes in float, as `detquant quantize` does",
                     name, all.low, all.high, what_scores_become(step)));
     break;
   }

@@ -1,7 +1,5 @@
 #include "diagnose/inspect/saturation.hpp"
 
-#include <algorithm>
-
 #include "graph/edit.hpp"
 #include "graph/links.hpp"
 #include "graph/operators.hpp"
@@ -15,7 +13,7 @@ namespace {
 /// Kernels that round in another order differ by less.
 constexpr double least_saturation = 0.01;
 
-/// Each one's input codes, and its rounded result.
+/// For each convolution that can saturate: its quantized input, and its dequantized output.
 std::vector<std::pair<std::string, std::string>> saturable(const Graph& graph) {
   const Links links(graph);
   std::vector<std::pair<std::string, std::string>> layers;
@@ -44,9 +42,9 @@ std::size_t count_saturable(const Graph& graph) { return saturable(graph).size()
 
 std::vector<Saturated> find_saturation(const Graph& graph, const Tensors& values) {
   std::vector<Saturated> layers;
-  for (const auto& [codes, result] : saturable(graph)) {
-    const Tensor& input = values.at(codes);
-    const Graph layer = slice(graph, {declare(codes, input.dtype(), input.shape())}, {result});
+  for (const auto& [quantized, result] : saturable(graph)) {
+    const Tensor& input = values.at(quantized);
+    const Graph layer = slice(graph, {declare(quantized, input.dtype(), input.shape())}, {result});
     const Tensor fused = Session(layer, {.pool_memory = false}).run(values).at(result);
     if (relative_error(fused.floats(), run_once(layer, values).at(result).floats()) > least_saturation)
       layers.push_back({result, fused});

@@ -11,14 +11,15 @@
 namespace detquant {
 namespace {
 
-/// How far ahead in the source a counterpart may lie, beyond the nodes that went unmatched.
+/// How many nodes ahead a counterpart may lie, beyond those unmatched. One node may replace several of the source.
 constexpr int usual_reach = 12;
-constexpr std::size_t most_options = 48;
-constexpr std::size_t most_searched = 8;
-/// The error up to which values alone make a match: of exact operators, and after rounding.
+constexpr std::size_t most_options = 48;  ///< Each option costs a comparison of two tensors.
+constexpr std::size_t most_searched = 8;  ///< A search across channels costs far more.
+/// The relative errors up to which values alone make a match. Float operators are all but exact; quantized ones are
+/// not.
 constexpr double exact_match = 0.01;
 constexpr double rounded_match = 0.3;
-constexpr double no_error = 1e-3;
+constexpr double no_error = 1e-3;  ///< Float kernels differ by less.
 /// Gains and offsets are fitted to rounded values, so an exact operator that passes them on is this far off.
 constexpr double fitted_gain_error = 0.1;
 
@@ -213,17 +214,16 @@ class Aligner {
     return nullptr;
   }
 
-  /// Whether its codes are read with another scale than they were made with. If not, any difference is an error.
+  /// Whether it is dequantized with other parameters than it was quantized with. If not, any difference is an error.
   bool may_rescale(const std::string& name, const std::string& before) const {
-    std::vector<std::optional<QParams>> all_qparams;
+    std::vector<std::optional<QParams>> stated;
     for (const Node* node : links_.ancestors({name}, {before})) {
-      if (is_qdq(*node)) all_qparams.push_back(qparams_of(converted_, *node));
+      if (is_qdq(*node)) stated.push_back(qparams_of(converted_, *node));
     }
-    return std::ranges::any_of(all_qparams,
-                               [&](const auto& qparams) { return !qparams || qparams != all_qparams.front(); });
+    return std::ranges::any_of(stated, [&](const auto& qparams) { return !qparams || qparams != stated.front(); });
   }
 
-  /// A rounded tensor stands for what it rounds, however badly, or for the Relu that its range takes the place of.
+  /// A quantized tensor matches the tensor that it quantizes, however coarsely, or the Relu that its range replaces.
   std::optional<Match> inherit(const Counterpart& before, const Tensor& value, const Names& options) const {
     std::optional<Match> best;
     for (const std::string& option : options) {
@@ -277,7 +277,8 @@ class Aligner {
     return other->cost() < (other->source == usual->source && !before ? 1 : 0.5) * usual->cost() ? other : usual;
   }
 
-  /// If the node is right on its twin's inputs, its own should have been those. Returns the first node to run again.
+  /// If the node gives the right result on its twin's inputs, the error lies in its own inputs, which are then pinned
+  /// to the twin's. Returns the first node to run again.
   const Node* blame_inputs(const Node& node, const std::string& name, const std::string& twin_output, double error) {
     const Node& twin = *source_links_.producer(twin_output);
     Tensors values;
@@ -308,7 +309,8 @@ class Aligner {
     return first;
   }
 
-  /// Gains that turned out to be an error began before the rounding that passed them on, unless it undid them.
+  /// If fitted gains prove to be an error, it began before the Q/DQ or Cast that passed them on, unless that undid
+  /// them. Returns the node to run again.
   const Node* blame_restated(const std::string& name, double error) {
     const std::string* before = pinned_.contains(name) ? restated_by(name) : nullptr;
     if (!before || pinned_.contains(*before) || !links_.producer(*before)) return nullptr;
@@ -326,7 +328,7 @@ class Aligner {
   const Graph& converted_;
   Links links_;
   const Tensors& unguided_;
-  std::map<std::string, std::string> pinned_;  ///< Tensors whose place says what they must equal.
+  std::map<std::string, std::string> pinned_;  ///< Tensors whose counterpart is fixed by the graph, not by values.
   std::map<std::string, Descent> descents_;
   Counterparts counterparts_;
   GuidedRun run_;

@@ -4,13 +4,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "detector/anatomy.hpp"
 #include "graph/operators.hpp"
 
 namespace detquant {
 namespace {
 
-constexpr std::size_t histogram_bins = 96;
+constexpr std::size_t histogram_bins = 96;  ///< Bars of about 8 pixels in the report's chart.
 
 std::optional<ValueHistogram> histogram_of(const Tensor& tensor, const std::optional<ValueRange>& range) {
   std::vector<float> values = tensor.floats();
@@ -22,20 +21,6 @@ std::optional<ValueHistogram> histogram_of(const Tensor& tensor, const std::opti
     ++histogram.counts[static_cast<std::size_t>(
         std::fmin(histogram_bins - 1, (value - low) / (histogram.span.high - low) * histogram_bins))];
   return histogram;
-}
-
-std::string opening_of(const Graph& graph, const Links& links, const std::string& tensor) {
-  const Node* node = links.producer(tensor);
-  if (!node || !node->is_any({"Relu", "LeakyRelu", "Clip", "Sigmoid", "HardSigmoid", "HardSwish", "Softplus", "Tanh",
-                              "Mish", "BatchNormalization", "Add", "Mul", "Div"}))
-    return tensor;
-  Names inputs = node->reads();
-  std::erase_if(inputs, [&](const std::string& name) { return graph.constant(name) != nullptr; });
-  // A sum of two tensors joins two layers, and going on would walk the whole network.
-  if (node->is("Add") && inputs.size() > 1) return tensor;
-  NameSet openings;
-  for (const std::string& input : inputs) openings.insert(opening_of(graph, links, input));
-  return openings.size() == 1 ? *openings.begin() : tensor;
 }
 
 std::string percent_of(double share) {
@@ -56,8 +41,18 @@ std::string evidence_for(const Study& study, const Culprit& culprit, std::option
 
 }  // namespace
 
-std::string layer_of(const Study& study, const std::string& source_tensor) {
-  return opening_of(study.source, study.source_links, source_tensor);
+std::string layer_of(const Study& study, const std::string& tensor) {
+  const Node* node = study.source_links.producer(tensor);
+  if (!node || !node->is_any({"Relu", "LeakyRelu", "Clip", "Sigmoid", "HardSigmoid", "HardSwish", "Softplus", "Tanh",
+                              "Mish", "BatchNormalization", "Add", "Mul", "Div"}))
+    return tensor;
+  Names inputs = node->reads();
+  std::erase_if(inputs, [&](const std::string& name) { return study.source.constant(name) != nullptr; });
+  // A sum of two tensors joins two layers, and going on would walk the whole network.
+  if (node->is("Add") && inputs.size() > 1) return tensor;
+  NameSet openings;
+  for (const std::string& input : inputs) openings.insert(layer_of(study, input));
+  return openings.size() == 1 ? *openings.begin() : tensor;
 }
 
 std::vector<const Node*> nodes_to_float(const Study& study, const Culprit& culprit) {
@@ -66,14 +61,14 @@ std::vector<const Node*> nodes_to_float(const Study& study, const Culprit& culpr
   std::set<const Node*> nodes;
   for (const std::size_t index : culprit.deviations) {
     const Deviation& deviation = study.deviations[index];
-    layers.insert(opening_of(study.source, links, deviation.source));
+    layers.insert(layer_of(study, deviation.source));
     const Node* maker = study.converted ? study.converted_links->producer(deviation.converted) : nullptr;
     // A quantizer rounds a tensor as long as any of its readers is quantized.
     if (maker && restates(*maker))
       nodes.insert(links.readers(deviation.source).begin(), links.readers(deviation.source).end());
   }
   for (const Node& node : study.source.nodes) {
-    if (layers.contains(opening_of(study.source, links, node.output()))) nodes.insert(&node);
+    if (layers.contains(layer_of(study, node.output()))) nodes.insert(&node);
   }
   return {nodes.begin(), nodes.end()};
 }

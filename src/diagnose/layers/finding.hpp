@@ -4,15 +4,16 @@
 
 namespace detquant {
 
-/// Deviations with one cause, of which the first speaks for all.
+/// Deviations with one cause, of which the first is the one reported.
 struct Culprit {
   std::vector<std::size_t> deviations;
   Explanation explanation;
   double effect = 0;
 };
 
-/// The tensor that opens this one's layer: a learned node's result, if only an activation lies between them.
-std::string layer_of(const Study& study, const std::string& source_tensor);
+/// The first tensor of the source layer that this one is in: a learned node's result, if only an activation lies
+/// between them.
+std::string layer_of(const Study& study, const std::string& tensor);
 
 /// The source's nodes that must stay in float for the culprit's rounding to go.
 std::vector<const Node*> nodes_to_float(const Study& study, const Culprit& culprit);

@@ -1,12 +1,9 @@
 #include "diagnose/layers/localise.hpp"
 
 #include <algorithm>
-#include <numeric>
 
-#include "detector/anatomy.hpp"
 #include "diagnose/layers/finding.hpp"
 #include "diagnose/layers/ranking.hpp"
-#include "graph/operators.hpp"
 
 namespace detquant {
 namespace {
@@ -15,17 +12,15 @@ using Indices = std::vector<std::size_t>;
 
 /// A smaller error of a layer is rounding, whatever else differs there.
 constexpr double least_fault = 0.005;
-/// The least effect for which rounding is named, and the change that a sound 8-bit model stays under.
-constexpr double least_effect = 0.02;
-constexpr double harmless_change = 0.15;
-constexpr double least_further_effect = 0.04;
-/// More of one cause make one finding.
-constexpr std::size_t most_alike = 4;
-constexpr std::size_t most_standing_out = 3;
-constexpr std::size_t most_ranked = 40;
-constexpr std::size_t most_convolutions_named = 15;
+constexpr double least_effect = 0.02;                ///< Rounding with a smaller effect is not worth a finding.
+constexpr double harmless_change = 0.15;             ///< A sound 8-bit model stays under this change.
+constexpr double least_further_effect = 0.04;        ///< Higher, since some sound layer always stands out next.
+constexpr std::size_t most_alike = 4;                ///< More of one cause make one finding, to keep the list short.
+constexpr std::size_t most_standing_out = 3;         ///< Any more, and the error is spread out rather than local.
+constexpr std::size_t most_ranked = 40;              ///< Each ranked deviation costs several runs of the model.
+constexpr std::size_t most_convolutions_named = 15;  ///< Leaving more in float would give up much of the speed.
 /// Up to here FP16 holds every whole number. Past twice that, it moves in steps of 4.
-constexpr float largest_whole_half = 2048;
+constexpr float largest_whole_fp16 = 2048;
 
 class Search {
  public:
@@ -39,17 +34,17 @@ class Search {
 
   std::vector<Culprit> culprits;
 
-  /// One layer may be fused on its own but not in the model, so its kernel counts only if the real run is the worse.
+  /// The runtime may fuse a layer alone but not within the model. So kernel errors count only if the real run is
+  /// clearly worse than the graph as written.
   void check_runtime() {
     Indices written = open_;
     if (std::erase_if(written, [&](std::size_t index) { return study_.deviations[index].by_runtime; }) == 0) return;
     if (real_change_.value_or(0) < 1.3 * experiments_.effect(written) + least_effect) open_ = written;
   }
 
-  /// Those whose cause is wrong in any degree.
+  /// Takes the deviations whose cause is a fault however small its effect.
   void take_plain_faults() {
     std::map<std::string, std::vector<Culprit>> by_cause;
-
     const auto in_decode = [&](std::size_t index) {
       const Node* maker = study_.source_links.producer(study_.deviations[index].source);
       return maker && study_.in_decode(*maker);
@@ -133,7 +128,6 @@ class Search {
     std::size_t count = 0;
     for (std::size_t rank = 0; rank < std::min(most_standing_out, ranked.size()); ++rank) {
       std::erase_if(rest, [&](std::size_t index) { return std::ranges::count(ranked[rank].deviations, index) > 0; });
-      // Once a fault is named, the worst of the sound layers would stand out in its turn.
       const bool matters = ranked[rank].effect >= (rank == 0 && culprits.empty() ? least_effect : least_further_effect);
       if (matters && ranked[rank].effect >= experiments_.effect(rest)) count = rank + 1;
     }
@@ -152,14 +146,14 @@ NameSet source_tensors(const Study& study, const Culprit& culprit) {
   return tensors;
 }
 
-/// An export keeps classes apart for its NMS by adding thousands to their boxes, and counts candidates in floats. No
-/// experiment reaches there, but FP16 is plainly wrong where it no longer holds whole numbers.
-std::optional<Finding> halves_after_candidates(const Study& study, const Experiments& experiments) {
+/// An exported NMS offsets each class's boxes by thousands, and may hold indices in floats. No experiment reaches past
+/// the candidates, but FP16 is plainly wrong there once it cannot hold whole numbers.
+std::optional<Finding> fp16_after_candidates(const Study& study, const Experiments& experiments) {
   for (std::size_t index = 0; index < study.deviations.size(); ++index) {
     if (experiments.reaches(index)) continue;
     const Suspect suspect(study, index);
     std::optional<Explanation> explanation = explain_overflow(suspect);
-    const auto is_large = [](float value) { return std::abs(value) > 2 * largest_whole_half; };
+    const auto is_large = [](float value) { return std::abs(value) > 2 * largest_whole_fp16; };
     if (!explanation && std::ranges::any_of(suspect.wanted.values<float>(), is_large))
       explanation = explain_fp16_rounding(suspect);
     if (!explanation) continue;
@@ -195,7 +189,7 @@ Localised localise(const Study& study, const Experiments& experiments, bool dama
   if (result.findings.size() == 1) result.recovered = result.findings.front().recovered;
   if (result.findings.size() > 1 && before > 0)
     result.recovered = std::max(0.0, 1 - *experiments.change_with(all) / *before);
-  if (const auto finding = halves_after_candidates(study, experiments)) result.findings.push_back(*finding);
+  if (const auto finding = fp16_after_candidates(study, experiments)) result.findings.push_back(*finding);
   return result;
 }
 

@@ -11,13 +11,12 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t elements_sampled = 8192;
-constexpr std::size_t pixels_sampled = 192;
-/// With fewer, any two channels are a line apart.
-constexpr std::int64_t fewest_pixels = 16;
-/// Of a channel's variance. Rounding to 8 bits leaves more of it explained.
+constexpr std::size_t elements_sampled = 8192;  ///< Many pairs of tensors are compared, so each is sampled.
+constexpr std::size_t pixels_sampled = 192;     ///< Fewer, since every pair of channels may be compared.
+constexpr std::int64_t fewest_pixels = 16;      ///< With fewer, a line fits any two channels.
+/// A share of a channel's variance. A line explains more than this of a copy that was rounded to 8 bits.
 constexpr double alike_share = 0.98;
-constexpr std::size_t highest_permuted_rank = 5;
+constexpr std::size_t highest_permuted_rank = 5;  ///< Every order of the axes is tried: 120 at this rank.
 
 bool same_pixels(const Shape& one, const Shape& other) {
   return one.size() == 4 && other.size() == 4 && one[0] == other[0] && one[2] == other[2] && one[3] == other[3];
@@ -28,7 +27,7 @@ std::span<const float> plane_of(const Tensor& map, std::int64_t channel, std::in
   return map.values<float>().subspan((image * map.shape()[1] + channel) * area, area);
 }
 
-/// A copy of `base` with channels of `from`, each through a line.
+/// A copy of `base` with channels of `from`, each with a gain and an offset.
 template <typename Move>
 Tensor with_channels(const Tensor& base, const Tensor& from, const Mapping& mapping, Move move) {
   Tensor result(base.shape(), base.floats());
@@ -162,7 +161,7 @@ std::optional<Likeness> liken_by_channel(const Tensor& own, const Tensor& wanted
     if (ours[index].varies() || (!search && theirs[index].varies())) unexplained.push_back(1 - best.first);
   }
   if (unexplained.empty()) return std::nullopt;
-  // A tenth may be all but dead, and hold only rounding.
+  // Drop the worst tenth: nearly dead channels hold only rounding noise.
   std::ranges::sort(unexplained);
   unexplained.resize(unexplained.size() - unexplained.size() / 10);
   likeness.error =

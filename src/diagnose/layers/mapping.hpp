@@ -9,7 +9,7 @@ namespace detquant {
 
 /// How a converted model's tensor holds the values of one of the source's. By default, as they are.
 struct Mapping {
-  /// The converted channel is `gain` times a channel of the source, plus `offset`. Equalisation, padding and shuffles
+  /// The converted channel is `gain` times a channel of the source, plus `offset`. Equalization, padding and shuffles
   /// do that.
   struct Channel {
     std::optional<std::int64_t> source;

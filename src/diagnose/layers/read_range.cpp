@@ -8,8 +8,8 @@
 namespace detquant {
 namespace {
 
-constexpr double endless = std::numeric_limits<double>::infinity();
-constexpr ValueRange every_value{-endless, endless};
+constexpr double endless = std::numeric_limits<double>::infinity();  ///< For a side with no bound.
+constexpr ValueRange every_value{-endless, endless};                 ///< For readers that clip nothing.
 /// This far from 0, a sigmoid is within 1% of its limit.
 constexpr double sigmoid_reach = 5;
 /// Where PyTorch's hard sigmoid reaches its limits.

@@ -6,7 +6,7 @@
 namespace detquant {
 
 /// The range outside which the tensor's readers tell no values apart, as a Relu does under 0 and a Sigmoid far from it.
-/// Quantizers cut such values off on purpose, to spend their codes on the rest.
+/// Quantizers cut such values off on purpose, to spend their levels on the rest.
 ValueRange range_read(const Graph& graph, const Links& links, const std::string& tensor);
 
 /// `got` without those of its differences from `wanted` that lie outside the range.

@@ -13,8 +13,8 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t most_study_bytes = std::size_t{1} << 30U;
-/// Up to this error, values alone pair a dump's tensor with one of the source's.
+constexpr std::size_t most_study_bytes = std::size_t{1} << 30U;  ///< The errors of all runs are held at once.
+/// The error up to which values alone pair a dumped tensor with a source tensor. Unrelated ones are off by 1 or more.
 constexpr double dumped_match = 0.5;
 
 Tensor difference(const Tensor& got, const Tensor& wanted) {
@@ -55,7 +55,7 @@ Tensors trace_run(Study& study, std::size_t run) {
   return trace;
 }
 
-/// A run of casts is one rounding, which goes by the name that it ends in.
+/// Consecutive casts count as one rounding, under the name of the last.
 Counterparts without_midway_casts(Counterparts counterparts, const Graph& graph) {
   const Links links(graph);
   for (const Node& node : graph.nodes) {

@@ -48,7 +48,7 @@ struct Study {
   bool in_decode(const Node& source_node) const { return !anatomy.in_body[source_links.index(source_node)]; }
 };
 
-/// The same numbers in one spelling, with FP16 really rounded.
+/// An equivalent graph in standard operators, with constants folded and FP16 rounding simulated.
 Graph comparable(const Graph& graph);
 
 /// Each fills in the study from the images and inputs of its runs, and drops the runs that memory has no room for.

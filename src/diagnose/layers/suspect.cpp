@@ -1,6 +1,5 @@
 #include "diagnose/layers/suspect.hpp"
 
-#include <fmt/format.h>
 #include <algorithm>
 
 #include "graph/edit.hpp"
@@ -95,6 +94,18 @@ std::optional<Tensor> constant_value(const Graph& graph, const std::string& tens
   if (!links.producer(tensor) || !nodes_since(graph, links, tensor, {}).empty()) return std::nullopt;
   return run_once(slice(graph, {}, {tensor}), {}).at(tensor);
 }
+
+// The causes, each defined in causes/. The first that fits is taken.
+std::optional<Explanation> explain_saturation(const Suspect& suspect);
+std::optional<Explanation> explain_preprocessing(const Suspect& suspect);
+std::optional<Explanation> explain_scores(const Suspect& suspect);
+std::optional<Explanation> explain_activation(const Suspect& suspect);
+std::optional<Explanation> explain_resize(const Suspect& suspect);
+std::optional<Explanation> explain_padding(const Suspect& suspect);
+std::optional<Explanation> explain_decode(const Suspect& suspect);
+std::optional<Explanation> explain_shared_scale(const Suspect& suspect);
+std::optional<Explanation> explain_range(const Suspect& suspect);
+std::optional<Explanation> explain_weights(const Suspect& suspect);
 
 std::optional<Explanation> explain_as_fault(const Suspect& suspect) {
   for (const auto cause : {explain_saturation, explain_overflow, explain_preprocessing, explain_scores,

@@ -42,27 +42,17 @@ struct Suspect {
 /// The value of a tensor that only constants go into, such as quantized weights.
 std::optional<Tensor> constant_value(const Graph& graph, const std::string& tensor);
 
-/// The first cause that fits, among those that are wrong in any degree.
+/// The first cause that fits, among those that are faults however small their effect.
 std::optional<Explanation> explain_as_fault(const Suspect& suspect);
 
 /// The kind of rounding that fits, else a cause called "unknown". Only its effect can make it a fault.
 Explanation explain_by_degree(const Suspect& suspect);
 
-/// Under this share of the error left, a guess is taken.
+/// A guess is taken if it leaves under this share of the error. Rounding keeps even a right one from leaving none.
 constexpr double explained_share = 0.25;
 
-// In causes/, a file for each family.
-std::optional<Explanation> explain_saturation(const Suspect& suspect);
+// Two of the causes, which are also tried on the NMS inside a model.
 std::optional<Explanation> explain_overflow(const Suspect& suspect);
-std::optional<Explanation> explain_preprocessing(const Suspect& suspect);
-std::optional<Explanation> explain_scores(const Suspect& suspect);
-std::optional<Explanation> explain_activation(const Suspect& suspect);
-std::optional<Explanation> explain_resize(const Suspect& suspect);
-std::optional<Explanation> explain_padding(const Suspect& suspect);
-std::optional<Explanation> explain_decode(const Suspect& suspect);
-std::optional<Explanation> explain_shared_scale(const Suspect& suspect);
-std::optional<Explanation> explain_range(const Suspect& suspect);
-std::optional<Explanation> explain_weights(const Suspect& suspect);
 std::optional<Explanation> explain_fp16_rounding(const Suspect& suspect);
 
 }  // namespace detquant

@@ -1,7 +1,7 @@
 #include "export/integer/cut.hpp"
 
 #include "detector/description/metadata.hpp"
-#include "detector/postprocess/predictor.hpp"
+#include "detector/postprocess/postprocessor.hpp"
 #include "detector/postprocess/selection.hpp"
 #include "export/attach.hpp"
 #include "runtime/trace.hpp"

@@ -8,7 +8,7 @@ namespace detquant {
 /// Fixes the sizes and the constant inputs of the detector's normalised graph, which a recorded decode depends on.
 void freeze(Detector& detector);
 
-/// The head's way to all its candidates. What chooses among them is left out, since scores in order give the same.
+/// The decode of all the head's candidates, without any TopK: sorting the scores later gives the same detections.
 Reading dense_reading(const Detector& detector);
 
 /// What the ends are called as outputs, such as "boxes_80x80".
@@ -18,7 +18,7 @@ Names name_ends(const Graph& graph, const std::vector<End>& ends);
 RecordedDecode cut_off_decode(const Detector& detector, const Reading& reading, const std::vector<End>& ends,
                               const Names& names, bool channels_last);
 
-/// So that it can be replayed in any model, and opened by any tool.
+/// Lowers a decode to the oldest opset and declares its outputs, so that it fits any model and any tool opens it.
 void finish_record(Graph& decode);
 
 /// Leaves a part of a model only the metadata that still holds. `is_last` says that it gives the model's outputs.

@@ -16,6 +16,7 @@ constexpr std::int64_t most_bins = 64;
        detector.source.label, detector.head->summary.title, cause);
 }
 
+/// Several checks refuse for this reason.
 constexpr std::string_view other_formula = "only YOLOv5's formula and YOLOv8's can be written in 8 bits";
 
 }  // namespace
@@ -96,9 +97,9 @@ bool IntegerDecode::matches(const Detector& detector, const std::vector<End>& en
   const Graph theirs = decode_from(detector.graph, ends, detector.head->candidates.decode);
   Graph ours{.inputs = theirs.inputs};
   Builder builder(ours);
-  std::map<std::string, QParams> all_qparams;
-  for (const End& end : ends) all_qparams[end.tensor] = {};
-  for (const std::string& name : add(IntegerBuilder(builder, DType::float32), all_qparams))
+  std::map<std::string, QParams> end_qparams;
+  for (const End& end : ends) end_qparams[end.tensor] = {};
+  for (const std::string& name : add(IntegerBuilder(builder, DType::float32), end_qparams))
     ours.outputs.push_back({name});
   builder.finish();
 
@@ -106,10 +107,10 @@ bool IntegerDecode::matches(const Detector& detector, const std::vector<End>& en
   Tensors logits = zero_inputs(theirs);
   for (auto& [name, tensor] : logits)
     std::ranges::generate(tensor.writable<float>(), [&] { return static_cast<float>(6 * random.unit() - 3); });
-  const Tensors made = run_once(ours, logits);
+  const Tensors results = run_once(ours, logits);
   Tensors outputs;
   for (std::size_t index = 0; index < outputs_.size(); ++index)
-    outputs[outputs_[index].tensor] = made.at(ours.outputs[index].name);
+    outputs[outputs_[index].tensor] = results.at(ours.outputs[index].name);
   const Tensors right = run_once(theirs, logits);
   const Tensors got = run_once(record_.graph, outputs);
   const auto agree = [&](std::size_t index, float tolerance) {
@@ -123,9 +124,9 @@ bool IntegerDecode::matches(const Detector& detector, const std::vector<End>& en
   return false;  // The runtime refused the shapes.
 }
 
-Names IntegerDecode::add(const IntegerBuilder& integer, const std::map<std::string, QParams>& end_qparams) const {
-  Builder& build = integer.build;
-  const auto rounded = [&](const std::string& tensor) { return integer.round(tensor, unit_qparams); };
+Names IntegerDecode::add(const IntegerBuilder& qdq, const std::map<std::string, QParams>& end_qparams) const {
+  Builder& build = qdq.build;
+  const auto rounded = [&](const std::string& tensor) { return qdq.round(tensor, unit_qparams); };
   std::map<Role, Names> blocks;
   const auto add_block = [&](Names columns, const std::string& scores) {
     blocks[Role::scores].push_back(scores);
@@ -133,16 +134,15 @@ Names IntegerDecode::add(const IntegerBuilder& integer, const std::map<std::stri
     blocks[outputs_.size() == 1 ? Role::both : Role::boxes].push_back(rounded(build.concat(columns, 2)));
   };
   for (const Level& level : levels_) {
-    const std::string odds = integer_odds(integer, level.scores);
+    const std::string scores = integer_sigmoid(qdq, level.scores);
     if (level.anchors.empty()) {
-      add_block(boxes_from_distances(integer, level.boxes, end_qparams.at(level.boxes.tensor), level.cell, corners_),
-                odds);
+      add_block(boxes_from_distances(qdq, level.boxes, end_qparams.at(level.boxes.tensor), level.cell, corners_),
+                scores);
       continue;
     }
     const std::int64_t width = level.scores.shape[1] / std::ssize(level.anchors);
-    for (std::int64_t first = 0;
-         const Names& box : boxes_from_anchors(integer, level.boxes, level.cell, level.anchors)) {
-      add_block(box, rounded(build.slice(odds, 2, first, first + width)));
+    for (std::int64_t first = 0; const Names& box : boxes_from_anchors(qdq, level.boxes, level.cell, level.anchors)) {
+      add_block(box, rounded(build.slice(scores, 2, first, first + width)));
       first += width;
     }
   }

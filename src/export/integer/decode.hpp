@@ -12,7 +12,7 @@ class IntegerDecode {
   IntegerDecode(const Detector& detector, const std::vector<End>& ends);
 
   /// Returns a tensor for each of the model's outputs, still to be rounded to `unit_qparams`.
-  Names add(const IntegerBuilder& integer, const std::map<std::string, QParams>& end_qparams) const;
+  Names add(const IntegerBuilder& qdq, const std::map<std::string, QParams>& end_qparams) const;
 
   const std::vector<End>& outputs() const { return outputs_; }
   /// What reads those outputs.

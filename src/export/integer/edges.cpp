@@ -6,12 +6,11 @@
 #include "export/integer/cut.hpp"
 #include "export/integer/quantized_io.hpp"
 #include "graph/operators.hpp"
-#include "runtime/trace.hpp"
 
 namespace detquant {
 namespace {
 
-/// It follows a decode's arithmetic, so its values may be of any size.
+/// The node is or follows decode arithmetic, so its values may be of any size.
 bool decodes(const Graph& graph, const Links& links, const Node& node, const NameSet& decoded) {
   const auto is_constant = [&](const std::string& name) { return graph.constant(name) != nullptr; };
   const Node* next = links.sole_reader(node.output());
@@ -40,11 +39,20 @@ bool has_plain_tail(const Detector& detector) {
   return true;
 }
 
-/// The tensor is an operator's result that the integer has yet to round.
-void add_output(Graph& graph, const IntegerBuilder& integer, const End& output, std::string tensor, QParams qparams,
+/// The parameters of the Q or DQ node that makes the tensor, else of one that reads it.
+std::optional<StatedQParams> stated_around(const Graph& graph, const Links& links, const std::string& tensor) {
+  std::optional<StatedQParams> stated = stated_qparams(graph, links.producer(tensor));
+  for (const Node* reader : links.readers(tensor)) {
+    if (!stated) stated = stated_qparams(graph, reader);
+  }
+  return stated;
+}
+
+/// `tensor` is an operator's result that has no Q and DQ nodes yet.
+void add_output(Graph& graph, const IntegerBuilder& qdq, const End& output, std::string tensor, QParams qparams,
                 DType io) {
-  if (io != integer.dtype) tensor = integer.round(tensor, qparams);
-  if (io != DType::float32) tensor = IntegerBuilder(integer.build, io).quantize(tensor, qparams);
+  if (io != qdq.dtype) tensor = qdq.round(tensor, qparams);
+  if (io != DType::float32) tensor = IntegerBuilder(qdq.build, io).quantize(tensor, qparams);
   graph.outputs.push_back(declare(tensor, io, output.shape));
 }
 
@@ -120,13 +128,11 @@ std::map<std::string, QParams> Edges::qparams_for(const Graph& graph, Names tens
   const Links links(graph);
   const bool symmetric = options_.symmetric;
   const std::map<std::string, QParams> known = known_qparams(detector_.input, preprocess, symmetric);
-  std::map<std::string, QParams> all_qparams;
+  std::map<std::string, QParams> by_tensor;
   std::erase_if(tensors, [&](const std::string& name) {
-    const std::optional<StatedQParams> stated = stated_qparams(graph, links.producer(name));
-    std::optional<QParams> qparams = stated ? stated->qparams : first_rounding(graph, name);
-    if (!qparams && known.contains(name)) qparams = known.at(name);
-    if (qparams) all_qparams[name] = *qparams;
-    return qparams.has_value();
+    if (known.contains(name)) by_tensor[name] = known.at(name);
+    if (const auto stated = stated_around(graph, links, name)) by_tensor[name] = stated->qparams;
+    return by_tensor.contains(name);
   });
   const ImageInput& input = detector_.input;
   const Samples samples{input.batches(images),
@@ -135,19 +141,19 @@ std::map<std::string, QParams> Edges::qparams_for(const Graph& graph, Names tens
     const auto [low, high] = span;
     // Scores can reach 1, whatever these images show.
     const bool are_shares = low == 0 && high <= 1;
-    all_qparams[name] = spread_over(low * output_margin, are_shares ? 1 : high * output_margin, symmetric);
+    by_tensor[name] = spread_over(low * output_margin, are_shares ? 1 : high * output_margin, symmetric);
   }
-  return all_qparams;
+  return by_tensor;
 }
 
 Graph Edges::apply(Graph graph, const ImageSet& images, const Preprocess& preprocess, const Workers& workers) const {
   const Links links(graph);
-  // With `io` alone the decode's floats become codes in one step.
-  DType codes = options_.io == DType::float32 ? DType::int8 : options_.io;
+  // With `io` alone, the decode's float outputs are quantized straight to that type.
+  DType inner_type = options_.io == DType::float32 ? DType::int8 : options_.io;
   Names tensors;
   for (const End& end : ends_) {
     if (const std::optional<StatedQParams> stated = stated_qparams(graph, links.producer(end.tensor)))
-      codes = stated->dtype;
+      inner_type = stated->dtype;
     tensors.push_back(end.tensor);
   }
   Names inputs;
@@ -156,20 +162,19 @@ Graph Edges::apply(Graph graph, const ImageSet& images, const Preprocess& prepro
         slot.takes_pixels() || slot.format.dtype == DType::float32 || slot.format.dtype == DType::float16;
     if (holds_values && !links.readers(slot.name).empty()) inputs.push_back(tensors.emplace_back(slot.name));
   }
-  const std::map<std::string, QParams> all_qparams = qparams_for(graph, tensors, images, preprocess, workers);
+  const std::map<std::string, QParams> by_tensor = qparams_for(graph, tensors, images, preprocess, workers);
 
   Builder builder(graph);
-  const IntegerBuilder integer(builder, codes);
+  const IntegerBuilder qdq(builder, inner_type);
   const std::vector<Value> declared = std::exchange(graph.outputs, {});
   if (kept_) {
-    for (auto output = kept_->outputs().begin(); const std::string& tensor : kept_->add(integer, all_qparams))
-      add_output(graph, integer, *output++, tensor, unit_qparams, options_.io);
+    for (auto output = kept_->outputs().begin(); const std::string& tensor : kept_->add(qdq, by_tensor))
+      add_output(graph, qdq, *output++, tensor, unit_qparams, options_.io);
   }
   for (const End& end : kept_ ? std::vector<End>() : ends_) {
     const bool moves = channels_last_ && end.shape.size() == 4;
-    add_output(graph, integer, {.shape = leaving_shape(end.shape, channels_last_)},
-               moves ? builder.transpose(end.tensor, {0, 2, 3, 1}) : end.tensor, all_qparams.at(end.tensor),
-               options_.io);
+    add_output(graph, qdq, {.shape = leaving_shape(end.shape, channels_last_)},
+               moves ? builder.transpose(end.tensor, {0, 2, 3, 1}) : end.tensor, by_tensor.at(end.tensor), options_.io);
   }
   builder.finish();
   for (std::size_t index = 0; index < output_names_.size(); ++index) {
@@ -177,7 +182,7 @@ Graph Edges::apply(Graph graph, const ImageSet& images, const Preprocess& prepro
     if (!cuts_) graph.outputs[index].shape = declared[index].shape;
   }
   if (cuts_) record_decode(graph, record_);
-  for (const std::string& input : inputs) quantize_input(graph, input, options_.io, all_qparams.at(input));
+  for (const std::string& input : inputs) quantize_input(graph, input, options_.io, by_tensor.at(input));
   return graph;
 }
 

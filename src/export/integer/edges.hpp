@@ -14,11 +14,11 @@ struct EdgeOptions {
   bool channels_last = true;  ///< For the feature maps of a model that is cut.
 };
 
-/// Gives a quantized model inputs and outputs of codes, and takes the floats of its decode out of it.
+/// Gives a quantized model integer inputs and outputs, and removes its float decode.
 class Edges {
  public:
   /// Prepares the detector's normalised graph, which is then quantized with its float decode as any other. The result
-  /// should have each of the last layers' results on one true scale.
+  /// should have each of the last layers' results quantized per tensor, without equalization.
   Edges(Detector& detector, const EdgeOptions& options, Warnings& warnings);
 
   /// The float decode goes, and so the outputs are not the source's.
@@ -27,7 +27,7 @@ class Edges {
   /// Where the graph has no scale for an output, the images give it one.
   Graph apply(Graph quantized, const ImageSet& images, const Preprocess& preprocess, const Workers& workers) const;
 
-  /// For each tensor, the coding that the graph gives it, else one that the images call for.
+  /// For each tensor, the scale and zero point that the graph gives it, else those from its range on the images.
   std::map<std::string, QParams> qparams_for(const Graph& graph, Names tensors, const ImageSet& images,
                                              const Preprocess& preprocess, const Workers& workers) const;
 

@@ -35,7 +35,7 @@ std::vector<T> rows_at(const std::vector<T>& all, std::size_t rows, const Ints& 
   return picked;
 }
 
-/// Conv   becomes   a Conv for each role -> Concat -> Gather, which puts the channels back in their order
+/// Splits a Conv into one for each role. A Concat and a Gather after them restore the order of the channels.
 std::vector<End> split_by_role(Detector& detector, const Node& conv, const std::vector<Role>& roles) {
   Graph& graph = detector.graph;
   LearnedScales& learned = detector.learned;

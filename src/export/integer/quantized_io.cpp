@@ -16,25 +16,16 @@ QParams pixel_qparams(const Preprocess& preprocess, bool symmetric) {
 }
 
 std::map<std::string, QParams> known_qparams(const ImageInput& input, const Preprocess& preprocess, bool symmetric) {
-  std::map<std::string, QParams> all_qparams;
+  std::map<std::string, QParams> known;
   for (const Slot& slot : input.slots()) {
     const Feed* feed = input.feed_of(slot);
     if (!feed || !feed->images().empty()) {
-      all_qparams[slot.name] = pixel_qparams(feed ? feed->own_preprocess(preprocess, slot) : preprocess, symmetric);
-    } else if (const std::optional<QParams> codes = feed->codes();
-               codes && (!symmetric || codes->zero_point == -INT8_MIN)) {
-      all_qparams[slot.name] = *codes;
+      known[slot.name] = pixel_qparams(feed ? feed->own_preprocess(preprocess, slot) : preprocess, symmetric);
+    } else if (const auto own = feed->codes(); own && (!symmetric || own->zero_point == -INT8_MIN)) {
+      known[slot.name] = *own;
     }
   }
-  return all_qparams;
-}
-
-std::optional<QParams> first_rounding(const Graph& graph, const std::string& input) {
-  const Links links(graph);
-  for (const Node* reader : links.readers(input)) {
-    if (const std::optional<StatedQParams> stated = stated_qparams(graph, reader)) return stated->qparams;
-  }
-  return std::nullopt;
+  return known;
 }
 
 void quantize_input(Graph& graph, const std::string& input, DType dtype, QParams qparams) {
@@ -48,22 +39,21 @@ void quantize_input(Graph& graph, const std::string& input, DType dtype, QParams
   port = {was.name, dtype, was.shape};
 
   const Links links(graph);
-  const IntegerBuilder integer(builder, dtype);
+  const IntegerBuilder qdq(builder, dtype);
   const Node* rounding = links.sole_reader(inside);
   const auto is_as_wanted = [&](const Node* node) {
     return stated_qparams(graph, node) == StatedQParams{qparams, dtype};
   };
   if (size_of(was.dtype) == 1) {
     const QParams kept = as_unsigned(own.value_or(QParams{}), was.dtype);
-    IntegerBuilder(builder, was.dtype).quantize(integer.dequantize(was.name, kept), kept, inside);
+    IntegerBuilder(builder, was.dtype).quantize(qdq.dequantize(was.name, kept), kept, inside);
   } else if (was.dtype != DType::float32) {
-    builder.add("Cast", {integer.dequantize(was.name, qparams)}, {{"to", static_cast<std::int64_t>(was.dtype)}},
-                inside);
+    builder.add("Cast", {qdq.dequantize(was.name, qparams)}, {{"to", static_cast<std::int64_t>(was.dtype)}}, inside);
   } else if (is_as_wanted(rounding) && std::ranges::all_of(links.readers(rounding->output()), is_as_wanted)) {
-    const std::string codes = rounding->output();
-    for (Node& node : graph.nodes) std::ranges::replace(node.inputs, codes, was.name);
+    const std::string integers = rounding->output();
+    for (Node& node : graph.nodes) std::ranges::replace(node.inputs, integers, was.name);
   } else {
-    integer.dequantize(was.name, qparams, inside);
+    qdq.dequantize(was.name, qparams, inside);
   }
   builder.finish();
 }
@@ -72,10 +62,10 @@ void quantize_output(Graph& graph, std::size_t index, DType dtype, QParams qpara
   const Links links(graph);
   Value& port = graph.outputs[index];
   const Node* maker = links.producer(port.name);
-  const bool has_codes = stated_qparams(graph, maker) == StatedQParams{qparams, dtype} &&
-                         links.producer(maker->inputs[0]) && !links.is_output(maker->inputs[0]);
+  const bool is_dequantized = stated_qparams(graph, maker) == StatedQParams{qparams, dtype} &&
+                              links.producer(maker->inputs[0]) && !links.is_output(maker->inputs[0]);
   Builder builder(graph);
-  port = {has_codes ? maker->inputs[0] : IntegerBuilder(builder, dtype).quantize(port.name, qparams), dtype,
+  port = {is_dequantized ? maker->inputs[0] : IntegerBuilder(builder, dtype).quantize(port.name, qparams), dtype,
           port.shape};
   builder.finish();
 }

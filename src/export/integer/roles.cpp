@@ -1,7 +1,5 @@
 #include "export/integer/roles.hpp"
 
-#include <cstring>
-
 #include "detector/description/recorded_decode.hpp"
 
 namespace detquant {
@@ -22,16 +20,14 @@ Role RoleFinder::try_channels(const std::string& input, std::int64_t begin, std:
   Tensors inputs = zeros_;
   const std::span<float> numbers = (inputs[input] = Tensor(DType::float32, shape)).writable<float>();
   const std::int64_t area = shape.size() > 1 ? element_count({shape.begin() + 2, shape.end()}) : std::ssize(numbers);
-  // Uneven, since a softmax does not notice when all that it reads moves alike.
+  // Uneven, since a softmax ignores a shift of all its inputs.
   for (std::int64_t channel = begin; channel < end; ++channel) {
     for (std::int64_t place = 0; place < area; ++place)
       numbers[channel * area + place] = 0.5F + static_cast<float>((channel + place) % 7) / 7;
   }
   const Tensors results = session_.run(inputs);
   const auto follows = [&](const std::string& output) {
-    const auto before = undisturbed_.at(output).bytes();
-    const auto after = results.at(output).bytes();
-    return before.size() != after.size() || std::memcmp(before.data(), after.data(), before.size()) != 0;
+    return !std::ranges::equal(undisturbed_.at(output).bytes(), results.at(output).bytes());
   };
   if (follows(outputs_[0])) return follows(outputs_[1]) ? Role::both : Role::boxes;
   return follows(outputs_[1]) ? Role::scores : Role::neither;

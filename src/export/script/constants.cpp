@@ -7,10 +7,10 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t longest_plain_list = 12;
-constexpr std::size_t most_columns = 6;
+constexpr std::size_t longest_plain_list = 12;  ///< A short list is easier to read written out.
+constexpr std::size_t most_columns = 6;         ///< The width of a grid's table: cell, stride and anchor.
 
-/// `count` numbers from `first` on, `step` apart, each said `holds` times, and all of that `rounds` times.
+/// `count` numbers from `first` on, `step` apart, each repeated `holds` times, and all of that `rounds` times.
 struct Ramp {
   float first = 0;
   float step = 0;

@@ -4,13 +4,13 @@
 
 #include <numeric>
 
+#include "data/text.hpp"
 #include "export/script/constants.hpp"
 
 namespace detquant {
 namespace {
 
-/// Longer expressions get a line of their own.
-constexpr std::size_t longest_inline = 60;
+constexpr std::size_t longest_inline = 60;  ///< Half a line. Longer expressions get a variable.
 
 std::string python_grid(const Grid& grid) {
   Names levels;
@@ -79,24 +79,14 @@ class Translator {
     static const std::map<std::string, std::string> infix{{"Add", "+"},    {"Sub", "-"},         {"Mul", "*"},
                                                           {"Div", "/"},    {"Pow", "**"},        {"MatMul", "@"},
                                                           {"Equal", "=="}, {"LessOrEqual", "<="}};
-    static const std::map<std::string, std::string> calls{{"Abs", "np.abs"},
-                                                          {"Cos", "np.cos"},
-                                                          {"Exp", "np.exp"},
-                                                          {"Log", "np.log"},
-                                                          {"Round", "np.round"},
-                                                          {"Sin", "np.sin"},
-                                                          {"Sqrt", "np.sqrt"},
-                                                          {"Tanh", "np.tanh"},
-                                                          {"Neg", "np.negative"},
-                                                          {"Sigmoid", "sigmoid"},
-                                                          {"Reciprocal", "np.reciprocal"}};
+    static const NameSet same_in_numpy{"Abs", "Cos", "Exp", "Log", "Reciprocal", "Round", "Sin", "Sqrt", "Tanh"};
     const std::string first = term(node.inputs.at(0));
     if (infix.contains(node.op)) return fmt::format("({} {} {})", first, infix.at(node.op), term(node.inputs[1]));
-    if (calls.contains(node.op)) return fmt::format("{}({})", calls.at(node.op), first);
-    if (node.is("Cast") && static_cast<DType>(node.integer("to", 0)) == DType::float32)
-      return fmt::format("np.float32({})", first);
-    if (node.is("Cast") && static_cast<DType>(node.integer("to", 0)) == DType::float16)
-      return fmt::format("np.float16({})", first);
+    if (same_in_numpy.contains(node.op)) return fmt::format("np.{}({})", lower_case(node.op), first);
+    if (node.op == "Neg") return fmt::format("np.negative({})", first);
+    if (node.op == "Sigmoid") return fmt::format("sigmoid({})", first);
+    const auto cast = node.is("Cast") ? static_cast<DType>(node.integer("to", 0)) : DType::undefined;
+    if (cast == DType::float32 || cast == DType::float16) return fmt::format("np.{}({})", name_of(cast), first);
     if (node.is("Softmax")) return fmt::format("softmax({}, {})", first, node.integer("axis", -1));
     if (node.is("Relu")) return fmt::format("{}.clip(0)", first);
     if (node.is("CumSum")) return fmt::format("{}.cumsum({})", first, integers(node, 1)[0]);

@@ -8,6 +8,7 @@
 namespace detquant {
 namespace {
 
+// The script's text, as format strings: the frame, one part for each runtime, and helpers that a decode may call.
 constexpr std::string_view script = R"py("""Prints the objects in images, one a line: python SCRIPT IMAGE...
 
 Needs numpy, opencv-python and {package}.

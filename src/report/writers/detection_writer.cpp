@@ -1,14 +1,14 @@
 #include "report/writers/detection_writer.hpp"
 
 #include "data/images/encode.hpp"
-#include "data/sources/folder.hpp"
+#include "data/video/video.hpp"
 
 namespace detquant {
 
 namespace fs = std::filesystem;
 
 Stamp claim_drawing(const Job& job, const fs::path& target, const fs::path& source, bool is_named) {
-  // The way from one to the other stays the same when a folder that holds both is moved.
+  // The relative path stays the same when a folder that holds both is moved.
   const fs::path way = source.empty() ? source : fs::relative(source, fs::absolute(target).parent_path());
   const Stamp stamp{.job = checksum(way.string(), job.stamp.job)};
   const std::optional<Stamp> there = stamp_of(target);
@@ -17,7 +17,7 @@ Stamp claim_drawing(const Job& job, const fs::path& target, const fs::path& sour
 }
 
 fs::path default_output(const PictureStream& pictures) {
-  constexpr const char* default_folder = "detected";
+  constexpr const char* default_folder = "detected";  // The same word as in a single file's name.
   if (pictures.files().size() != 1) return default_folder;
   const fs::path& file = pictures.files().front();
   const std::string stem = file.stem().string();

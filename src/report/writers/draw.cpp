@@ -22,7 +22,7 @@ struct Area {
 
 /// Steps of the golden angle keep the hues of neighbouring classes far apart, however many there are.
 Colour colour_of(int class_index) {
-  constexpr double golden_turn = 0.381966;
+  constexpr double golden_turn = 0.381966;  // The golden angle, as a share of a turn.
   const double hue = 6 * std::fmod(0.6 + class_index * golden_turn, 1.0);
   const auto level = [&](double offset) {
     const double sector = std::fmod(offset + hue, 6.0);

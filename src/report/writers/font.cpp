@@ -5,7 +5,7 @@
 namespace detquant {
 namespace {
 
-constexpr int glyphs_across = 16;
+constexpr int glyphs_across = 16;  ///< Six such rows hold the 95 printable characters.
 
 /// In the order of ASCII, from the space on.
 constexpr std::string_view sheet =

@@ -2,6 +2,7 @@
 
 #include "detector/anatomy.hpp"
 #include "diagnose/boxes/label_mistakes.hpp"
+#include "diagnose/conversion.hpp"
 #include "diagnose/inspect/ports.hpp"
 #include "formats/onnx/onnx.hpp"
 #include "runtime/timing.hpp"
@@ -13,22 +14,17 @@ namespace {
 /// The best of so few is within a few percent of the best of many.
 constexpr int timing_rounds = 4;
 
-/// A source that is quantized or in FP16 may be far slower on a CPU than its float form, which would flatter ours.
-bool is_plain_float(const Graph& graph) {
-  return std::ranges::none_of(graph.nodes, is_qdq) && std::ranges::none_of(graph.constants, [](const auto& entry) {
-           return entry.second.dtype() == DType::float16;
-         });
-}
-
-/// 0 where a CPU says nothing: of the speed of FP16, or of what a target's own compiler makes.
+/// 0 where a CPU timing means nothing: for FP16, and for a target with its own compiler.
 double measure_speedup(const Task& task, const Source& source, const Quantized& quantized, const Package& package) {
   if (quantized.fp16 || (task.target.compiler && task.engine.provider.empty())) return 0;
   const Detector& detector = source.detector;
-  const std::optional<Detector>& made = package.detector;
+  const std::optional<Detector>& packaged = package.detector;
+  // A source that is quantized or in FP16 may be far slower on a CPU than its float form, which would flatter ours.
+  const Graph& baseline = may_round_otherwise(source.given) ? detector.graph : source.given;
   const std::vector<double> times =
-      best_times({{is_plain_float(source.given) ? source.given : detector.graph, detector.input.blank(), task.engine},
-                  {made ? made->source : quantized.attempt.candidate.graph, (made ? *made : detector).input.blank(),
-                   made ? made->engine : task.engine}},
+      best_times({{baseline, detector.input.blank(), task.engine},
+                  {packaged ? packaged->source : quantized.attempt.candidate.graph,
+                   (packaged ? *packaged : detector).input.blank(), packaged ? packaged->engine : task.engine}},
                  timing_rounds, task.workers);
   return times[0] / times[1];
 }
@@ -63,7 +59,7 @@ QuantizeResult evaluate(const Task& task, const Source& source, const Quantized&
       .outputs = package.outputs,
       .parts = package.chain ? describe_parts(*package.chain) : std::vector<ChainPart>(),
       .calibration_images = source.images.calibration.size(),
-      .check_images = source.images.check.size(),
+      .check_images = source.images.validation.size(),
       .runtime = task.runtime,
       .agreement = validation.agreement,
       .varied_agreement = validation.varied_agreement,

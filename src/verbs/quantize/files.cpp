@@ -35,19 +35,19 @@ void QuantizeFiles::set_aside(const Job& job, QuantizeResult& result) {
   for (ChainPart& part : result.parts) part.file = part_file(model, part.name, names_tflite(part.file));
 }
 
-ModelSource QuantizeFiles::write(const Package& made, const std::string& plan_text, const std::string& cache_text,
+ModelSource QuantizeFiles::write(const Package& package, const std::string& plan_text, const std::string& cache_text,
                                  Job job, Draft& draft, QuantizeResult& result) const {
   check(job);  // Another program may have written one since the work began.
   job.stamp.passed = result.passed;
   job.stamp.companion = checksum(cache_text);
   if (!plan.empty()) draft.write(plan, stamped(plan_text, job.stamp));
   if (!cache.empty()) draft.write(cache, cache_text);
-  if (made.chain) {
-    const fs::path chain = write_chain(*made.chain, model, job, draft);
+  if (package.chain) {
+    const fs::path chain = write_chain(*package.chain, model, job, draft);
     result.model = read_file(chain);
     return {chain};
   }
-  result.model = stamped(made.bytes, job.stamp);
+  result.model = stamped(package.bytes, job.stamp);
   if (!model.empty()) draft.write(model, result.model);
   return {model, result.model};
 }

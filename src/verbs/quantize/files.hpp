@@ -17,11 +17,11 @@ struct QuantizeFiles {
   /// Fails now, before any long work, if the job cannot write one of them.
   void check(const Job& job) const;
 
-  /// Gives all of them other names, so that the files of a run that passed its check stay as they are.
+  /// Gives all of them other names, so that the files of a run that passed validation stay as they are.
   void set_aside(const Job& job, QuantizeResult& result);
 
   /// Adds all but the report to the draft, and stamps the result's model. Returns that model, as it can be read now.
-  ModelSource write(const Package& made, const std::string& plan_text, const std::string& cache_text, Job job,
+  ModelSource write(const Package& package, const std::string& plan_text, const std::string& cache_text, Job job,
                     Draft& draft, QuantizeResult& result) const;
 };
 

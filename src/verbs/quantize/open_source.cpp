@@ -11,7 +11,7 @@
 namespace detquant {
 namespace {
 
-/// A model whose scores are rounded away is no reference, but it is one without that rounding.
+/// If a shared scale destroys the source's scores, validation compares with its float-activation form instead.
 Graph reference_for(const Detector& detector, Warnings& warnings) {
   Warnings shared_scale;
   if (!detector.learned.weights.empty()) warn_of_shared_scale(detector.source, shared_scale);

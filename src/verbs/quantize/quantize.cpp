@@ -26,7 +26,7 @@ void write_files(const Task& task, const Source& source, const Candidate& candid
   const ModelSource written = files.write(package, to_yaml(candidate.plan), cache, task.job, draft, result);
   if (!files.report.empty()) {
     const std::string page =
-        quantize_report(task.options, result, written, source.images.check, source.detector.input.data);
+        quantize_report(task.options, result, written, source.images.validation, source.detector.input.data);
     draft.write(files.report, stamped(page, task.job.stamp));
   }
   draft.commit();
@@ -37,7 +37,7 @@ QuantizeResult quantize_whole(const QuantizeOptions& options, const Job& job, Wa
   const Task task{options, job, workers, warnings};
   Source source = open_source(task);
   const Packager packager(options, source.detector, source.chain ? &*source.chain : nullptr, warnings);
-  const Validator validator(source.detector, source.images.check, source.preprocess(), options.conf, task.engine,
+  const Validator validator(source.detector, source.images.validation, source.preprocess(), options.conf, task.engine,
                             workers);
 
   Quantized quantized = quantize_source(task, source, packager.decode(), validator);

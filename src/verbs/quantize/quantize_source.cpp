@@ -1,4 +1,3 @@
-
 #include "algorithms/algorithms.hpp"
 #include "calibrate/samples.hpp"
 #include "diagnose/boxes/label_mistakes.hpp"
