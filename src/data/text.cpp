@@ -6,7 +6,6 @@
 #include <cmath>
 #include <sstream>
 
-#include "core/fail.hpp"
 #include "core/files.hpp"
 
 namespace detquant {
@@ -53,7 +52,7 @@ std::filesystem::path portable_path(std::string text) {
 }
 
 std::string first_few(const std::vector<std::string>& names) {
-  constexpr std::size_t few = 3;
+  constexpr std::size_t few = 3;  // Enough examples, in a message that stays short.
   if (names.size() <= few) return fmt::format("{}", fmt::join(names, ", "));
   return fmt::format("{} and {} more", fmt::join(names.begin(), names.begin() + few, ", "), names.size() - few);
 }

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/fail.hpp"
+
 namespace detquant {
 
 struct Line {
@@ -27,6 +29,11 @@ std::string lower_case(std::string text);
 
 /// A path that may have been written on Windows.
 std::filesystem::path portable_path(std::string text);
+
+/// Runs `read`. If it fails, the message gets `place`, such as a file and a line, in front.
+auto with_error_place(const std::string& place, const auto& read) try { return read(); } catch (const Error& error) {
+  fail("{}: {}", place, error.what());
+}
 
 /// "a, b, c and 4 more"
 std::string first_few(const std::vector<std::string>& names);

@@ -20,9 +20,9 @@ bool follows_softmax(const Links& links, const std::string& tensor) {
   return producer && ends_softmax(links, *producer);
 }
 
-/// A small matrix of halves and ones only reorders a box, or turns its centre and size into corners.
+/// A small matrix of 0, ±0.5 and ±1 only reorders a box, or turns its centre and size into corners.
 bool converts_boxes(const Tensor& weights) {
-  constexpr std::int64_t most_weights = 32 * 32;
+  constexpr std::int64_t most_weights = 32 * 32;  // Room for a box and a few more columns.
   return weights.shape().size() == 2 && weights.size() <= most_weights &&
          std::ranges::all_of(weights.floats(), [](float weight) {
            return weight == 0 || std::abs(weight) == 0.5F || std::abs(weight) == 1;

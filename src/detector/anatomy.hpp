@@ -10,7 +10,7 @@ namespace detquant {
 /// It is a Softmax, or the last node of one that is written out.
 bool ends_softmax(const Links& links, const Node& node);
 
-/// The trained weights that it multiplies by, if any. The fixed sums in a decode do not count.
+/// The trained weights that the node multiplies by, if any. A decode's fixed weights, as in DFL, do not count.
 const Tensor* learned_weights(const Graph& graph, const Links& links, const Node& node);
 
 inline bool is_learned(const Graph& graph, const Links& links, const Node& node) {

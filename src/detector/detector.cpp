@@ -11,7 +11,7 @@
 namespace detquant {
 namespace {
 
-/// The user's word is binding. The metadata's is not, since the model may have been edited after it was written.
+/// The user's description must fit. One from the metadata need not, since the model may have been edited since.
 void find_head(Detector& detector, const Description& stored, const Tensors& blank_values, Warnings& warnings) {
   const auto tail = [&](const Description& description) {
     return Tail(detector.graph, detector.shapes, blank_values, detector.input, description);

@@ -45,7 +45,7 @@ struct Detector {
   void describe_in(Graph& made, std::optional<Preprocess> preprocess, bool same_head) const;
 };
 
-/// Only as far as it takes to run the model: up to `input`.
+/// Fills in only what it takes to run the model: the fields up to `input`.
 Detector open_model(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings);
 
 Detector make_detector(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings);

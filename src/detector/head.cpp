@@ -1,33 +1,33 @@
 #include "detector/head.hpp"
 
-#include <fmt/ranges.h>
-
 #include "core/fail.hpp"
 #include "detector/postprocess/selection.hpp"
 
 namespace detquant {
-namespace {
 
-/// A value that the head had no use for would otherwise be ignored in silence.
-void check_description(const Tail& tail, const std::optional<Head>& head) {
-  const Description& description = tail.description();
-  const HeadDescription& said = description.head;
-  if (!head && said != HeadDescription{})
-    fail("{}: the outputs of {} do not fit the head described", description.label, tail.graph().label);
-  if (!head) return;
-  for_each_head_field(said, head->summary, [&](const char* key, const auto& given, const auto& used) {
-    if (!is_given(given) || given == used) return;
-    fail("{}: `{}` cannot be changed for {}: its {} head fixes that, or has no such thing", description.label, key,
-         tail.graph().label, head->summary.family);
-  });
-}
+// One file each in heads/.
+std::optional<Head> recognise_end_to_end(const Tail& tail);
+std::optional<Head> recognise_best_class(const Tail& tail);
+std::optional<Head> recognise_yolox(const Tail& tail);
+std::optional<Head> recognise_mediapipe(const Tail& tail);
+std::optional<Head> recognise_gfl(const Tail& tail);
+std::optional<Head> recognise_fastestdet(const Tail& tail);
+std::optional<Head> recognise_fastest_v2(const Tail& tail);
+std::optional<Head> recognise_yunet(const Tail& tail);
+std::optional<Head> recognise_scrfd(const Tail& tail);
+std::optional<Head> recognise_raw_anchors(const Tail& tail);
+std::optional<Head> recognise_corner_priors(const Tail& tail);
+std::optional<Head> recognise_ssd(const Tail& tail);
+std::optional<Head> recognise_fomo(const Tail& tail);
+
+namespace {
 
 struct Family {
   const char* name;
   std::optional<Head> (*recognise)(const Tail&);
 };
 
-/// Those that ask most of the structure come first. One recogniser may tell several families apart.
+/// The first match wins, so the strictest patterns come first. One recogniser may serve several families.
 constexpr Family families[] = {{"end-to-end", recognise_end_to_end},
                                {"best-class", recognise_best_class},
                                {"yolox", recognise_yolox},
@@ -46,6 +46,20 @@ constexpr Family families[] = {{"end-to-end", recognise_end_to_end},
                                {"detr", recognise_boxes_and_scores},
                                {"ssd", recognise_ssd},
                                {"fomo", recognise_fomo}};
+
+/// Fails on a described value that the head does not use, which would otherwise be ignored in silence.
+void check_description(const Tail& tail, const std::optional<Head>& head) {
+  const Description& description = tail.description();
+  const HeadDescription& said = description.head;
+  if (!head && said != HeadDescription{})
+    fail("{}: the outputs of {} do not fit the head described", description.label, tail.graph().label);
+  if (!head) return;
+  for_each_head_field(said, head->summary, [&](const char* key, const auto& given, const auto& used) {
+    if (!is_given(given) || given == used) return;
+    fail("{}: `{}` cannot be changed for {}: its {} head fixes that, or has no such thing", description.label, key,
+         tail.graph().label, head->summary.family);
+  });
+}
 
 }  // namespace
 

@@ -26,9 +26,10 @@ struct ExtraColumns {
 
 struct Head {
   HeadSummary summary;
-  Preprocess convention;            ///< What this family is usually trained with.
-  Reading candidates;               ///< All of them. If the model selects among them itself, they lie inside it.
-  std::optional<Reading> selected;  ///< What it then puts out, if that holds boxes, scores and classes.
+  Preprocess convention;  ///< What this family is usually trained with.
+  Reading candidates;  ///< Decodes every candidate. If the model has its own NMS or TopK, this reads tensors before it.
+  std::optional<Reading>
+      selected;  ///< Decodes the outputs of that NMS or TopK, if they hold boxes, scores and classes.
   std::optional<ExtraColumns> extra;
   /// What the graph leaves open, for a trial to choose among. Each list holds the answers to one question.
   std::vector<std::vector<HeadDescription>> variants;
@@ -47,22 +48,9 @@ std::optional<Head> recognise_family(const Tail& tail);
 /// The names of all families, in the order in which they are tried.
 Names head_families();
 
-// One file each in heads/.
-std::optional<Head> recognise_best_class(const Tail& tail);
-std::optional<Head> recognise_end_to_end(const Tail& tail);
+// The families that are also looked for in the tensors before an NMS. head.cpp declares the others.
 std::optional<Head> recognise_yolov5(const Tail& tail);
 std::optional<Head> recognise_yolov8(const Tail& tail);
-std::optional<Head> recognise_yolox(const Tail& tail);
-std::optional<Head> recognise_raw_anchors(const Tail& tail);
-std::optional<Head> recognise_gfl(const Tail& tail);
-std::optional<Head> recognise_fastestdet(const Tail& tail);
-std::optional<Head> recognise_yunet(const Tail& tail);
-std::optional<Head> recognise_scrfd(const Tail& tail);
-std::optional<Head> recognise_ssd(const Tail& tail);
-std::optional<Head> recognise_corner_priors(const Tail& tail);
 std::optional<Head> recognise_boxes_and_scores(const Tail& tail);
-std::optional<Head> recognise_mediapipe(const Tail& tail);
-std::optional<Head> recognise_fastest_v2(const Tail& tail);
-std::optional<Head> recognise_fomo(const Tail& tail);
 
 }  // namespace detquant

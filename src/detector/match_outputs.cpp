@@ -10,10 +10,10 @@
 namespace detquant {
 namespace {
 
-constexpr float quiet_logit = -12;
-constexpr std::int64_t planted_places = 3;
-constexpr std::size_t rows_examined = 64;
-constexpr float lowest_planted_score = 0.02F;
+constexpr float quiet_logit = -12;             // Its sigmoid is 6e-6, under any score threshold.
+constexpr std::int64_t planted_places = 3;     // Several rule out a chance match, and few stay apart for NMS.
+constexpr std::size_t rows_examined = 64;      // The planted detections come first, and the rest is padding.
+constexpr float lowest_planted_score = 0.02F;  // Far above the quiet scores, and under a product of planted ones.
 
 /// One column of an output that has a row for each detection.
 struct Field {
@@ -34,7 +34,7 @@ struct Match {
   std::optional<std::string> count;  ///< Of the rows that are no padding.
 };
 
-/// Quiet everywhere but in a few places, which are the same in all maps of one size.
+/// Synthetic logits: very low, but for a few planted detections at the same places in all maps of one size.
 Tensor planted(const Shape& shape, float reach, Random& random) {
   Tensor tensor(DType::float32, shape);
   const std::span<float> values = tensor.writable<float>();
@@ -162,7 +162,7 @@ class Matcher {
       };
       if (mostly(sources, is_score)) scores.push_back(&field);
     }
-    // Several are the classes of candidates that were only thinned out.
+    // Several score columns mean a score for each class: the model only filtered its candidates.
     if (scores.size() != 1) return std::nullopt;
     Match match{fields[first], layout, *scores.front()};
     find_label(fields, sources, match);

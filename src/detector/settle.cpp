@@ -17,23 +17,19 @@ constexpr const char* describe_advice =
 
 void drop_head(Detector& detector, bool had_images, bool failed) {
   const HeadSummary& head = detector.head->summary;
+  std::string cause = fmt::format("the graph does not hold {}", head.guess);
   if (failed) {
-    detector.head_doubt = fmt::format(
-        "its outputs look like the head '{}', but no reading of them gives boxes that follow the objects when an image "
-        "is moved. A few crowded images can mislead, so try more. Else the model is damaged, which `detquant compare` "
-        "shows against its source, or its head is another: then {}",
-        head.family, describe_advice);
+    cause =
+        "no reading of them gives boxes that follow the objects when an image is moved. A few crowded images can "
+        "mislead, so try more. Else the model is damaged, which `detquant compare` shows against its source, or its "
+        "head is another: then";
   } else if (had_images) {
-    detector.head_doubt = fmt::format(
-        "its outputs look like the head '{}', but the graph does not hold {}, and these images show too little to "
-        "settle that. Give more images with its objects in them, or {}",
-        head.family, head.guess, describe_advice);
+    cause += ", and these images show too little to settle that. Give more images with its objects in them, or";
   } else {
-    detector.head_doubt = fmt::format(
-        "its outputs look like the head '{}', but the graph does not hold {}. Pass images to settle that (with "
-        "--images, where a verb needs none), or {}",
-        head.family, head.guess, describe_advice);
+    cause += ". Pass images to settle that (with --images, where a verb needs none), or";
   }
+  detector.head_doubt =
+      fmt::format("its outputs look like the head '{}', but {} {}", head.family, cause, describe_advice);
   detector.head.reset();
 }
 
@@ -46,7 +42,7 @@ void check_flags(const PreprocessChoice& choice, const std::optional<Preprocess>
     // A small std alone may be meant, for a model that takes 16-bit levels. With such a mean it never is.
     if (choice.source == "flags" && std::ranges::min(mean) > 0 && std::ranges::max(mean) < 1) fail("{}", in_levels);
     warnings.emplace_back(in_levels);
-  } else if (working && conventions::is_large(*working) != conventions::is_large(choice.preprocess)) {
+  } else if (working && !conventions::same_magnitude(*working, choice.preprocess)) {
     warnings.push_back(
         fmt::format("with the preprocessing from the {} the model finds nothing that holds, and with "
                     "\"{}\" it does",
@@ -67,10 +63,10 @@ PreprocessChoice without_head(const Detector& detector, const PreprocessOptions&
   return known.choice;
 }
 
-void believe(Detector& detector, const Head& head, const HeadChoice& choice, Warnings& warnings) {
+void adopt_head(Detector& detector, const Head& head, const HeadChoice& choice, Warnings& warnings) {
   const bool is_plain =
       detector.head->summary.guess.empty() && description_of(head.summary) == description_of(detector.head->summary);
-  // What the graph shows by itself is not written down, so that it stays right when the model is edited.
+  // A head that the graph alone shows is not stored as a description, which an edit of the model would make stale.
   detector.set_head(head, is_plain ? detector.head_description : description_of(head.summary));
   detector.head->summary.guess.clear();
   if (!choice.fitted) return;
@@ -106,11 +102,10 @@ PreprocessChoice settle(Detector& detector, const PreprocessOptions& typed, cons
     drop_head(detector, true, chosen.failed);
     return without_head(detector, typed, true, warnings);
   }
-  believe(detector, trial.proposer.head(*chosen.reading), chosen, warnings);
+  adopt_head(detector, trial.proposer.head(*chosen.reading), chosen, warnings);
   const PreprocessChoice choice =
       choose_scaling(trial, *chosen.reading, known_preprocess(detector, typed), chosen.scaling);
-  detector.head->summary.confirmed =
-      chosen.scaling && conventions::is_large(*chosen.scaling) == conventions::is_large(choice.preprocess);
+  detector.head->summary.confirmed = chosen.scaling && conventions::same_magnitude(*chosen.scaling, choice.preprocess);
   check_flags(choice, chosen.scaling, warnings);
   return choice;
 }
@@ -126,7 +121,7 @@ bool read_like(Detector& conversion, const Detector& settled) {
 
 bool is_fed_like(const Detector& conversion, const PreprocessChoice& own, const Detector& settled,
                  const PreprocessChoice& settled_choice) {
-  // Metadata that a trial has overruled in the source was only copied.
+  // The conversion may have only inherited the source's metadata, which a trial has since overruled.
   const bool is_copied = own.preprocess == known_preprocess(settled, {}).choice.preprocess && own.source == "metadata";
   const InputScaling graph = find_input_scaling(conversion);
   return (own.source == "family" || is_copied) && (graph.possible.empty() || graph.allows(settled_choice.preprocess)) &&

@@ -5,9 +5,9 @@
 
 namespace detquant {
 
-constexpr std::size_t most_trial_images = 32;
+constexpr std::size_t most_trial_images = 32;  ///< A trial holds all in memory, and runs each many times.
 
-/// A draw of enough for a trial. There need be no sources.
+/// A random sample of the images for a trial. Empty if there are no sources.
 ImageSet images_to_try(const std::vector<ImageSource>& sources, const Workers& workers, Warnings& warnings);
 
 /// Whether images could change the head or the preprocessing.
@@ -22,7 +22,7 @@ PreprocessChoice settle(Detector& detector, const PreprocessOptions& typed, cons
 /// have the same form, and so got the same reading.
 bool read_like(Detector& conversion, const Detector& settled);
 
-/// Whether such a conversion takes the settled model's preprocessing: nothing of its own says otherwise.
+/// Whether such a conversion takes the settled model's preprocessing: its graph and metadata imply no other.
 bool is_fed_like(const Detector& conversion, const PreprocessChoice& own, const Detector& settled,
                  const PreprocessChoice& settled_choice);
 

@@ -99,18 +99,19 @@ std::vector<Column> Tail::columns_partly_scaled(const Node& node, std::size_t ax
   if (!factors || factors->size() != result[axis] || shape(node.inputs[0]) != result) return {};
   const std::vector<float> numbers = factors->floats();
   if (std::ranges::count(numbers, 1) == 0) return {};
-  std::vector<Column> kept = columns(node.inputs[0], axis);
-  for (std::size_t column = 0; column < kept.size(); ++column) {
-    if (numbers[column] != 1 && kept[column].kind != Column::Kind::raw) kept[column] = {Column::Kind::computed, &node};
+  std::vector<Column> found = columns(node.inputs[0], axis);
+  for (std::size_t column = 0; column < found.size(); ++column) {
+    if (numbers[column] != 1 && found[column].kind != Column::Kind::raw)
+      found[column] = {Column::Kind::computed, &node};
   }
-  return kept;
+  return found;
 }
 
 /// Empty unless they keep their kind.
 std::vector<Column> Tail::columns_of_arithmetic(const Node& node, std::size_t axis) const {
   if (!node.is_any({"Add", "Sub", "Mul", "Div", "Sqrt"})) return {};
   const Shape& result = shape(node.output());
-  std::vector<Column> kept;
+  std::vector<Column> found;
   std::size_t constants = 0;
   std::size_t raws = 0;
   for (const std::string& input : node.inputs) {
@@ -124,11 +125,11 @@ std::vector<Column> Tail::columns_of_arithmetic(const Node& node, std::size_t ax
     const Column::Kind kind = operand.empty() ? Column::Kind::computed : operand.front().kind;
     if (kind == Column::Kind::computed || run_of(operand, 0, kind) != std::ssize(operand)) return {};
     raws += kind == Column::Kind::raw ? 1 : 0;
-    if (operand.size() > kept.size()) kept = operand;
+    if (operand.size() > found.size()) found = operand;
   }
   const bool stays_raw = raws + constants == 2 && (raws == 1 || node.is("Add"));
   const bool stays_score = raws + constants == 0 && node.is_any({"Mul", "Sqrt"});
-  return (stays_raw || stays_score) && std::ssize(kept) == result[axis] ? kept : std::vector<Column>{};
+  return (stays_raw || stays_score) && std::ssize(found) == result[axis] ? found : std::vector<Column>{};
 }
 
 /// Empty where they cannot be followed.

@@ -1,6 +1,5 @@
 #include "execute/activation_cache.hpp"
 
-#include <cstring>
 #include <fstream>
 
 #include "core/fail.hpp"

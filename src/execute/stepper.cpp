@@ -6,8 +6,9 @@
 namespace detquant {
 namespace {
 
-/// Its result is never kept: codes are a quarter of the size, and the runtime fuses a reader only with its DQ in sight.
-bool is_repeated(const Node& node) { return node.is("DequantizeLinear"); }
+/// A DQ is rerun, never cached: quantized values are a quarter of the size, and the runtime fuses an operator only if
+/// its DQ is in the same graph.
+bool is_recomputed(const Node& node) { return node.is("DequantizeLinear"); }
 
 }  // namespace
 
@@ -32,7 +33,7 @@ std::vector<CachedTensor> Stepper::advance_to(const std::string& stop) {
 
 bool Stepper::is_wanted(const std::string& tensor) const {
   return stops_.contains(tensor) || std::ranges::any_of(links_.readers(tensor), [&](const Node* reader) {
-           return is_repeated(*reader) ? is_wanted(reader->output()) : pending_.contains(reader);
+           return is_recomputed(*reader) ? is_wanted(reader->output()) : pending_.contains(reader);
          });
 }
 
@@ -48,7 +49,7 @@ void Stepper::run_up_to(const std::string& stop) {
   Names outputs{stop};
   for (const Node* node : nodes) {
     std::ranges::copy_if(node->outputs, std::back_inserter(outputs), [&](const std::string& output) {
-      return output != stop && !is_repeated(*node) && is_wanted(output);
+      return output != stop && !is_recomputed(*node) && is_wanted(output);
     });
   }
   std::vector<Value> inputs;
@@ -66,9 +67,9 @@ void Stepper::run_up_to(const std::string& stop) {
   workers_.for_each(samples_.count, [&](std::size_t sample) {
     Tensors values = reads_samples ? samples_.load(sample) : Tensors{};
     for (const std::string& name : given) {
-      CachedTensor& kept = live_.at(name)[sample];
-      values[name] = kept();
-      if (!is_wanted(name)) kept = {};
+      CachedTensor& cached = live_.at(name)[sample];
+      values[name] = cached();
+      if (!is_wanted(name)) cached = {};
     }
     for (const auto& [name, tensor] : session.run(values)) live_.at(name)[sample] = cache_.keep(tensor);
   });

@@ -12,7 +12,7 @@ struct Fp16Model {
   HalfSummary summary;
 };
 
-/// The detector in FP16, but for the nodes that would overflow or blur, and those that `keep_float` names.
+/// The detector in FP16, but for the nodes that would overflow or lose precision, and those that `keep_float` names.
 Fp16Model convert_to_fp16(const Detector& detector, const Samples& samples, const Names& keep_float,
                           const Workers& workers);
 

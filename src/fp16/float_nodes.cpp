@@ -14,9 +14,9 @@
 namespace detquant {
 namespace {
 
-/// Other images go further than the samples did.
+/// Two bits of headroom, since other images reach higher peaks than the samples did.
 constexpr double highest_peak = largest_fp16 / 4;
-/// Ten times what plain rounding does.
+/// Ten times the relative error of plain rounding to FP16.
 constexpr double most_fp16_error = 0.004;
 
 /// Its outputs hold only numbers that its inputs hold.
@@ -107,7 +107,7 @@ void FloatChoice::keep_overflows(const Samples& samples, const Workers& workers)
   }
 }
 
-/// What a node reads is rounded already unless the nodes that compute it stay too.
+/// Also keeps the node's producers in FP32, or its inputs would arrive already rounded.
 void FloatChoice::keep_sources(const Node& node, const std::string& reason) {
   for (const std::string& input : node.inputs) {
     const Node* source = links_.producer(input);

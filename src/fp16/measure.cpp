@@ -65,8 +65,11 @@ TensorFigures measure_fp16_errors(const Graph& graph, const Shapes& shapes, cons
                                   const Samples& samples, const Workers& workers) {
   Graph metered = graph;
   Builder builder(metered);
+  const auto through_fp16 = [&](const std::string& tensor) {
+    return builder.cast(builder.cast(tensor, DType::float16), DType::float32);
+  };
   const auto rounded = [&](const std::string& tensor) {
-    return has_floats(shapes, tensor) ? builder.cast(builder.cast(tensor, DType::float16), DType::float32) : tensor;
+    return has_floats(shapes, tensor) ? through_fp16(tensor) : tensor;
   };
   Names outputs;
   Names meters;  // For each output its squared error, then its energy.
@@ -75,9 +78,9 @@ TensorFigures measure_fp16_errors(const Graph& graph, const Shapes& shapes, cons
     Names operands(node->inputs.size());
     std::ranges::transform(node->inputs, operands.begin(), rounded);
     const std::string result = builder.add(node->op, operands, node->attributes);
-    const std::string half = builder.cast(builder.cast(result, DType::float16), DType::float32);
+    const std::string error = builder.add("Sub", {through_fp16(result), node->output()});
     outputs.push_back(node->output());
-    meters.push_back(builder.add("ReduceSumSquare", {builder.add("Sub", {half, node->output()})}));
+    meters.push_back(builder.add("ReduceSumSquare", {error}));
     meters.push_back(builder.add("ReduceSumSquare", {node->output()}));
   }
   std::vector<double> sums(meters.size());
@@ -92,11 +95,11 @@ TensorFigures measure_fp16_errors(const Graph& graph, const Shapes& shapes, cons
 }
 
 double fp16_error(const Tensor& constant) {
-  const std::vector<float> halves = to_fp16(constant).floats();
+  const std::vector<float> rounded = to_fp16(constant).floats();
   double squared_error = 0;
   double energy = 0;
-  for (auto half = halves.begin(); const double value : constant.values<float>()) {
-    squared_error += std::pow(*half++ - value, 2);
+  for (auto fp16 = rounded.begin(); const double value : constant.values<float>()) {
+    squared_error += std::pow(*fp16++ - value, 2);
     energy += value * value;
   }
   return relative_error(squared_error, energy);

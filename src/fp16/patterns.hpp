@@ -7,7 +7,7 @@ namespace detquant {
 
 // The parts of a graph that FP16 harms on some input, whatever the samples show.
 
-/// Those of each normalisation that is written out, from its mean and its squares to its division.
+/// The nodes of each normalisation that is written out in basic operators, from its mean and squares to its division.
 std::vector<const Node*> normalisation_nodes(const Graph& graph, const Links& links, const Shapes& shapes);
 
 /// Those that compute from the sizes of tensors, not from their values. A rounded scale would change a shape.

@@ -19,9 +19,9 @@ std::vector<Detections> reaching(std::vector<Detections> images, float conf) {
 }
 
 std::vector<GroundTruths> confident_labels(const std::vector<Detections>& reference) {
-  constexpr float confident = 0.25F;
-  constexpr float least_confident = 0.05F;
-  constexpr std::size_t labels_an_image = 2;
+  constexpr float confident = 0.25F;          // The usual threshold in deployment, as in Ultralytics.
+  constexpr float least_confident = 0.05F;    // Detections under this are mostly noise.
+  constexpr std::size_t labels_an_image = 2;  // With fewer, single detections would swing the mAP.
   const std::vector<Detections> usable = reaching(reference, least_confident);
   std::vector<float> scores;
   for (const Detections& detections : usable) {
@@ -41,7 +41,7 @@ std::vector<GroundTruths> confident_labels(const std::vector<Detections>& refere
 }
 
 std::size_t count_pairs(const Detections& reference, Detections unpaired) {
-  constexpr double least_overlap = 0.5;
+  constexpr double least_overlap = 0.5;  // The usual IoU of a match, as in mAP50.
   std::size_t pairs = 0;
   for (const Detection& wanted : reference) {
     const auto overlap = [&](const Detection& one) { return one.label == wanted.label ? iou(one.box, wanted.box) : 0; };

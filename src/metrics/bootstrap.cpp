@@ -8,7 +8,7 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t redraws = 1000;
+constexpr std::size_t redraws = 1000;  // Leaves 25 in each tail of the 95% interval.
 
 /// How often each image comes up when as many are drawn as there are, with replacement.
 std::vector<int> redraw(std::size_t images, std::uint64_t seed) {

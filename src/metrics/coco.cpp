@@ -5,6 +5,7 @@
 namespace detquant {
 
 CocoScore coco_score(const std::vector<GroundTruths>& ground_truths, const std::vector<Detections>& detections) {
+  // Positions among the IoU thresholds 0.50, 0.55 ... 0.95.
   constexpr std::size_t at_iou_50 = 0;
   constexpr std::size_t at_iou_75 = 5;
   CocoScore score;

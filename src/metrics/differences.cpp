@@ -6,7 +6,7 @@
 namespace detquant {
 namespace {
 
-constexpr double same_object = 0.5;
+constexpr double same_object = 0.5;  // The usual IoU of a match, as in mAP50.
 /// Rounding to 8 bits stays within both of these for nearly all detections.
 constexpr double same_place = 0.75;
 constexpr float same_score = 0.15F;
@@ -75,10 +75,10 @@ double detection_distance(const Detections& reference, const Detections& other) 
         take_nearest(others, wanted, same_object, [&](const Detection& one) { return one.label == wanted.label; });
     const double overlap = found ? iou(found->box, wanted.box) : 1;
     distance += std::pow(wanted.score - (found ? found->score : 0), 2) + std::pow(wanted.score * (1 - overlap), 2);
-    // Among images that agree alike, one with objects shows more.
+    // Breaks ties in favour of images with objects, which show more.
     distance += 1e-6 * wanted.score;
   }
-  // A flood of extras is the same in any image.
+  // Only the best three extras count: a flood of them looks the same in any image.
   for (std::size_t index = 0; index < std::min<std::size_t>(3, others.size()); ++index)
     distance += std::pow(others[index].score, 2);
   return distance;

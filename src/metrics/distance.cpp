@@ -10,7 +10,7 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t rows_compared = 25;
+constexpr std::size_t rows_compared = 25;  // The best candidates become detections; the rest are background.
 
 struct CandidateRows {
   std::span<const float> corners;
@@ -33,9 +33,9 @@ struct CandidateRows {
     }
     std::vector<std::size_t> rows(count());
     std::iota(rows.begin(), rows.end(), 0);
-    const std::size_t kept = std::min(rows_compared, count());
-    std::ranges::partial_sort(rows, rows.begin() + kept, std::greater(), [&](std::size_t row) { return tops[row]; });
-    rows.resize(kept);
+    const std::size_t taken = std::min(rows_compared, count());
+    std::ranges::partial_sort(rows, rows.begin() + taken, std::greater(), [&](std::size_t row) { return tops[row]; });
+    rows.resize(taken);
     return rows;
   }
 
@@ -56,8 +56,8 @@ bool in_same_order(const CandidateRows& one, const CandidateRows& other, const s
 }
 
 double squared_side_error(const Box& wanted, const Box& got) {
-  const double width = std::max(1.0, wanted.right - wanted.left);
-  const double height = std::max(1.0, wanted.bottom - wanted.top);
+  const double width = std::max(1.0, wanted.side(0));
+  const double height = std::max(1.0, wanted.side(1));
   const double across = std::pow(got.left - wanted.left, 2) + std::pow(got.right - wanted.right, 2);
   const double down = std::pow(got.top - wanted.top, 2) + std::pow(got.bottom - wanted.bottom, 2);
   return std::fmin(1, across / (width * width) + down / (height * height));

@@ -6,10 +6,10 @@
 
 namespace detquant {
 
-/// What stands for an error that is not finite.
+/// Stands for an infinite or NaN error. It is far above any real one, but can still be summed and sorted.
 constexpr double endless_error = 1e3;
 
-/// The size of the difference over the spread of `wanted`. Unlike a mean of ratios, it is not ruled by values near 0.
+/// The RMS difference over the standard deviation of `wanted`. Unlike a mean of ratios, it is stable near 0.
 /// With a `step`, only every so many elements are looked at.
 double relative_error(std::span<const float> got, std::span<const float> wanted, std::size_t step = 1);
 

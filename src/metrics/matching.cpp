@@ -54,7 +54,7 @@ std::optional<std::size_t> best_object(const std::vector<double>& overlaps, cons
 void judge(Group group, std::size_t image, const MatchRules& rules, std::vector<Judged>& results) {
   auto& [objects, detections] = group;
   const auto others =
-      std::ranges::stable_partition(objects, [&](const GroundTruth& truth) { return counts(truth, rules); });
+      std::ranges::stable_partition(objects, [&](const GroundTruth& object) { return counts(object, rules); });
   const std::size_t counted = objects.size() - others.size();
   std::ranges::stable_sort(detections, std::greater(), &Detection::score);
 

@@ -8,7 +8,7 @@
 
 namespace detquant {
 
-/// The IoU thresholds are 0.50, 0.55 ... 0.95.
+/// COCO's IoU thresholds are 0.50, 0.55 ... 0.95.
 constexpr std::size_t iou_levels = 10;
 
 struct MatchRules {

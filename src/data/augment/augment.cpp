@@ -10,7 +10,7 @@
 namespace detquant {
 namespace {
 
-/// Of a photo's side. A tile is smaller than the picture, so this enlarges some objects and shrinks others.
+/// As a share of a photo's side. A tile is smaller than the picture, so some objects grow and others shrink.
 constexpr double smallest_crop = 0.35;
 /// Beyond this, stretching a flat photo's contrast shows only its noise.
 constexpr double most_contrast_gain = 8;

@@ -12,8 +12,8 @@ namespace {
 
 using Colour = std::array<double, 3>;
 
-constexpr int things_a_scene = 6;
-/// Of the picture's shorter side. A thing's radius is from this to three times this.
+constexpr int objects_per_scene = 6;  // Two of each kind: ball, bar and figure.
+/// Radii run from this share of the shorter side to three times it, so that all objects fit without crowding.
 constexpr double smallest_radius = 0.05;
 
 Colour random_colour(Random& random) { return {255 * random.unit(), 255 * random.unit(), 255 * random.unit()}; }
@@ -60,13 +60,14 @@ Image drawn_scene(Size size, std::uint64_t seed) {
   Image corners = grey_image({2, 2});
   for (std::uint8_t& level : corners.rgb) level = 90 + random.below(130);
   Image image = resize(corners, size);
-  for (int thing = 0; thing < things_a_scene; ++thing) {
+  for (int object = 0; object < objects_per_scene; ++object) {
     const double radius = smallest_radius * (1 + 2 * random.unit()) * std::min(size.width, size.height);
     const double x = random.unit() * size.width;
     const double y = random.unit() * size.height;
-    const double stretch = thing % 3 == 0 ? 1 : std::exp2(2 * random.unit() - 1);
-    if (thing % 3 == 2) draw_figure(image, x, y / 2 + radius, 0.7 * radius, random);
-    if (thing % 3 != 2) draw_blob(image, x, y, radius * stretch, radius, random_colour(random), thing % 3 == 0 ? 2 : 6);
+    const double stretch = object % 3 == 0 ? 1 : std::exp2(2 * random.unit() - 1);
+    if (object % 3 == 2) draw_figure(image, x, y / 2 + radius, 0.7 * radius, random);
+    if (object % 3 != 2)
+      draw_blob(image, x, y, radius * stretch, radius, random_colour(random), object % 3 == 0 ? 2 : 6);
   }
   return image;
 }

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t thumbnail_side = 12;
 /// Unrelated photos seldom pass 0.8.
 constexpr float same_scene_correlation = 0.85F;
-/// Of the 255. Nine in ten ordinary photos span more.
+/// Out of 255 levels. Nine in ten ordinary photos span more.
 constexpr int least_level_span = 160;
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 #include "detquant/sources.hpp"
 
-// The frames of a still camera are many images, but one sample of the world.
+// Groups images by scene: the frames of a fixed camera are many images, but only one independent sample.
 namespace detquant {
 
 /// A small grey copy, by which scenes are told apart.
@@ -12,7 +12,7 @@ class Thumbnail {
  public:
   explicit Thumbnail(const Image& image);
 
-  /// Whatever the brightness and the contrast of each.
+  /// Compares by correlation, which ignores brightness and contrast.
   bool shows_same_scene(const Thumbnail& other) const;
 
  private:
@@ -22,7 +22,7 @@ class Thumbnail {
 /// For each image, the first that shows its scene.
 std::vector<std::size_t> scenes_of(const std::vector<Thumbnail>& thumbnails);
 
-/// The levels between which all lie but the darkest and the brightest hundredth of the values.
+/// The 1st and the 99th percentile of the pixel values.
 std::pair<int, int> level_range(const Image& image);
 
 /// It uses most of the levels from black to white, which a photo at dusk or in fog does not.

@@ -11,6 +11,7 @@
 namespace detquant {
 namespace {
 
+// Fixed by the BMP format: the sizes of its headers in bytes, and its compression types BI_RGB and BI_BITFIELDS.
 constexpr std::size_t file_header_size = 14;
 constexpr std::size_t os2_header_size = 12;
 constexpr std::size_t windows_header_size = 40;
@@ -61,7 +62,7 @@ std::uint32_t pixel_at(std::string_view row, std::size_t x, const Layout& layout
 }  // namespace
 
 bool starts_like_bmp(std::string_view bytes) {
-  // Two letters alone would also match a text about a BMW.
+  // "BM" alone would also match a text, so the info header must have the size of one of the format's versions.
   constexpr std::array header_sizes{12U, 40U, 52U, 56U, 64U, 108U, 124U};
   return bytes.starts_with("BM") && std::ranges::count(header_sizes, number_at(bytes, file_header_size, 4)) > 0;
 }
@@ -75,7 +76,7 @@ Image decode_bmp(std::string_view bytes, const std::string& name) {
   if (layout.compression != uncompressed && layout.compression != bit_fields) {
     refuse("it is compressed; convert it to PNG");
   }
-  constexpr std::array depths{1U, 2U, 4U, 8U, 16U, 24U, 32U};
+  constexpr std::array depths{1U, 2U, 4U, 8U, 16U, 24U, 32U};  // The bits a pixel that the format allows.
   if (layout.width <= 0 || layout.height == 0 || std::ranges::count(depths, layout.depth) == 0 ||
       rows_start < palette_start) {
     refuse("its header is damaged");

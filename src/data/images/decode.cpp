@@ -9,6 +9,7 @@
 namespace detquant {
 namespace {
 
+/// A BMP is recognised by the size of its info header, which ends at this byte. The other formats need fewer.
 constexpr std::size_t longest_signature = 18;
 
 using Decoder = Image (*)(std::string_view, const std::string&);

@@ -7,7 +7,7 @@
 
 namespace detquant {
 
-inline constexpr int lossy_quality = 95;
+inline constexpr int lossy_quality = 95;  ///< OpenCV's default for JPEG, at which the loss is hardly visible.
 
 /// Whether the extension is that of a JPEG, PNG, BMP or WebP file.
 bool has_image_extension(const std::filesystem::path& path);

@@ -18,7 +18,7 @@
 namespace detquant {
 namespace {
 
-/// libjpeg reports errors by a long jump, which skips destructors. So all that needs one is a member.
+/// libjpeg reports errors by longjmp, which skips destructors. So every object that has one is a member.
 class JpegReader {
  public:
   JpegReader() {
@@ -76,7 +76,7 @@ class JpegReader {
   }
 
   std::string_view exif() const {
-    constexpr std::string_view tag("Exif\0\0", 6);
+    constexpr std::string_view tag("Exif\0\0", 6);  // Tells EXIF from other APP1 segments, such as XMP.
     for (const auto* marker = jpeg_.marker_list; marker != nullptr; marker = marker->next) {
       const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
       if (data.starts_with(tag)) return data.substr(tag.size());

@@ -25,6 +25,7 @@ std::size_t orientation_in(std::string_view exif) {
     }
     return value;
   };
+  // Fixed by EXIF: the tag's number, and the bytes of one directory entry.
   constexpr std::size_t orientation_tag = 0x112;
   constexpr std::size_t entry_size = 12;
   const std::size_t directory = number(4, 4);
@@ -54,11 +55,11 @@ Image turned(const Image& image, Turn turn) {
 }  // namespace
 
 Image upright(Image image, std::string_view exif) {
-  const std::size_t code = orientation_in(exif);
-  if (code < 2 || code > 8) return image;
-  return turned(image, {.transpose = code >= 5,
-                        .flip_x = code == 2 || code == 3 || code == 7 || code == 8,
-                        .flip_y = code == 3 || code == 4 || code == 6 || code == 7});
+  const std::size_t orientation = orientation_in(exif);
+  if (orientation < 2 || orientation > 8) return image;
+  return turned(image, {.transpose = orientation >= 5,
+                        .flip_x = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8,
+                        .flip_y = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7});
 }
 
 Image mirrored(const Image& image) { return turned(image, {.flip_x = true}); }

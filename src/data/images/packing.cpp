@@ -17,7 +17,7 @@ std::string pack(const std::string& bytes) {
 }
 
 std::optional<std::string> unpack(const std::string& text) {
-  constexpr std::size_t most_bytes = std::size_t{1} << 28U;
+  constexpr std::size_t most_bytes = std::size_t{1} << 28U;  // Far above any decode graph; stops a zip bomb.
   const std::vector<unsigned char> stream = YAML::DecodeBase64(text);
   for (std::size_t room = std::size_t{1} << 20U; room <= most_bytes; room *= 4) {
     std::string bytes(room, '\0');

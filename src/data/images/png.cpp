@@ -11,7 +11,7 @@
 namespace detquant {
 namespace {
 
-/// libpng reports errors by a long jump, which skips destructors. So all that needs one is a member.
+/// libpng reports errors by longjmp, which skips destructors. So every object that has one is a member.
 /// Its simplified interface is no use here: it corrects gamma, and the loaders that train detectors do not.
 class PngReader {
  public:

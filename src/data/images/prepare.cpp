@@ -24,7 +24,7 @@ Placement place(Size original, const Preprocess& preprocess) {
   if (preprocess.fit == Fit::stretch) return {canvas};
   const double gain = std::min(static_cast<double>(canvas.width) / original.width,
                                static_cast<double>(canvas.height) / original.height);
-  // Halves go to the even side, as in the Python that trains these models.
+  // Ties round to even, as in the Python that trains these models.
   const auto scaled = [&](int side) { return std::max(1, static_cast<int>(std::lrint(side * gain))); };
   const Size size{scaled(original.width), scaled(original.height)};
   if (preprocess.fit == Fit::corner) return {size};
@@ -56,8 +56,7 @@ Tensor normalise(const Image& fitted, const Placement& at, const Preprocess& pre
   const std::int64_t width = preprocess.size.width;
   const std::int64_t height = preprocess.size.height;
   const int channels = format.channels;
-  Tensor tensor(format.dtype,
-                format.channels_last ? Shape{1, height, width, channels} : Shape{1, channels, height, width});
+  Tensor tensor(format.dtype, format.shape(1, preprocess.size));
   const std::int64_t pixel_step = format.channels_last ? channels : 1;
   const std::int64_t channel_step = format.channels_last ? 1 : width * height;
   for (int channel = 0; channel < channels; ++channel) {

@@ -15,16 +15,20 @@ struct PixelFormat {
   DType dtype = DType::float32;  ///< float32, float16, uint8 or int8. Integers are rounded and saturate.
   bool channels_last = false;
   int channels = 3;                ///< 3, or 1 for grey.
-  std::optional<QParams> qparams;  ///< What the integers mean, if the model says so.
+  std::optional<QParams> qparams;  ///< The input's scale and zero point, if the model has them.
 
   /// A scale of 1 only turns bytes into floats, and the model scales them after that.
   bool takes_bytes() const { return size_of(dtype) == 1 && qparams.value_or(QParams{}) == QParams{}; }
+  Shape shape(std::int64_t batch, Size size) const {
+    return channels_last ? Shape{batch, size.height, size.width, channels}
+                         : Shape{batch, channels, size.height, size.width};
+  }
 };
 
 /// The model's input for one image, with a batch dimension of 1.
 Tensor prepare_image(const Image& image, const Preprocess& preprocess, const PixelFormat& format);
 
-/// What surrounds an image that does not fill the input.
+/// The letterbox padding, with the value that YOLO's trainers use.
 constexpr std::uint8_t padding_grey = 114;
 
 /// The image as it lies in the model's input, before any scaling of its values.

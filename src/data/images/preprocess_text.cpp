@@ -9,6 +9,9 @@ namespace {
 
 using Channels = std::array<float, 3>;
 
+/// In the order of `Fit`, and spelt as in flags and descriptions.
+constexpr std::array<std::string_view, 3> fit_names{"letterbox", "corner", "stretch"};
+
 std::string text_of(const Channels& values) {
   if (values[0] == values[1] && values[1] == values[2]) return fmt::format("{:g}", values[0]);
   return fmt::format("{:g}", fmt::join(values, "/"));
@@ -32,17 +35,7 @@ std::string describe(const Preprocess& preprocess) {
                      preprocess.size.width, preprocess.size.height);
 }
 
-std::string_view name_of(Fit fit) {
-  switch (fit) {
-    case Fit::letterbox:
-      return "letterbox";
-    case Fit::corner:
-      return "corner";
-    case Fit::stretch:
-      return "stretch";
-  }
-  return "unknown";
-}
+std::string_view name_of(Fit fit) { return fit_names.at(static_cast<std::size_t>(fit)); }
 
 std::optional<Fit> fit_named(std::string_view name) {
   for (const Fit fit : {Fit::letterbox, Fit::corner, Fit::stretch}) {

@@ -28,7 +28,7 @@ ClassMap map_by_name(const std::vector<Category>& categories, const ModelClasses
 
 /// A model with no names but with COCO's number of classes is taken for COCO's if the labels are COCO's too.
 ModelClasses with_best_names(const ModelClasses& classes, const std::vector<Category>& categories) {
-  constexpr double least_known_share = 0.75;
+  constexpr double least_known_share = 0.75;  // Not all: some data sets spell a few of COCO's names differently.
   const ModelClasses assumed{classes.count, classes.assumed_names};
   const ClassMap map = map_by_name(categories, assumed);
   std::size_t used = 0;
@@ -178,8 +178,8 @@ ClassMap map_unordered(const std::vector<Category>& categories, const ModelClass
 }
 
 void relabel(GroundTruths& ground_truths, const ClassMap& map) {
-  std::erase_if(ground_truths, [&](const GroundTruth& truth) { return !map.indices[truth.label]; });
-  for (GroundTruth& truth : ground_truths) truth.label = *map.indices[truth.label];
+  std::erase_if(ground_truths, [&](const GroundTruth& object) { return !map.indices[object.label]; });
+  for (GroundTruth& object : ground_truths) object.label = *map.indices[object.label];
 }
 
 }  // namespace detquant

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "core/files.hpp"
 #include "data/labels/label_list.hpp"
 #include "data/sources/data_yaml.hpp"
-#include "data/sources/folder.hpp"
 #include "data/text.hpp"
 
 namespace detquant {

@@ -47,11 +47,11 @@ class CocoTables {
         strays += objects.size();
         continue;
       }
-      for (auto& [category, index, truth] : objects) {
+      for (auto& [category, index, object] : objects) {
         if (!positions.contains(category))
           fail("annotations[{}]: \"categories\" has no id {}", index, text_of(category));
-        list.categories[truth.label = positions.at(category)].used = true;
-        image->second.ground_truths.push_back(truth);
+        list.categories[object.label = positions.at(category)].used = true;
+        image->second.ground_truths.push_back(object);
       }
       objects = {};
     }
@@ -69,7 +69,7 @@ class CocoTables {
   struct Object {
     CocoId category;
     std::size_t index = 0;
-    GroundTruth truth;
+    GroundTruth ground_truth;
   };
 
   /// LVIS looks for only some categories in each image.
@@ -79,7 +79,7 @@ class CocoTables {
 
     std::vector<int> complete_in(const ListedImage& image, const std::map<CocoId, int>& positions) const {
       std::set<int> complete;
-      for (const GroundTruth& truth : image.ground_truths) complete.insert(truth.label);
+      for (const GroundTruth& object : image.ground_truths) complete.insert(object.label);
       for (const CocoId& id : absent) {
         if (positions.contains(id)) complete.insert(positions.at(id));
       }
@@ -101,12 +101,7 @@ class CocoTables {
     // LVIS names its files only in their addresses.
     const char* name = entry.contains("file_name") || !entry.contains("coco_url") ? "file_name" : "coco_url";
     // The size only serves a check, so one that is no number is no reason to refuse the file.
-    const auto side = [&](const char* key) {
-      const Json value = entry.value(key, Json());
-      return value.is_number()   ? value.get<double>()
-             : value.is_string() ? parse_number(value.get<std::string>()).value_or(0)
-                                 : 0;
-    };
+    const auto side = [&](const char* key) { return as_number(entry.value(key, Json())).value_or(0); };
     for (const Json& category : entry.value("neg_category_ids", Json::array()))
       federated_[id_of(id)].absent.push_back(id_of(category));
     for (const Json& category : entry.value("not_exhaustive_category_ids", Json::array()))
@@ -129,10 +124,10 @@ class CocoTables {
     const double top = number_of(bbox[1], "bbox");
     const double width = number_of(bbox[2], "bbox");
     const double height = number_of(bbox[3], "bbox");
-    GroundTruth truth = labelled_object({left, top, left + width, top + height}, 0);
-    truth.area = number_in(entry, "area").value_or(width * height);
-    truth.crowd = number_in(entry, "iscrowd").value_or(0) != 0;
-    objects_[id_of(entry.at("image_id"))].push_back({id_of(entry.at("category_id")), object_count_++, truth});
+    GroundTruth object = labelled_object({left, top, left + width, top + height}, 0);
+    object.area = number_in(entry, "area").value_or(width * height);
+    object.crowd = number_in(entry, "iscrowd").value_or(0) != 0;
+    objects_[id_of(entry.at("image_id"))].push_back({id_of(entry.at("category_id")), object_count_++, object});
   }
 
   std::map<CocoId, ListedImage> images_;
@@ -158,12 +153,7 @@ LabelList read_coco_file(const std::filesystem::path& path, Warnings& warnings) 
          list, rest.contains("shapes") ? ". For LabelMe's files, give their folder" : "");
   }
   std::size_t strays = 0;
-  LabelList list;
-  try {
-    list = tables.join(strays);
-  } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
-  }
+  LabelList list = with_error_place(path.string(), [&] { return tables.join(strays); });
   if (strays > 0) {
     warnings.push_back(
         fmt::format("{}: annotations of images that it does not list are left out ({})", path.string(), strays));

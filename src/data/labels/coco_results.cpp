@@ -1,13 +1,12 @@
 #include "data/labels/coco_results.hpp"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <regex>
 
-#include "core/fail.hpp"
 #include "core/files.hpp"
 #include "core/json_extent.hpp"
 #include "core/limits.hpp"
+#include "data/labels/json_entries.hpp"
 #include "data/text.hpp"
 
 namespace detquant {
@@ -20,9 +19,7 @@ std::string image_key(const std::string& id) {
 }
 
 double result_number(const nlohmann::json& value, const char* key) {
-  const std::optional<double> number = value.is_number()   ? value.get<double>()
-                                       : value.is_string() ? parse_number(value.get<std::string>())
-                                                           : std::nullopt;
+  const std::optional<double> number = as_number(value);
   if (!number || std::abs(*number) > 1e9) fail("\"{}\" must hold numbers under 1e9", key);
   return *number;
 }
@@ -52,14 +49,12 @@ CocoResults read_coco_results(const std::filesystem::path& path) {
     fail("{}: expected COCO results, or the outputs that Polygraphy or trtexec saves", results.label);
   if (list.empty()) fail("{}: it holds no detections", results.label);
   for (std::size_t index = 0; index < list.size(); ++index) {
-    try {
+    with_error_place(fmt::format("{}: as COCO results, entry {} is wrong", results.label, index), [&] {
       const Detection detection = read_result(list[index]);
       const nlohmann::json& id = list[index]["image_id"];
       if (!id.is_string() && !id.is_number()) fail("its \"image_id\" is neither a number nor a string");
       results.by_image[image_key(id.is_string() ? id.get<std::string>() : id.dump())].push_back(detection);
-    } catch (const Error& error) {
-      fail("{}: as COCO results, entry {} is wrong: {}", results.label, index, error.what());
-    }
+    });
   }
   for (auto& [id, detections] : results.by_image)
     std::ranges::stable_sort(detections, std::greater(), &Detection::score);

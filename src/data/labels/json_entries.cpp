@@ -48,11 +48,14 @@ Json read_json_entries(const std::filesystem::path& path, const EntryVisitor& vi
   }
 }
 
+std::optional<double> as_number(const Json& value) {
+  if (value.is_string()) return parse_number(value.get<std::string>());
+  return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
+}
+
 double number_of(const Json& value, std::string_view key) {
   if (value.is_boolean()) return value.get<bool>() ? 1 : 0;
-  const std::optional<double> number = value.is_string()   ? parse_number(value.get<std::string>())
-                                       : value.is_number() ? std::optional(value.get<double>())
-                                                           : std::nullopt;
+  const std::optional<double> number = as_number(value);
   if (!number) fail("\"{}\" must be a number, not a {}", key, value.type_name());
   return *number;
 }

@@ -15,7 +15,8 @@ using EntryVisitor = std::function<void(const std::string& list, const nlohmann:
 /// of the file. A failure names the file and the entry.
 nlohmann::json read_json_entries(const std::filesystem::path& path, const EntryVisitor& visit);
 
-/// Converters often write numbers as text.
+/// Converters often write numbers as text, so each of these takes both. The last two fail on any other value.
+std::optional<double> as_number(const nlohmann::json& value);
 double number_of(const nlohmann::json& value, std::string_view key);
 std::optional<double> number_in(const nlohmann::json& entry, const char* key);
 

@@ -69,18 +69,18 @@ bool is_another_folders(const fs::path& label, const fs::path& image, const fs::
   return holds_labels_too || (fs::exists(rightful, unreadable) && !fs::equivalent(rightful, image, unreadable));
 }
 
-void warn_of_background(const Paths& found, const LabelRequest& request, Warnings& warnings) {
+void warn_of_background(const Paths& found, const LabelRequest& request) {
   std::vector<std::string> unlabelled;
   for (std::size_t index = 0; index < found.size(); ++index) {
     if (found[index].empty()) unlabelled.push_back(request.images[index].string());
   }
   if (unlabelled.empty()) return;
-  warnings.push_back(fmt::format("{}: images with no label file count as background: {}", request.labels.string(),
-                                 first_few(unlabelled)));
+  request.warnings.push_back(fmt::format("{}: images with no label file count as background: {}",
+                                         request.labels.string(), first_few(unlabelled)));
 }
 
 fs::path label_path_of(const fs::path& image) {
-  constexpr std::string_view images = "/images/";
+  constexpr std::string_view images = "/images/";  // Ultralytics' layout has "labels" beside this folder.
   std::string path = fs::absolute(image).lexically_normal().replace_extension(".txt").string();
   if (const std::size_t at = path.rfind(images); at != std::string::npos) path.replace(at, images.size(), "/labels/");
   return path;
@@ -123,7 +123,7 @@ LabelFolder survey_label_folder(const LabelRequest& request) {
   return folder;
 }
 
-Paths pair_label_files(const LabelFolder& folder, const LabelRequest& request, Warnings& warnings) {
+Paths pair_label_files(const LabelFolder& folder, const LabelRequest& request) {
   const std::string source = request.labels.string();
   const Paths& files = folder.files;
   Paths found;
@@ -136,15 +136,15 @@ Paths pair_label_files(const LabelFolder& folder, const LabelRequest& request, W
     fail("{}: the labels match none of the images: they are like {}, but the images are like {}", source,
          files.front().string(), request.images.front().string());
   }
-  warn_of_background(found, request, warnings);
+  warn_of_background(found, request);
   if (!unpaired.empty()) {
-    warnings.push_back(
+    request.warnings.push_back(
         fmt::format("{}: some label files match no image: {}", source, first_few({unpaired.begin(), unpaired.end()})));
   }
   return found;
 }
 
-Paths label_files_beside(const LabelRequest& request, Warnings& warnings) {
+Paths label_files_beside(const LabelRequest& request) {
   Paths found;
   for (const fs::path& image : request.images) {
     const fs::path file = label_path_of(image);
@@ -155,7 +155,7 @@ Paths label_files_beside(const LabelRequest& request, Warnings& warnings) {
     fail("{}: none of the images has a label file: that of {} would be {}", request.labels.string(),
          request.images.front().string(), label_path_of(request.images.front()).string());
   }
-  warn_of_background(found, request, warnings);
+  warn_of_background(found, request);
   return found;
 }
 

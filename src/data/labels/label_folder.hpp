@@ -14,6 +14,8 @@ struct LabelRequest {
   std::vector<std::filesystem::path> images;
   ModelClasses classes;
   std::size_t limit = 0;
+  const Workers& workers;
+  Warnings& warnings;
 };
 
 /// A folder with a label file for each image.
@@ -28,19 +30,16 @@ struct LabelFolder {
 LabelFolder survey_label_folder(const LabelRequest& request);
 
 /// Each image's label file, or an empty path. Warns of what is left over on either side.
-std::vector<std::filesystem::path> pair_label_files(const LabelFolder& folder, const LabelRequest& request,
-                                                    Warnings& warnings);
+std::vector<std::filesystem::path> pair_label_files(const LabelFolder& folder, const LabelRequest& request);
 
 /// Each image's label file by Ultralytics' rule, or an empty path: the last "images" of its path becomes "labels".
-std::vector<std::filesystem::path> label_files_beside(const LabelRequest& request, Warnings& warnings);
+std::vector<std::filesystem::path> label_files_beside(const LabelRequest& request);
 
 /// From one file that lists its images, as COCO's does.
-LabelledImages read_listed_labels(const LabelRequest& request, const Workers& workers, Warnings& warnings);
+LabelledImages read_listed_labels(const LabelRequest& request);
 /// From Pascal VOC's or LabelMe's files.
-LabelledImages read_folder_labels(const LabelFolder& folder, const LabelRequest& request, const Workers& workers,
-                                  Warnings& warnings);
-LabelledImages read_data_yaml_labels(const LabelRequest& request, const Workers& workers, Warnings& warnings);
-LabelledImages read_yolo_labels(const LabelFolder& folder, const LabelRequest& request, const Workers& workers,
-                                Warnings& warnings);
+LabelledImages read_folder_labels(const LabelFolder& folder, const LabelRequest& request);
+LabelledImages read_data_yaml_labels(const LabelRequest& request);
+LabelledImages read_yolo_labels(const LabelFolder& folder, const LabelRequest& request);
 
 }  // namespace detquant

@@ -9,13 +9,15 @@
 namespace detquant {
 namespace {
 
-LabelledImages read_any_format(const LabelRequest& request, const Workers& workers, Warnings& warnings) {
-  if (is_data_yaml(request.labels)) return read_data_yaml_labels(request, workers, warnings);
-  if (!is_folder(request.labels)) return read_listed_labels(request, workers, warnings);
-  const LabelFolder folder = survey_label_folder(request);
-  if (!folder.single_file.empty())
-    return read_listed_labels({folder.single_file, request.images, request.classes, request.limit}, workers, warnings);
-  return (folder.extension == ".txt" ? read_yolo_labels : read_folder_labels)(folder, request, workers, warnings);
+LabelledImages read_any_format(LabelRequest request) {
+  if (is_data_yaml(request.labels)) return read_data_yaml_labels(request);
+  if (is_folder(request.labels)) {
+    const LabelFolder folder = survey_label_folder(request);
+    if (folder.single_file.empty())
+      return folder.extension == ".txt" ? read_yolo_labels(folder, request) : read_folder_labels(folder, request);
+    request.labels = folder.single_file;
+  }
+  return read_listed_labels(request);
 }
 
 }  // namespace
@@ -28,14 +30,14 @@ std::filesystem::path labels_for(const std::vector<ImageSource>& sources, const 
 LabelledImages read_labels(const std::filesystem::path& labels, const ImageSet& images, const ModelClasses& classes,
                            std::optional<std::size_t> limit, const Workers& workers, Warnings& warnings) {
   if (images.empty()) fail("{}: no images were given for these labels", labels.string());
-  LabelRequest request{.labels = labels, .classes = classes, .limit = limit.value_or(images.size())};
+  LabelRequest request{labels, {}, classes, limit.value_or(images.size()), workers, warnings};
   for (const ImageRef& image : images) {
     const auto* file = std::get_if<std::filesystem::path>(&image);
     if (file == nullptr)
       fail("{}: labels are matched by file name, and video frames and images in memory have none", labels.string());
     request.images.push_back(*file);
   }
-  LabelledImages result = read_any_format(request, workers, warnings);
+  LabelledImages result = read_any_format(std::move(request));
   const auto has_no_object = [](const GroundTruths& ground_truths) {
     return std::ranges::all_of(ground_truths, &GroundTruth::crowd);
   };

@@ -1,12 +1,12 @@
 #include <algorithm>
 #include <map>
 
+#include "core/files.hpp"
 #include "data/labels/class_names.hpp"
 #include "data/labels/label_folder.hpp"
 #include "data/labels/label_list.hpp"
 #include "data/labels/pairing.hpp"
 #include "data/labels/plausible.hpp"
-#include "data/sources/folder.hpp"
 #include "data/sources/readable.hpp"
 #include "data/text.hpp"
 
@@ -16,7 +16,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The given images by their position in `list.images`. Warns of what is left over on either side.
-std::map<std::size_t, fs::path> pair_with_list(const LabelList& list, const LabelRequest& request, Warnings& warnings) {
+std::map<std::size_t, fs::path> pair_with_list(const LabelList& list, const LabelRequest& request) {
   const std::string source = request.labels.string();
   std::vector<fs::path> given;
   std::vector<fs::path> listed;
@@ -43,15 +43,16 @@ std::map<std::size_t, fs::path> pair_with_list(const LabelList& list, const Labe
     if (!files.contains(index)) absent.push_back(listed[index].string());
   }
   if (!unlisted.empty()) {
-    warnings.push_back(fmt::format("{}: images that it does not list are left out: {}", source, first_few(unlisted)));
+    request.warnings.push_back(
+        fmt::format("{}: images that it does not list are left out: {}", source, first_few(unlisted)));
   }
   if (!absent.empty()) {
-    warnings.push_back(fmt::format("{}: it lists images that were not given: {}", source, first_few(absent)));
+    request.warnings.push_back(fmt::format("{}: it lists images that were not given: {}", source, first_few(absent)));
   }
   return files;
 }
 
-/// A crowd over the whole image makes the detections of a class count neither way.
+/// For LVIS: a crowd box over the whole image makes COCO's metric ignore a class that was not fully labelled.
 void pass_over_incomplete(const std::vector<int>& complete, const ClassMap& map, Size size,
                           GroundTruths& ground_truths) {
   const Box whole{0, 0, static_cast<double>(size.width), static_cast<double>(size.height)};
@@ -63,12 +64,12 @@ void pass_over_incomplete(const std::vector<int>& complete, const ClassMap& map,
 
 /// `entries` has each candidate's labels.
 LabelledImages gather(const ImageSet& candidates, const std::vector<const ListedImage*>& entries, const ClassMap& map,
-                      const LabelRequest& request, const Workers& workers, Warnings& warnings) {
+                      const LabelRequest& request) {
   std::vector<SizedLabels> images;
-  for (const auto& [index, size] : first_readable(candidates, request.limit, workers, warnings))
+  for (const auto& [index, size] : first_readable(candidates, request.limit, request.workers, request.warnings))
     images.push_back(
         {index, std::get<fs::path>(candidates[index]), size, entries[index]->size, entries[index]->ground_truths});
-  fit_labels_to_images(images, request.labels, warnings);
+  fit_labels_to_images(images, request.labels, request.warnings);
   LabelledImages result{.class_names = map.names};
   for (SizedLabels& image : images) {
     if (const auto& complete = entries[image.index]->complete)
@@ -82,28 +83,27 @@ LabelledImages gather(const ImageSet& candidates, const std::vector<const Listed
 
 }  // namespace
 
-LabelledImages read_listed_labels(const LabelRequest& request, const Workers& workers, Warnings& warnings) {
+LabelledImages read_listed_labels(const LabelRequest& request) {
   const LabelList list = extension_of(request.labels) == ".xml" ? read_cvat_file(request.labels)
-                                                                : read_coco_file(request.labels, warnings);
+                                                                : read_coco_file(request.labels, request.warnings);
   ImageSet candidates;
   std::vector<const ListedImage*> entries;
-  for (const auto& [position, file] : pair_with_list(list, request, warnings)) {
+  for (const auto& [position, file] : pair_with_list(list, request)) {
     candidates.emplace_back(file);
     entries.push_back(&list.images[position]);
   }
-  const ClassMap map =
-      (list.is_ordered ? map_categories : map_unordered)(list.categories, request.classes, request.labels, warnings);
-  return gather(candidates, entries, map, request, workers, warnings);
+  const ClassMap map = (list.is_ordered ? map_categories : map_unordered)(list.categories, request.classes,
+                                                                          request.labels, request.warnings);
+  return gather(candidates, entries, map, request);
 }
 
-LabelledImages read_folder_labels(const LabelFolder& folder, const LabelRequest& request, const Workers& workers,
-                                  Warnings& warnings) {
+LabelledImages read_folder_labels(const LabelFolder& folder, const LabelRequest& request) {
   const std::vector<std::string> names =
       folder.names_file.empty() ? std::vector<std::string>{} : read_class_names(folder.names_file);
   LabelList list;
   for (const std::string& name : names) list.categories.push_back({.name = name, .used = true});
   // Also those past the limit, so that the classes do not depend on it.
-  for (const fs::path& file : pair_label_files(folder, request, warnings)) {
+  for (const fs::path& file : pair_label_files(folder, request)) {
     if (file.empty()) list.images.emplace_back();
     if (!file.empty()) (folder.extension == ".xml" ? add_voc_file : add_labelme_file)(file, list);
     if (!names.empty() && list.categories.size() > names.size())
@@ -111,11 +111,12 @@ LabelledImages read_folder_labels(const LabelFolder& folder, const LabelRequest&
            folder.names_file.string());
   }
   if (folder.extension == ".xml") count_pixels_from_zero(list);
-  const ClassMap map = names.empty() ? map_unordered(list.categories, request.classes, request.labels, warnings)
-                                     : map_categories(list.categories, request.classes, folder.names_file, warnings);
+  const ClassMap map = names.empty()
+                           ? map_unordered(list.categories, request.classes, request.labels, request.warnings)
+                           : map_categories(list.categories, request.classes, folder.names_file, request.warnings);
   std::vector<const ListedImage*> entries;
   for (const ListedImage& image : list.images) entries.push_back(&image);
-  return gather({request.images.begin(), request.images.end()}, entries, map, request, workers, warnings);
+  return gather({request.images.begin(), request.images.end()}, entries, map, request);
 }
 
 }  // namespace detquant

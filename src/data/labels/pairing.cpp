@@ -75,7 +75,7 @@ std::vector<std::optional<std::size_t>> pair_as_named(const std::vector<fs::path
 }  // namespace
 
 fs::path without_upload_mark(const fs::path& name) {
-  constexpr std::size_t digits = 8;
+  constexpr std::size_t digits = 8;  // Label Studio takes the start of a UUID.
   const std::string text = name.string();
   if (text.find_first_not_of("0123456789abcdef") != digits) return name;
   return text[digits] == '-'                  ? text.substr(digits + 1)

@@ -10,14 +10,14 @@ namespace {
 
 /// Sides are rounded to whole pixels when an image is resized.
 constexpr double proportion_tolerance = 0.02;
-/// Of the images. More of another shape are no accident.
+/// If a larger share of the images has another aspect ratio, the whole set was changed after labelling.
 constexpr double most_reshaped_share = 0.2;
 /// Boxes may overhang an image where an object leaves it, but few do by a tenth of its size.
 constexpr double far_overhang = 0.1;
 constexpr double most_overhanging_share = 0.25;
 /// A box that fills its image may overhang it a little.
 constexpr double fraction_slack = 0.05;
-/// With fewer, sizes may all pass their corners by chance.
+/// With fewer boxes, every width and height may exceed its left and top by chance, and so look like a corner.
 constexpr std::size_t fewest_for_corners = 8;
 
 bool is_resized(const SizedLabels& image) { return image.labelled_size.value_or(image.size) != image.size; }
@@ -68,17 +68,13 @@ void check_pixels_of(const std::vector<SizedLabels>& images, const std::string& 
   std::size_t overhanging = 0;
   std::size_t like_corners = 0;
   for (const auto& [index, file, size, labelled_size, ground_truths] : images) {
-    for (const GroundTruth& truth : ground_truths) {
-      const Box& box = truth.box;
+    for (const auto& [box, label, area, crowd] : ground_truths) {
       ++boxes;
-      fractions += std::max({box.left, box.top, box.side(0), box.side(1)}) <= 1 + fraction_slack ? 1 : 0;
-      has_parts = has_parts || box.area() != std::round(box.area());
-      overhanging +=
-          box.right > (1 + far_overhang) * size.width || box.bottom > (1 + far_overhang) * size.height ? 1 : 0;
-      like_corners += box.side(0) >= box.left && box.side(1) >= box.top && box.side(0) <= size.width + 1 &&
-                              box.side(1) <= size.height + 1
-                          ? 1
-                          : 0;
+      if (std::max({box.left, box.top, box.side(0), box.side(1)}) <= 1 + fraction_slack) ++fractions;
+      if (box.area() != std::round(box.area())) has_parts = true;
+      if (box.right > (1 + far_overhang) * size.width || box.bottom > (1 + far_overhang) * size.height) ++overhanging;
+      const bool size_fits = box.side(0) <= size.width + 1 && box.side(1) <= size.height + 1;
+      if (size_fits && box.side(0) >= box.left && box.side(1) >= box.top) ++like_corners;
     }
   }
   if (has_parts && fractions == boxes)

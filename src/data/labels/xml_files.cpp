@@ -4,7 +4,6 @@
 #include <pugixml.hpp>
 #include <sstream>
 
-#include "core/fail.hpp"
 #include "core/files.hpp"
 #include "core/limits.hpp"
 #include "data/labels/label_list.hpp"
@@ -35,10 +34,10 @@ GroundTruth read_voc_object(const pugi::xml_node& node, LabelList& list) {
   const pugi::xml_node box = child_of(node, "bndbox");
   const Box corners{corner_of(box, "xmin"), corner_of(box, "ymin"), corner_of(box, "xmax"), corner_of(box, "ymax")};
   if (text_of(node, "name").empty()) fail("it has no <name>");
-  GroundTruth truth = labelled_object(corners, list.use_category(text_of(node, "name")));
+  GroundTruth object = labelled_object(corners, list.use_category(text_of(node, "name")));
   const std::string difficult = lower_case(text_of(node, "difficult"));
-  truth.crowd = difficult == "true" || parse_number(difficult).value_or(0) != 0;
-  return truth;
+  object.crowd = difficult == "true" || parse_number(difficult).value_or(0) != 0;
+  return object;
 }
 
 pugi::xml_node load_xml(const std::filesystem::path& path, pugi::xml_document& document) {
@@ -86,24 +85,23 @@ void add_voc_file(const std::filesystem::path& path, LabelList& list) {
       path, labelled_size(child_of(size, "width").text().as_double(), child_of(size, "height").text().as_double())};
   for (const pugi::xml_node& node : root) {
     if (!has_tag(node, "object")) continue;
-    try {
-      image.ground_truths.push_back(read_voc_object(node, list));
-    } catch (const Error& error) {
-      fail("{}: object {}: {}", path.string(), image.ground_truths.size() + 1, error.what());
-    }
+    const std::string place = fmt::format("{}: object {}", path.string(), image.ground_truths.size() + 1);
+    image.ground_truths.push_back(with_error_place(place, [&] { return read_voc_object(node, list); }));
   }
   list.images.push_back(std::move(image));
 }
 
 void count_pixels_from_zero(LabelList& list) {
   for (const ListedImage& image : list.images) {
-    const auto counts_from_one = [](const GroundTruth& truth) { return std::min(truth.box.left, truth.box.top) >= 1; };
+    const auto counts_from_one = [](const GroundTruth& object) {
+      return std::min(object.box.left, object.box.top) >= 1;
+    };
     if (!std::ranges::all_of(image.ground_truths, counts_from_one)) return;
   }
   for (ListedImage& image : list.images) {
-    for (GroundTruth& truth : image.ground_truths) {
-      truth.box = {truth.box.left - 1, truth.box.top - 1, truth.box.right, truth.box.bottom};
-      truth.area = truth.box.area();
+    for (GroundTruth& object : image.ground_truths) {
+      object.box = {object.box.left - 1, object.box.top - 1, object.box.right, object.box.bottom};
+      object.area = object.box.area();
     }
   }
 }
@@ -121,14 +119,12 @@ LabelList read_cvat_file(const std::filesystem::path& path) {
   for (const pugi::xml_node& node : root.children("image")) {
     ListedImage image{portable_path(node.attribute("name").as_string()),
                       labelled_size(node.attribute("width").as_double(), node.attribute("height").as_double())};
-    try {
+    with_error_place(fmt::format("{}: image {}", path.string(), image.file.string()), [&] {
       for (const pugi::xml_node& shape : node) {
         if (const std::optional<Box> box = box_of_cvat_shape(shape))
           image.ground_truths.push_back(labelled_object(*box, list.use_category(shape.attribute("label").as_string())));
       }
-    } catch (const Error& error) {
-      fail("{}: image {}: {}", path.string(), image.file.string(), error.what());
-    }
+    });
     list.images.push_back(std::move(image));
   }
   return list;

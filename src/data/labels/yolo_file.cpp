@@ -1,12 +1,10 @@
 #include "data/labels/yolo_file.hpp"
 
-#include <algorithm>
 #include <cmath>
 #include <set>
 #include <span>
 #include <sstream>
 
-#include "core/fail.hpp"
 #include "data/text.hpp"
 
 namespace detquant {
@@ -71,12 +69,9 @@ GroundTruth object_in(const YoloRow& row, Size image, const YoloRules& rules) {
 YoloFile read_yolo_file(const std::filesystem::path& path) {
   YoloFile file{path};
   for (const Line& line : read_lines(path)) {
-    try {
-      const std::vector<double> numbers = numbers_in(line.text);
-      if (!numbers.empty()) file.rows.push_back({line.number, numbers.front(), {numbers.begin() + 1, numbers.end()}});
-    } catch (const Error& error) {
-      fail("{}: line {}: {}", path.string(), line.number, error.what());
-    }
+    const std::string place = fmt::format("{}: line {}", path.string(), line.number);
+    const std::vector<double> numbers = with_error_place(place, [&] { return numbers_in(line.text); });
+    if (!numbers.empty()) file.rows.push_back({line.number, numbers.front(), {numbers.begin() + 1, numbers.end()}});
   }
   return file;
 }
@@ -87,11 +82,8 @@ GroundTruths objects_in(const YoloFile& file, Size image, const YoloRules& rules
   for (const YoloRow& row : file.rows) {
     // Tools that append to a file repeat its rows, and Ultralytics drops those too.
     if (!seen.emplace(row.label, row.values).second) continue;
-    try {
-      ground_truths.push_back(object_in(row, image, rules));
-    } catch (const Error& error) {
-      fail("{}: line {}: {}", file.path.string(), row.line, error.what());
-    }
+    const std::string place = fmt::format("{}: line {}", file.path.string(), row.line);
+    ground_truths.push_back(with_error_place(place, [&] { return object_in(row, image, rules); }));
   }
   return ground_truths;
 }

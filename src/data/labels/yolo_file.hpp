@@ -26,7 +26,7 @@ struct YoloFile {
 /// What holds for every row of a set of labels.
 struct YoloRules {
   int class_count = 0;
-  std::string class_source;                     ///< Who says so, for messages.
+  std::string class_source;                     ///< Where that count comes from, for messages.
   std::optional<std::size_t> keypoint_numbers;  ///< For pose labels: how many follow the box.
 };
 

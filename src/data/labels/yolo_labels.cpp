@@ -11,32 +11,26 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Where the label files are, and what is said of them.
-struct YoloSet {
-  std::vector<fs::path> files;  ///< For each image, or empty.
-  std::vector<std::string> names;
-  fs::path names_file;
-  std::optional<std::size_t> keypoint_numbers;
-  bool has_data_yaml = false;  ///< Then rows are polygons unless it or they say otherwise.
-};
-
-YoloRules rules_for(const YoloSet& set, const std::vector<YoloFile>& files, const ModelClasses& classes) {
+YoloRules rules_for(const DataYaml& set, const std::vector<YoloFile>& files, const ModelClasses& classes) {
   YoloRules rules{classes.count, "the model", set.keypoint_numbers};
   if (!set.names.empty()) {
     rules.class_count = static_cast<int>(set.names.size());
-    rules.class_source = set.names_file.filename().string();
+    rules.class_source = set.file.filename().string();
   }
   if (!rules.keypoint_numbers) rules.keypoint_numbers = flagged_keypoint_numbers(files);
-  if (!rules.keypoint_numbers && !set.has_data_yaml) refuse_unflagged_keypoints(files);
+  // With a data.yaml, long rows are polygons unless it or they say otherwise.
+  if (!rules.keypoint_numbers && !is_data_yaml(set.file)) refuse_unflagged_keypoints(files);
   return rules;
 }
 
-LabelledImages read_set(const YoloSet& set, const LabelRequest& request, const Workers& workers, Warnings& warnings) {
+/// `paths` has each image's label file, or an empty path. `set` comes from a data.yaml or from a plain list of names.
+LabelledImages read_set(const std::vector<fs::path>& paths, const DataYaml& set, const LabelRequest& request) {
   const ImageSet candidates(request.images.begin(), request.images.end());
-  const std::vector<ReadableImage> readable = first_readable(candidates, request.limit, workers, warnings);
+  const std::vector<ReadableImage> readable =
+      first_readable(candidates, request.limit, request.workers, request.warnings);
   std::vector<YoloFile> files;
   for (const ReadableImage& image : readable) {
-    files.push_back(set.files[image.index].empty() ? YoloFile() : read_yolo_file(set.files[image.index]));
+    files.push_back(paths[image.index].empty() ? YoloFile() : read_yolo_file(paths[image.index]));
   }
   const YoloRules rules = rules_for(set, files, request.classes);
 
@@ -50,7 +44,7 @@ LabelledImages read_set(const YoloSet& set, const LabelRequest& request, const W
   // Every name takes up a class index, whether or not these images show it.
   std::vector<Category> categories;
   for (const std::string& name : set.names) categories.push_back({.name = name, .used = true});
-  const ClassMap map = map_categories(categories, request.classes, set.names_file, warnings);
+  const ClassMap map = map_categories(categories, request.classes, set.file, request.warnings);
   for (GroundTruths& ground_truths : result.ground_truths) relabel(ground_truths, map);
   result.class_names = map.names;
   return result;
@@ -58,23 +52,16 @@ LabelledImages read_set(const YoloSet& set, const LabelRequest& request, const W
 
 }  // namespace
 
-LabelledImages read_yolo_labels(const LabelFolder& folder, const LabelRequest& request, const Workers& workers,
-                                Warnings& warnings) {
-  YoloSet set{.files = pair_label_files(folder, request, warnings), .names_file = folder.names_file};
-  if (!set.names_file.empty()) set.names = read_class_names(set.names_file);
-  set.has_data_yaml = is_data_yaml(set.names_file);
-  if (set.has_data_yaml) set.keypoint_numbers = read_data_yaml(set.names_file).keypoint_numbers;
-  return read_set(set, request, workers, warnings);
+LabelledImages read_yolo_labels(const LabelFolder& folder, const LabelRequest& request) {
+  const std::vector<fs::path> paths = pair_label_files(folder, request);
+  DataYaml set = is_data_yaml(folder.names_file) ? read_data_yaml(folder.names_file) : DataYaml{folder.names_file};
+  if (!set.file.empty()) set.names = read_class_names(set.file);
+  return read_set(paths, set, request);
 }
 
-LabelledImages read_data_yaml_labels(const LabelRequest& request, const Workers& workers, Warnings& warnings) {
-  const DataYaml data = read_data_yaml(request.labels);
-  const YoloSet set{.files = label_files_beside(request, warnings),
-                    .names = data.names,
-                    .names_file = data.file,
-                    .keypoint_numbers = data.keypoint_numbers,
-                    .has_data_yaml = true};
-  return read_set(set, request, workers, warnings);
+LabelledImages read_data_yaml_labels(const LabelRequest& request) {
+  const DataYaml set = read_data_yaml(request.labels);
+  return read_set(label_files_beside(request), set, request);
 }
 
 }  // namespace detquant

@@ -7,8 +7,8 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t box_numbers = 4;
-constexpr double rounding = 0.01;
+constexpr std::size_t box_numbers = 4;  // The centre and the size.
+constexpr double rounding = 0.01;       // Label files may have as few as two decimals.
 
 bool has_visibility_flags(const std::vector<double>& values) {
   if ((values.size() - box_numbers) % 3 != 0) return false;
@@ -28,7 +28,7 @@ bool is_oriented_box(const std::vector<double>& values) {
 
 /// Whether the first four numbers make a box within the image, with the other points near it or marked as absent.
 bool reads_as_pose(const std::vector<double>& values) {
-  constexpr double reach = 0.75;  // Of the box's side, from its centre.
+  constexpr double reach = 0.75;  // Box sides from the centre: keypoints may lie a little outside their box.
   for (std::size_t axis = 0; axis < 2; ++axis) {
     const double centre = values[axis];
     const double side = values[2 + axis];

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <optional>
 
-#include "core/fail.hpp"
 #include "data/images/encode.hpp"
 #include "data/sources/find_files.hpp"
 #include "data/sources/folder.hpp"
@@ -100,14 +99,14 @@ ArraySamples::ArraySamples(const std::vector<fs::path>& files, SampleShape wante
   for (std::size_t file = 0; file < files.size(); ++file) {
     const std::vector<Tensor> arrays = arrays_for(wanted_.input, files[file]);
     add(arrays, file, files[file].string());
-    if (files.size() == 1) kept_ = arrays;
+    if (files.size() == 1) loaded_ = arrays;
   }
 }
 
 ArraySamples::ArraySamples(const std::string& npy, SampleShape wanted)
     : wanted_(std::move(wanted)), label_("the array in memory") {
-  kept_ = {read_npy(npy, label_)};
-  add(kept_, 0, label_);
+  loaded_ = {read_npy(npy, label_)};
+  add(loaded_, 0, label_);
 }
 
 void ArraySamples::add(const std::vector<Tensor>& arrays, std::size_t file, const std::string& label) {
@@ -128,7 +127,7 @@ void ArraySamples::add(const std::vector<Tensor>& arrays, std::size_t file, cons
 
 Tensor ArraySamples::at(std::size_t sample) const {
   const auto [file, index, row] = places_.at(sample);
-  const Tensor array = kept_.empty() ? arrays_for(wanted_.input, files_[file]).at(index) : kept_[index];
+  const Tensor array = loaded_.empty() ? arrays_for(wanted_.input, files_[file]).at(index) : loaded_[index];
   const Stacking stacking = stacking_of(array, wanted_, label_);
   if (std::cmp_greater_equal(row, stacking.samples)) fail("{}: it changed while it was in use", files_[file].string());
   Tensor one(array.dtype(), stacking.shape);

@@ -46,7 +46,7 @@ class ArraySamples {
   std::vector<std::filesystem::path> files_;
   SampleShape wanted_;
   std::vector<Place> places_;
-  std::vector<Tensor> kept_;
+  std::vector<Tensor> loaded_;  ///< Empty if there are several files.
   DType dtype_ = DType::undefined;
   std::string label_;
 };

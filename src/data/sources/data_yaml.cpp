@@ -1,12 +1,9 @@
 #include "data/sources/data_yaml.hpp"
 
-#include <algorithm>
 #include <map>
 
-#include "core/fail.hpp"
 #include "core/files.hpp"
 #include "core/yaml.hpp"
-#include "data/sources/folder.hpp"
 #include "data/text.hpp"
 
 namespace detquant {
@@ -93,11 +90,7 @@ DataYaml read_data_yaml(const fs::path& path) {
   DataYaml data{.file = path};
   try {
     const YAML::Node top = parse_yaml(read_settings(path), path.string());
-    try {
-      read_keys(top, data);
-    } catch (const Error& error) {
-      fail("{}: {}", path.string(), error.what());
-    }
+    with_error_place(path.string(), [&] { read_keys(top, data); });
   } catch (const YAML::Exception& error) {
     fail("{}: line {}: it is not valid YAML: {}", path.string(), error.mark.line + 1, error.msg);
   }

@@ -29,7 +29,7 @@ bool is_image(const fs::path& path) {
          starts_like_image(path);
 }
 
-/// A camera's raw file is a TIFF, but the image that it starts with is a thumbnail.
+/// Image formats that we do not decode. A camera's raw file is a TIFF, but its first image is only a thumbnail.
 bool is_other_image(const fs::path& path) {
   constexpr std::array extensions{".arw",  ".avif", ".cr2", ".dng", ".gif", ".heic",
                                   ".heif", ".jp2",  ".jxl", ".nef", ".pgm", ".ppm"};
@@ -93,7 +93,7 @@ Paths files_at(const fs::path& path) {
   if (is_glob(path)) return files_matching(path);
   if (is_folder(path)) return files_in_folder(path);
   if (is_image(path) || is_video(path)) return {path};
-  constexpr std::array list_extensions{"", ".txt", ".lst", ".list"};
+  constexpr std::array list_extensions{"", ".txt", ".lst", ".list"};  // The usual names of image lists.
   if (std::ranges::count(list_extensions, extension_of(path)) > 0) return files_in_list(path);
   fail(
       "{}: expected a JPEG, PNG, BMP, TIFF or WebP image, a video, a folder, a .txt file that lists images, or a "
@@ -112,7 +112,7 @@ Paths files_in_split(const DataYaml& data, Split split) {
 }
 
 std::string with_padded_numbers(const fs::path& file) {
-  constexpr std::size_t width = 20;
+  constexpr std::size_t width = 20;  // The digits of the largest 64-bit number.
   const std::string name = file.string();
   std::string padded;
   for (std::size_t at = 0; at < name.size();) {

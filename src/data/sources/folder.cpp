@@ -4,7 +4,6 @@
 #include <set>
 
 #include "core/fail.hpp"
-#include "data/text.hpp"
 
 namespace detquant {
 namespace {

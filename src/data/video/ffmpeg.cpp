@@ -23,7 +23,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* log_name = "errors";
+constexpr const char* log_name = "errors";  // ffmpeg's stderr goes to a file, since an unread pipe could block it.
 
 /// Returns 0 or an errno.
 int spawn(pid_t& process, const char* program, const Ffmpeg::Arguments& arguments, int channel, const fs::path& log) {

@@ -30,7 +30,7 @@ class Ffmpeg {
 
   /// Ends its input and waits for it. False if it failed.
   bool finish();
-  /// The first error that it printed, if any. It gets over some, and then does not fail.
+  /// The first error that it printed, if any. It recovers from some errors, and then still succeeds.
   std::string complaint() const;
 
   /// A path as an argument that cannot be taken for an option or for another protocol.

@@ -6,15 +6,15 @@
 #include <limits>
 #include <sstream>
 
+#include "core/files.hpp"
 #include "data/images/decode.hpp"
-#include "data/sources/folder.hpp"
 
 namespace detquant {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// No playlist is among them: one could lead ffmpeg to other files, under any name.
+/// The demuxers that ffmpeg may use. Playlist formats are left out, since they could make it open other files.
 constexpr const char* containers = "asf,avi,flv,h264,hevc,m4v,matroska,mjpeg,mov,mpeg,mpegts,ogg,yuv4mpegpipe";
 
 Ffmpeg::Arguments reading(const fs::path& file, Ffmpeg::Arguments before, const Ffmpeg::Arguments& after) {
@@ -61,19 +61,12 @@ double frame_rate_of(std::size_t frames, double seconds, double tick) {
   return steps / seconds;
 }
 
-}  // namespace
-
-bool is_video(const fs::path& path) {
-  constexpr std::array extensions{".3gp", ".avi",   ".flv",  ".h264", ".h265", ".hevc", ".m2ts",
-                                  ".m4v", ".mjpeg", ".mjpg", ".mkv",  ".mov",  ".mp4",  ".mpeg",
-                                  ".mpg", ".mts",   ".ogv",  ".ts",   ".webm", ".wmv",  ".y4m"};
-  return std::ranges::count(extensions, extension_of(path)) > 0;
-}
-
+/// Reads through the file without decoding it. Fails if it has no frames.
 Video probe_video(const fs::path& file) {
   Ffmpeg ffmpeg(reading(file, {}, {"-c", "copy", "-f", "framecrc"}), file);
-  constexpr double no_time = -9e18;
-  constexpr std::array discarded{"F=0x4", "F=0x5", "F=0x6", "F=0x7"};
+  constexpr double no_time = -9e18;  // ffmpeg prints INT64_MIN for a missing timestamp.
+  constexpr std::array discarded{"F=0x4", "F=0x5", "F=0x6",
+                                 "F=0x7"};  // Packet flags with AV_PKT_FLAG_DISCARD, which is 4.
   Video video{file};
   double tick = 0;
   double first = std::numeric_limits<double>::infinity();
@@ -99,6 +92,16 @@ Video probe_video(const fs::path& file) {
   if (!ffmpeg.finish() || video.frames == 0) refuse(file, ffmpeg);
   video.frame_rate = frame_rate_of(video.frames, (last - first) * tick, tick);
   return video;
+}
+
+}  // namespace
+
+bool is_video(const fs::path& path) {
+  // The usual extensions of `containers`.
+  constexpr std::array extensions{".3gp", ".avi",   ".flv",  ".h264", ".h265", ".hevc", ".m2ts",
+                                  ".m4v", ".mjpeg", ".mjpg", ".mkv",  ".mov",  ".mp4",  ".mpeg",
+                                  ".mpg", ".mts",   ".ogv",  ".ts",   ".webm", ".wmv",  ".y4m"};
+  return std::ranges::count(extensions, extension_of(path)) > 0;
 }
 
 std::optional<Video> probe_or_skip(const fs::path& file, const std::vector<ImageSource>& sources, bool has_images,

@@ -11,7 +11,7 @@
 
 namespace detquant {
 
-inline constexpr double usual_frame_rate = 25;
+inline constexpr double usual_frame_rate = 25;  ///< ffmpeg's default, for input without timing.
 
 struct Video {
   std::filesystem::path file;
@@ -21,9 +21,6 @@ struct Video {
 
 /// Judges by the name.
 bool is_video(const std::filesystem::path& path);
-
-/// Reads through the file without decoding it. Fails if it has no frames.
-Video probe_video(const std::filesystem::path& file);
 
 /// Phones leave clips among their photos, and the photos need no ffmpeg. So a video that is not itself among the
 /// sources is skipped with a warning, if it cannot be read and there are images too.

@@ -9,7 +9,7 @@
 
 namespace detquant {
 
-/// What is said of a head. What is left out comes from the graph.
+/// What the user or the metadata says of a head. What is left out comes from the graph.
 struct HeadDescription {
   std::optional<std::string> family;  ///< "unknown" turns recognition off.
   std::vector<float> strides;
@@ -49,7 +49,7 @@ bool is_given(const Field& field) {
   return field != Field{};
 }
 
-/// One that gives exactly this head again.
+/// The description that reproduces exactly this head.
 HeadDescription description_of(const HeadSummary& head);
 
 /// `base`, with all that `changes` says in place of its own.

@@ -11,6 +11,7 @@
 namespace detquant {
 namespace {
 
+// Stored in models and documented, so they cannot change.
 constexpr const char* own_key = "detquant";
 constexpr const char* scales_key = "detquant.scales";
 

@@ -15,7 +15,7 @@ void store_description(Graph& graph, const std::optional<Preprocess>& preprocess
 
 void forget_description(Graph& graph);
 
-/// Lists the scales and zero points of the inputs and outputs that hold codes, for readers that cannot see the nodes.
+/// Lists the scales and zero points of the quantized inputs and outputs, for readers that cannot see the nodes.
 void store_scales(Graph& graph);
 
 void erase_metadata(Graph& graph, std::string_view key);

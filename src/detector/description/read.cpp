@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "core/fail.hpp"
 #include "data/images/preprocess_text.hpp"
 #include "data/text.hpp"
 #include "data/yaml_fields.hpp"
@@ -9,11 +8,11 @@
 namespace detquant {
 namespace {
 
-constexpr int newest_version = 1;
+constexpr int newest_version = 1;  // The one that write.cpp writes.
 
 using yaml::fields_of, yaml::numbers, yaml::positive_numbers, yaml::refuse, yaml::word;
 
-bool truth(const YAML::Node& node) {
+bool read_boolean(const YAML::Node& node) {
   const std::string text = word(node, {"true", "false", "1", "0"});
   return text == "true" || text == "1";
 }
@@ -63,15 +62,15 @@ HeadDescription read_head(const YAML::Node& node) {
     if (key == "strides") head.strides = positive_numbers(value);
     if (key == "anchors") head.anchors = read_anchors(value);
     if (key == "boxes") head.boxes = word(value, {"xyxy", "yxyx", "cxcywh", "cycxhw"});
-    if (key == "normalised") head.normalised = truth(value);
+    if (key == "normalised") head.normalised = read_boolean(value);
     if (key == "scale_x_y") head.scale_x_y = positive_numbers(value);
-    if (key == "new_coords") head.new_coords = truth(value);
+    if (key == "new_coords") head.new_coords = read_boolean(value);
     if (key == "class_columns") head.class_columns = read_columns(value);
-    if (key == "softmax") head.softmax = truth(value);
+    if (key == "softmax") head.softmax = read_boolean(value);
     if (key == "cell_offset") head.cell_offset = word(value, {"0", "0.0", "0.5"}) == "0.5" ? 0.5F : 0.F;
     if (key == "variances") head.variances = positive_numbers(value);
     if (key == "variances" && head.variances.size() != 4) refuse(value, "expected four numbers: x, y, width, height");
-    if (key == "y_first") head.y_first = truth(value);
+    if (key == "y_first") head.y_first = read_boolean(value);
   }
   return head;
 }

@@ -14,6 +14,7 @@
 namespace detquant {
 namespace {
 
+// Stored in models and documented. A change of the record's layout needs a new version.
 constexpr const char* decode_key = "detquant.decode";
 constexpr int decode_version = 1;
 

@@ -26,7 +26,7 @@ std::string text_of(const std::vector<T>& values) {
   return fmt::format("{}", values);
 }
 
-/// A guess is written as a comment, or reading the file back would make it the user's word.
+/// A guess is written as a comment, since all that a description file says is binding.
 std::string head_yaml(const HeadSummary& head) {
   const std::map<std::string_view, std::string_view> notes{
       {"boxes", "xyxy, yxyx, cxcywh or cycxhw"},

@@ -5,9 +5,9 @@
 namespace detquant {
 namespace {
 
-/// Corners are in order in nearly every row. A size passes its centre only near the top left.
+/// With corners, column 2 exceeds column 0 in nearly every row. With a centre and a size, only near the top left.
 constexpr double least_ordered_share = 0.7;
-constexpr double largest_fraction = 2;
+constexpr double largest_fraction = 2;  // Normalised boxes may overhang 0..1, but boxes in pixels are far larger.
 
 }  // namespace
 

@@ -21,7 +21,7 @@ struct BoxLayout {
   std::string corners(Decoder& decoder, const std::string& numbers, Size input, const std::string& angles = {}) const;
 };
 
-/// What the first four columns hold for a blank image. It is the description's word where there is one.
+/// Judged by the first four columns for a blank image, unless the description gives it.
 BoxLayout find_layout(const Tail& tail, const Rows& rows, bool surely_centres = false);
 
 /// The summary of a head whose boxes come decoded.

@@ -35,7 +35,7 @@ std::optional<Pair> find_pair(const Tail& tail) {
       if (scoring && scoring->function != "Softmax") return Pair{boxes, boxes, *scoring};
       continue;
     }
-    // The first that is widest, and finished scores before logits.
+    // Prefer finished scores to logits, then more classes, then the earlier output.
     std::optional<Pair> best;
     const std::vector<const Node*> behind = tail.nodes_behind(boxes.tensor);
     const auto rank = [](const Scoring& scoring) { return std::pair(scoring.function.empty(), scoring.classes); };

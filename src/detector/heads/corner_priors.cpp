@@ -9,7 +9,7 @@ namespace detquant {
 namespace {
 
 bool holds_corner_priors(const Tail& tail, const Rows& rows) {
-  constexpr float furthest = 2;  // A prior may overhang the input, but it is in no pixels.
+  constexpr float furthest = 2;  // Priors are normalised, but may overhang the input.
   if (rows.width() != 4 || !rows.levels.empty() || rows.count < 2) return false;
   const auto is_layer = [&](const Node* node) { return is_learned(tail.graph(), tail.links(), *node); };
   if (std::ranges::any_of(tail.nodes_behind(rows.tensor), is_layer)) return false;

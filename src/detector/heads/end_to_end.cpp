@@ -38,9 +38,7 @@ std::optional<Head> recognise_end_to_end(const Tail& tail) {
   unordered.levels.clear();
   const BoxLayout layout = find_layout(tail, unordered, turned);
   const auto decode = [rows, classes, layout, turned, input = tail.input().size](Decoder& decoder) {
-    const std::string every = rows.read(decoder);
-    decoder.rank_by(decoder.take(every, 4, 5), rows.count);
-    const std::string best = decoder.best(every);
+    const std::string best = decoder.best_by(rows.read(decoder), 4, 5, rows.count);
     return Decoded{layout.corners(decoder, decoder.take(best, 0, 4), input, turned ? decoder.take(best, 6, 7) : ""),
                    decoder.spread(decoder.take(best, 4, 5), decoder.take(best, 5, 6), classes)};
   };

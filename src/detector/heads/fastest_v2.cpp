@@ -17,7 +17,7 @@ std::optional<Head> recognise_fastest_v2(const Tail& tail) {
   const std::int64_t classes = stack.front().width() - 5 * anchors;
   Grid grid = grid_of(tail, stack);
   for (Grid::Level& level : grid.levels) level.anchors.resize(anchors);
-  // Its own anchors are the last of those that two levels of three have room for.
+  // Yolo-FastestV2's own anchors are the last published set with two levels of three.
   const std::vector<Anchors> published = published_anchors(grid, tail.input().size);
   Head head{{.family = "yolo-fastest-v2",
              .title = "Yolo-FastestV2",

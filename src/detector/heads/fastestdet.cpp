@@ -12,13 +12,10 @@ std::optional<Head> recognise_fastestdet(const Tail& tail) {
   if (stack.levels().size() != 1) return std::nullopt;
   const std::int64_t classes = run_of(stack.front().columns, 5, Column::Kind::softmax);
   const Grid::Pair input{static_cast<float>(tail.input().size.width), static_cast<float>(tail.input().size.height)};
-  const Size cells = stack.levels().front();
-  const Grid grid{{{cells, {input[0] / cells.width, input[1] / cells.height}}}};
+  const Grid grid = evenly_spaced(Grid::of(stack.levels(), tail.input().size), tail.input().size);
 
   const auto decode = [stack, classes, grid, input](Decoder& decoder) {
-    const std::string every = stack.read(decoder);
-    decoder.rank_by(decoder.take(every, 0, 1), stack.count());
-    const std::string best = decoder.best(every);
+    const std::string best = decoder.best_by(stack.read(decoder), 0, 1, stack.count());
     const auto power = [&](std::int64_t begin, std::int64_t end, float exponent) {
       return decoder.build.add("Pow",
                                {decoder.apply("Relu", decoder.take(best, begin, end)), decoder.build.scalar(exponent)});

@@ -9,7 +9,7 @@ namespace {
 /// A finer map is a segmentation.
 constexpr float finest_stride = 4;
 
-/// For each cell the one that lies so far from it, or the nearest to that.
+/// For each cell, the index of the one at this offset, clamped to the map.
 Ints neighbours(Size cells, int across, int down) {
   Ints places;
   for (int row = 0; row < cells.height; ++row) {

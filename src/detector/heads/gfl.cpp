@@ -9,8 +9,8 @@ namespace {
 
 using Kind = Column::Kind;
 
-constexpr std::int64_t yolo_bins = 16;
-constexpr double highest_blank_logit = -3;
+constexpr std::int64_t yolo_bins = 16;      // Ultralytics' reg_max.
+constexpr double highest_blank_logit = -3;  // A score of 0.05: a blank image shows no object.
 
 /// Some of a stack's columns.
 struct Part {
@@ -29,7 +29,7 @@ struct Form {
   bool joined = false;
 };
 
-/// How many columns from `first` on hold classes. A blank image shows no object, so their logits are all low.
+/// How many columns from `first` on hold classes.
 std::int64_t run_of_scores(const Rows& rows, std::int64_t first) {
   const auto holds_score = [&](std::int64_t column) {
     const Kind kind = rows.columns[column].kind;
@@ -45,7 +45,7 @@ bool holds_scores(const Rows& rows) { return run_of_scores(rows, 0) == rows.widt
 
 bool are_bins(std::int64_t width) { return width > 4 && width % 4 == 0; }
 
-/// Mask coefficients are as raw as bins, and may come first.
+/// Mask coefficients are raw values too and may come first, so YOLO's number of bins is tried before any other.
 Stack bins_for(const std::vector<Rows>& all, const Stack& scores) {
   for (const bool yolo_only : {true, false}) {
     const auto holds_bins = [&](const Rows& rows) {

@@ -8,7 +8,7 @@ namespace {
 
 /// Even on a blank image the sizes are those of boxes, and no logits or offsets from a prior come near that.
 bool holds_pixel_boxes(const Rows& rows) {
-  constexpr double smallest_side = 5;
+  constexpr double smallest_side = 5;  // Pixels. Logarithms and offsets stay well under it.
   if (rows.width() < 4 || rows.width() % 2 != 0 || !rows.all(Column::Kind::raw)) return false;
   const double side = std::min(rows.blank_mean(2), rows.blank_mean(3));
   return side > smallest_side && side > 2 * std::max(std::abs(rows.blank_mean(0)), std::abs(rows.blank_mean(1)));

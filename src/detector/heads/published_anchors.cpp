@@ -26,27 +26,21 @@ Anchors for_each_level(const Grid& grid, const auto& priors_of) {
 }
 
 /// The SSD paper spreads its levels from 20% to 95% of the input, and puts one more prior between each and the next.
-struct PaperSides {
-  float own = 0;
-  float between = 0;
-
-  PaperSides(std::size_t rank, std::size_t levels) {
-    const auto share = [&](std::size_t level) {
-      return std::min(1.F, 0.2F + 0.75F * level / std::max<std::size_t>(1, levels - 1));
-    };
-    own = share(rank);
-    between = std::sqrt(own * share(rank + 1));
-  }
-};
+/// Returns the sides of those two priors.
+std::pair<float, float> paper_sides(std::size_t rank, std::size_t levels) {
+  const auto share = [&](std::size_t level) {
+    return std::min(1.F, 0.2F + 0.75F * level / std::max<std::size_t>(1, levels - 1));
+  };
+  return {share(rank), std::sqrt(share(rank) * share(rank + 1))};
+}
 
 /// In the order of Caffe and torchvision, as shares of the input.
 Anchors paper_priors(const Grid& grid) {
   return for_each_level(grid, [&](std::size_t rank, float /*stride*/, std::size_t count) {
-    const PaperSides sides(rank, grid.levels.size());
-    std::vector<Prior> priors{{sides.own}};
-    if (count % 2 == 0) priors.push_back({sides.between});
-    for (float ratio = 2; priors.size() < count; ++ratio)
-      priors.insert(priors.end(), {{sides.own, ratio}, {sides.own, 1 / ratio}});
+    const auto [own, between] = paper_sides(rank, grid.levels.size());
+    std::vector<Prior> priors{{own}};
+    if (count % 2 == 0) priors.push_back({between});
+    for (float ratio = 2; priors.size() < count; ++ratio) priors.insert(priors.end(), {{own, ratio}, {own, 1 / ratio}});
     return priors;
   });
 }
@@ -54,7 +48,7 @@ Anchors paper_priors(const Grid& grid) {
 /// In the order of TensorFlow's Object Detection API, which gives the finest level only three.
 Anchors tensorflow_priors(const Grid& grid) {
   return for_each_level(grid, [&](std::size_t rank, float /*stride*/, std::size_t count) {
-    const auto [own, between] = PaperSides(rank, grid.levels.size());
+    const auto [own, between] = paper_sides(rank, grid.levels.size());
     if (count == 3) return std::vector<Prior>{{own / 2}, {own, 2}, {own, 0.5F}};
     return std::vector<Prior>{{own}, {own, 2}, {own, 0.5F}, {own, 3}, {own, 1 / 3.F}, {between}};
   });
@@ -101,7 +95,7 @@ std::vector<Anchors> published_anchors(const Grid& grid, Size input) {
        {96, 68, 86, 152, 180, 137},
        {140, 301, 303, 264, 238, 542},
        {436, 615, 739, 380, 925, 792}},
-      // The tiny YOLOv3 and v4, with both masks that their weights go round with; Yolo-Fastest; Yolo-FastestV2.
+      // The tiny YOLOv3 and v4, with both anchor masks in use; Yolo-Fastest; Yolo-FastestV2.
       {{10, 14, 23, 27, 37, 58}, {81, 82, 135, 169, 344, 319}},
       {{23, 27, 37, 58, 81, 82}, {81, 82, 135, 169, 344, 319}},
       {{12, 18, 37, 49, 52, 132}, {115, 73, 119, 199, 242, 238}},

@@ -9,7 +9,7 @@
 // The anchors and priors that well-known models were trained with. No graph holds them, so a trial chooses.
 namespace detquant {
 
-/// YOLO's that the grid has room for, likeliest first. If there is none, a plain set for a fit to start from.
+/// The YOLO anchor sets that fit the grid, likeliest first. If none does, a plain set for a fit to start from.
 std::vector<Anchors> published_anchors(const Grid& grid, Size input);
 
 struct PublishedPriors {

@@ -22,7 +22,7 @@ bool looks_like_anchors(const Rows& rows) {
   return rows.blank_logit(4) < -3 && is_moderate(0) && is_moderate(1) && is_moderate(2) && is_moderate(3);
 }
 
-/// With one row for each anchor. One level that looks the part is enough, so that none as wide is left out.
+/// Splits the outputs into one row an anchor. If one level looks like anchors, all of its width are taken.
 Stack stack_of_anchors(const std::vector<Rows>& all, const HeadDescription& said, bool by_looks) {
   Ints counts{3, 2, 4, 5, 6, 9, 1};
   if (!said.anchors.empty()) counts.insert(counts.begin(), std::ssize(said.anchors.front()) / 2);
@@ -119,9 +119,7 @@ std::string stretched(Decoder& decoder, const std::string& offsets, const Cells&
 
 Decoded decode_anchors(Decoder& decoder, const Stack& stack, const Grid& grid, const Formula& formula,
                        const HeadSummary& head) {
-  const std::string every = stack.read(decoder);
-  decoder.rank_by(decoder.take(every, 4, 5), stack.count());
-  const std::string best = decoder.best(every);
+  const std::string best = decoder.best_by(stack.read(decoder), 4, 5, stack.count());
   const std::string odds = formula.sigmoid ? decoder.apply("Sigmoid", best) : best;
   const Cells at = decoder.cells(grid);
   const std::string offsets = stretched(decoder, decoder.take(odds, 0, 2), at, grid, formula.scale_x_y);

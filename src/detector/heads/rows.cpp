@@ -24,7 +24,7 @@ std::size_t column_axis(const Tail& tail, const std::string& tensor, const std::
     return shape[axis] == levels[0].height && shape[axis + 1] == levels[0].width;
   };
   if (levels.size() > 1 || !is_grid(last - 1)) return last;
-  // As many channels as columns fit both layouts.
+  // A map with as many channels as columns fits both layouts, so a Transpose decides.
   const std::vector<const Node*> nodes = tail.nodes_behind(tensor);
   const bool moved = std::ranges::any_of(nodes, [](const Node* node) { return node->is("Transpose"); });
   return is_grid(last - 2) && moved ? last : last - 2;
@@ -64,7 +64,7 @@ float Rows::blank(std::int64_t row, std::int64_t column) const {
 }
 
 double Rows::blank_mean(std::int64_t column) const {
-  // A prime, so that it keeps in step with neither the anchors nor the grid.
+  // The step is a prime, so that it visits every anchor and every column of the grid.
   const std::int64_t step = count > 1000 ? 37 : 1;
   double total = 0;
   int taken = 0;

@@ -38,7 +38,7 @@ struct Rows {
   std::string read(Decoder& decoder) const;
 };
 
-/// Each of the tail's outputs that can be seen so.
+/// Each of the tail's outputs that can be read as rows.
 std::vector<Rows> rows_of(const Tail& tail);
 
 /// Tensors of one width, each for other levels, that together hold one part of every candidate.
@@ -52,7 +52,7 @@ struct Stack {
   std::string read(Decoder& decoder) const;
 };
 
-/// Those that pass the test and are as wide as the first that does. Where a level has several, `skip` passes over some.
+/// The tensors that pass the test and are as wide as the first that does, one a level. `skip` picks a later one.
 Stack stack_of(const std::vector<Rows>& all, const std::function<bool(const Rows&)>& test, std::size_t skip = 0);
 
 /// The stack's parts in the order of the other's. Empty unless they are for the same candidates.

@@ -3,7 +3,7 @@
 namespace detquant {
 namespace {
 
-/// In logits, over every class, on a blank image.
+/// On a blank image, a background logit leads every class by at least this: over four times the odds.
 constexpr double background_lead = 1.5;
 
 }  // namespace
@@ -17,7 +17,7 @@ std::string Scoring::apply(Decoder& decoder, const std::string& rows) const {
 
 std::optional<Scoring> find_scoring(const Rows& rows, std::int64_t first) {
   const std::int64_t width = rows.width() - first;
-  const Kind kind = width > 0 ? rows.columns[first].kind : Column::Kind::computed;
+  const Column::Kind kind = width > 0 ? rows.columns[first].kind : Column::Kind::computed;
   if (kind == Column::Kind::computed || run_of(rows.columns, first, kind) != width) return std::nullopt;
   if (kind == Column::Kind::sigmoid) return Scoring{"", first, width};
 

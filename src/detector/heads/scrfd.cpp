@@ -13,19 +13,19 @@ std::optional<Head> recognise_scrfd(const Tail& tail) {
     return rows.anchors > 0 && rows.width() == 4 && rows.all(Column::Kind::raw) && reaches(0) && reaches(1) &&
            reaches(2) && reaches(3);
   });
-  const Stack scores = aligned(stack_of(all,
-                                        [](const Rows& rows) {
-                                          const std::optional<Scoring> scoring = find_scoring(rows);
-                                          return scoring && !scoring->has_background;
-                                        }),
-                               boxes);
+  const auto has_no_background = [](const Rows& rows) {
+    const std::optional<Scoring> scoring = find_scoring(rows);
+    return scoring && !scoring->has_background;
+  };
+  const Stack scores = aligned(stack_of(all, has_no_background), boxes);
   if (scores.empty()) return std::nullopt;
   const Grid grid = grid_of(tail, boxes);
   const Scoring scoring = *find_scoring(scores.front());
   // SCRFD itself has two anchors a cell.
   const bool finds_faces = boxes.front().anchors > 1;
   const std::optional<float>& said = tail.description().head.cell_offset;
-  const float centre = said.value_or(finds_faces || tail.description().head.family ? 0.F : 0.5F);
+  const bool is_sure = finds_faces || tail.description().head.family;
+  const float centre = said.value_or(is_sure ? 0.F : 0.5F);
 
   const auto decode = [boxes, scores, scoring, grid, centre](Decoder& decoder) {
     const std::string every = scoring.apply(decoder, scores.read(decoder));
@@ -34,7 +34,6 @@ std::optional<Head> recognise_scrfd(const Tail& tail) {
     return Decoded{decoder.around(decoder.plus(at.places, centre), decoder.best(boxes.read(decoder)), at.strides),
                    decoder.best(every)};
   };
-  const bool is_sure = finds_faces || tail.description().head.family;
   return Head{.summary = {.family = "scrfd",
                           .title = finds_faces ? "SCRFD" : "FCOS",
                           .classes = static_cast<int>(scoring.classes),

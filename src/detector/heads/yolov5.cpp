@@ -46,9 +46,7 @@ std::optional<Head> recognise_yolov5(const Tail& tail) {
   const BoxLayout layout = find_layout(tail, *rows, true);
   const auto decode = [rows = *rows, first = first, classes = classes, layout,
                        input = tail.input().size](Decoder& decoder) {
-    const std::string every = rows.read(decoder);
-    decoder.rank_by(decoder.take(every, 4, 5), rows.count);
-    const std::string best = decoder.best(every);
+    const std::string best = decoder.best_by(rows.read(decoder), 4, 5, rows.count);
     return Decoded{layout.corners(decoder, decoder.take(best, 0, 4), input),
                    decoder.times(decoder.take(best, first, first + classes), decoder.take(best, 4, 5))};
   };

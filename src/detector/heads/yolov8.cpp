@@ -18,9 +18,7 @@ std::optional<Head> recognise_yolov8(const Tail& tail) {
 
   const BoxLayout layout = find_layout(tail, *rows, turned);
   const auto decode = [rows = *rows, classes, layout, turned, input = tail.input().size](Decoder& decoder) {
-    const std::string every = rows.read(decoder);
-    decoder.rank_by(decoder.take(every, 4, 4 + classes), rows.count);
-    const std::string best = decoder.best(every);
+    const std::string best = decoder.best_by(rows.read(decoder), 4, 4 + classes, rows.count);
     const std::string angles = turned ? decoder.take(best, 4 + classes, 5 + classes) : "";
     return Decoded{layout.corners(decoder, decoder.take(best, 0, 4), input, angles),
                    decoder.take(best, 4, 4 + classes)};

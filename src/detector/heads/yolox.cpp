@@ -14,9 +14,7 @@ std::optional<Head> recognise_yolox(const Tail& tail) {
   const Grid grid = grid_of(tail, stack);
 
   const auto decode = [stack, classes, grid](Decoder& decoder) {
-    const std::string every = stack.read(decoder);
-    decoder.rank_by(decoder.take(every, 4, 5), stack.count());
-    const std::string best = decoder.best(every);
+    const std::string best = decoder.best_by(stack.read(decoder), 4, 5, stack.count());
     return Decoded{decoder.from_cells(best, decoder.cells(grid)),
                    decoder.times(decoder.take(best, 5, 5 + classes), decoder.take(best, 4, 5))};
   };

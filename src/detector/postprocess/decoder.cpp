@@ -24,6 +24,11 @@ std::string Decoder::best(const std::string& rows) {
                    {{"batch_dims", std::int64_t{1}}});
 }
 
+std::string Decoder::best_by(const std::string& rows, std::int64_t begin, std::int64_t end, std::int64_t all) {
+  rank_by(take(rows, begin, end), all);
+  return best(rows);
+}
+
 Cells Decoder::cells(const Grid& grid) {
   std::string table = build.constant(grid.table(), "cells");
   grids[table] = grid;

@@ -38,6 +38,8 @@ class Decoder {
   void rank_by(const std::string& scores, std::int64_t candidates);
   /// The rows of the candidates that are decoded.
   std::string best(const std::string& rows);
+  /// Both steps, for rows that hold their own scores in the columns from `begin` to `end`.
+  std::string best_by(const std::string& rows, std::int64_t begin, std::int64_t end, std::int64_t all);
   Cells cells(const Grid& grid);
   /// The row of each candidate that is decoded, [B, candidates]. Empty if all are.
   const std::string& order() const { return order_; }

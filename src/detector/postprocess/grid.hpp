@@ -27,13 +27,13 @@ struct Grid {
   std::vector<Level> levels;
   bool anchors_first = false;  ///< A level has all its cells for one anchor, then for the next.
 
-  /// A grid rounds up, so each stride is the nearest power of two.
+  /// A feature map's size is rounded up, so each stride is taken as the nearest power of two.
   static Grid of(const std::vector<Size>& levels, Size input);
 
   /// The places of the levels in `levels`, finest first.
   std::vector<std::size_t> by_stride() const;
   std::vector<float> strides() const;
-  /// Whether these are as many as it has on each level.
+  /// Whether each level has as many anchors as these.
   bool takes(const Anchors& anchors) const;
 
   /// [rows, 6]: the column and the row, the stride, and the anchor.

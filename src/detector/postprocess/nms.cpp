@@ -11,7 +11,7 @@
 namespace detquant {
 namespace {
 
-constexpr std::size_t most_candidates = 3000;
+constexpr std::size_t most_candidates = 3000;  // Bounds the time of NMS, with room for many rivals of each detection.
 
 struct Candidate {
   float score = 0;

@@ -10,7 +10,7 @@ namespace detquant {
 
 DecodeGraph::DecodeGraph(const Detector& detector, const Decode& decode, std::optional<std::int64_t> limit)
     : graph{.label = detector.source.label} {
-  // All are offered, so that the decode's own names differ from the model's.
+  // Every tensor of the model starts as an input, so that the builder picks no name that the model has.
   for (const auto& [name, type] : detector.shapes) graph.inputs.push_back({name, type.dtype});
   Builder builder(graph);
   Decoder decoder(builder, limit);
@@ -28,18 +28,17 @@ Names DecodeGraph::reads() const {
   return names;
 }
 
-Tensor batch_item(const Tensor& batch, std::size_t index) {
-  Shape shape = batch.shape();
-  if (shape[0] == 1) return batch;
-  shape[0] = 1;
-  Tensor item(batch.dtype(), shape);
-  const std::size_t size = item.bytes().size();
-  std::ranges::copy(batch.bytes().subspan(index * size, size), item.writable_bytes().begin());
-  return item;
-}
-
 Candidates Candidates::of_image(std::size_t index) const {
-  return {batch_item(boxes, index), batch_item(scores, index)};
+  const auto item_of = [&](const Tensor& batch) {
+    Shape shape = batch.shape();
+    if (shape[0] == 1) return batch;
+    shape[0] = 1;
+    Tensor item(batch.dtype(), shape);
+    const std::size_t size = item.bytes().size();
+    std::ranges::copy(batch.bytes().subspan(index * size, size), item.writable_bytes().begin());
+    return item;
+  };
+  return {item_of(boxes), item_of(scores)};
 }
 
 Postprocessor::Postprocessor(DecodeGraph decode, Suppression suppression, const SessionOptions& options)

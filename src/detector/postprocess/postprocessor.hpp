@@ -35,6 +35,7 @@ class Postprocessor {
   Postprocessor(DecodeGraph decode, Suppression suppression, const SessionOptions& options = {});
 
   Names reads() const { return decode_.reads(); }
+  const std::map<std::string, Grid>& grids() const { return decode_.grids; }
   Candidates decode(Tensors tensors) const;
   /// NMS for one image, whose boxes go back to it as `preprocess` says.
   Detections select(const Candidates& found, Size image, const Preprocess& preprocess,
@@ -45,8 +46,5 @@ class Postprocessor {
   Suppression suppression_;
   Session session_;
 };
-
-/// One image's part of a batch, with a batch dimension of 1.
-Tensor batch_item(const Tensor& batch, std::size_t index);
 
 }  // namespace detquant

@@ -10,7 +10,7 @@
 
 namespace detquant {
 
-/// The graph, spelt out if that is what it takes for it to have these tensors of the normalised one.
+/// The graph with these tensors of the normalised one. If it lacks any, it goes through `spell_out` first.
 Graph with_tensors(const Graph& graph, const Names& tensors);
 
 /// Runs a detector, or any graph made from it, from images to detections. The graph runs exactly as it was written.
@@ -24,7 +24,7 @@ class Predictor {
   std::vector<Detections> detect(std::span<const NumberedImage> images, const Preprocess& preprocess,
                                  const DetectionOptions& options) const;
 
-  /// The two halves of that.
+  /// The two stages of `detect`.
   std::vector<Candidates> candidates(std::span<const NumberedImage> images, const Preprocess& preprocess) const;
   const Postprocessor& postprocessor() const { return postprocessor_; }
 

@@ -10,10 +10,10 @@ namespace {
 /// Some exporters run NMS in a loop over the batch.
 bool suppresses(const Node& node) { return node.is_any({"NonMaxSuppression", "Loop"}); }
 
-/// The tensors of three dimensions in the decode that no choice has touched yet, latest first.
+/// The decode's three-dimensional tensors that depend on no selection, such as NMS or TopK, latest first.
 struct Untouched {
   Names all;
-  Names chosen_from;  ///< Those that a choice reads, or a node after one, or the user.
+  Names chosen_from;  ///< Those that are outputs, or are read by a selection or by a node after one.
 };
 
 Untouched find_untouched(const Tail& tail) {

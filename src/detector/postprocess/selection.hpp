@@ -12,7 +12,7 @@ namespace detquant {
 /// "nms", "topk" or "none".
 std::string selection_in(const Tail& tail);
 
-/// The head among the tensors that no choice has touched yet.
+/// Finds the head in the tensors before any NMS, TopK or other selection.
 std::optional<Head> find_candidates(Tail tail);
 
 std::optional<Head> recognise_before_selection(const Tail& tail);

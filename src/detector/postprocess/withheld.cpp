@@ -26,7 +26,7 @@ std::vector<Value> open_ends(const Graph& graph) {
   return ends;
 }
 
-/// The converter knows no foreign operators, so it gets the standard ones alone.
+/// Raises the opset. ONNX's version converter knows no custom operators, so it gets only the standard ones.
 Graph raised(const Graph& end, std::int64_t opset) {
   Graph standard = end;
   std::erase_if(standard.nodes, [&](const Node& node) { return !can_run(end, node); });

@@ -35,7 +35,7 @@ void collect_uses(const Graph& graph, const Links& links, const std::string& ten
   }
 }
 
-/// Those that let nearly everything through. Absent unless each number is a setting of NMS.
+/// Default NMS settings, which let nearly everything through. Absent unless each number of the input is one.
 std::optional<std::vector<double>> nms_settings(const std::vector<Use>& uses, std::int64_t count) {
   const DetectionOptions usual;
   const std::map<std::size_t, double> by_operand{{2, usual.max_det}, {3, usual.iou}, {4, usual.conf}};
@@ -49,7 +49,8 @@ std::optional<std::vector<double>> nms_settings(const std::vector<Use>& uses, st
   return std::ssize(values) == count ? std::optional(values) : std::nullopt;
 }
 
-std::optional<std::vector<double>> called_for(const Graph& graph, const Value& input, const Shape& shape, Size image) {
+std::optional<std::vector<double>> values_implied_by_use(const Graph& graph, const Value& input, const Shape& shape,
+                                                         Size image) {
   const Links links(graph);
   std::vector<Use> uses;
   collect_uses(graph, links, input.name, std::nullopt, uses);
@@ -104,7 +105,7 @@ std::optional<Slot> slot_without_data(const Graph& graph, const Value& input, co
   Slot slot = declared_slot(graph, input, image.batch);
   if (image.takes_pixels() && slot.shape.size() < 3) return std::nullopt;
   if (image.takes_pixels() && slot.takes_pixels()) {
-    const Shape usual = ImageInput{input.name, slot.format, image.batch, image.size}.slots().front().shape;
+    const Shape usual = slot.format.shape(static_cast<std::int64_t>(image.batch), image.size);
     std::ranges::transform(slot.shape, usual, slot.shape.begin(),
                            [](std::int64_t size, std::int64_t fallback) { return size < 0 ? fallback : size; });
   }
@@ -128,7 +129,7 @@ std::optional<Slot> slot_for_data(const Graph& graph, const Value& input, std::s
     sample = arrays->at(0).shape();
   } else if (slot.takes_pixels()) {
     const Image first = load_image(images_in_order(source.data).front());
-    sample = ImageInput{input.name, slot.format, 1, {first.width, first.height}}.slots().front().shape;
+    sample = slot.format.shape(1, {first.width, first.height});
   } else {
     fail("{}: its input '{}' is no image: give it .npy or .npz arrays", graph.label, input.name);
   }
@@ -147,7 +148,7 @@ void fill_extra_inputs(const Graph& graph, ImageInput& image, const GivenInputs&
     const Shape shape = shape_for(input, image, std::max<std::size_t>(1, source.constant.size()));
     std::optional<std::vector<double>> numbers;
     if (!source.constant.empty()) numbers = source.constant;
-    if (!slot && !numbers && image.takes_pixels()) numbers = called_for(graph, input, shape, image.size);
+    if (!slot && !numbers && image.takes_pixels()) numbers = values_implied_by_use(graph, input, shape, image.size);
     if (!slot && !numbers) slot = slot_without_data(graph, input, image);
     if (!slot && !numbers) {
       fail("{}: we cannot tell what its input '{}' ({} {}) is for. Set it with --input NAME=VALUE", graph.label,

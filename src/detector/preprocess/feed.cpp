@@ -7,7 +7,6 @@
 #include "data/sources/find_files.hpp"
 #include "data/video/video.hpp"
 #include "formats/model_file.hpp"
-#include "graph/edit.hpp"
 #include "graph/operators.hpp"
 #include "graph/permute.hpp"
 #include "runtime/trace.hpp"
@@ -15,31 +14,31 @@
 namespace detquant {
 namespace {
 
-bool is_codes(DType dtype) { return dtype == DType::uint8 || dtype == DType::int8; }
+bool is_8_bit(DType dtype) { return dtype == DType::uint8 || dtype == DType::int8; }
 
-/// Of the model's outputs that could be these arrays: the only one, or the one with the input's name.
+/// The scale and zero point of the output that made these arrays: the only one that fits, or the input's namesake.
 QParams qparams_from(const std::filesystem::path& maker, const ArraySamples& arrays, const Slot& slot) {
   const Graph graph = read_model({maker});
   const Links links(graph);
-  std::vector<QParams> all_qparams;
+  std::vector<QParams> candidates;
   Names names;
   for (const Value& output : graph.outputs) {
     const std::optional<QParams> qparams = edge_qparams(graph, links, output);
     const bool may_fit = !output.is_static() || element_count(output.sizes()) == element_count(slot.shape);
     if (!qparams || output.dtype != arrays.dtype() || !may_fit) continue;
     if (output.name == slot.name) return *qparams;
-    all_qparams.push_back(*qparams);
+    candidates.push_back(*qparams);
     names.push_back(output.name);
   }
-  if (all_qparams.empty()) {
+  if (candidates.empty()) {
     fail("{}: it has no {} output with a scale and the shape {}, so it cannot have made {}", graph.label,
          name_of(arrays.dtype()), slot.shape, arrays.label());
   }
-  if (std::ranges::count(all_qparams, all_qparams.front()) != std::ssize(all_qparams)) {
+  if (std::ranges::count(candidates, candidates.front()) != std::ssize(candidates)) {
     fail("{}: any of its outputs {} could have made {}, and their scales differ. Give --scale and --zero-point",
          graph.label, fmt::join(names, ", "), arrays.label());
   }
-  return all_qparams.front();
+  return candidates.front();
 }
 
 std::optional<QParams> qparams_for(const InputSource& source, const ArraySamples& arrays, const Slot& slot) {
@@ -48,9 +47,9 @@ std::optional<QParams> qparams_for(const InputSource& source, const ArraySamples
     fail("the input '{}' takes its scale from --made-by or from --scale and --zero-point, not from both", slot.name);
   if (source.made_by.empty() && !source.scale && !source.zero_point) {
     const bool are_pixels = dtype == DType::uint8 && slot.takes_pixels();
-    if (!is_codes(dtype) || dtype == slot.format.dtype || are_pixels) return std::nullopt;
+    if (!is_8_bit(dtype) || dtype == slot.format.dtype || are_pixels) return std::nullopt;
     fail(
-        "{0}: it holds {1} codes, but the input '{2}' takes {3}. Say what they stand for, with --made-by "
+        "{0}: it holds quantized {1} values, but the input '{2}' takes {3}. Say what they stand for, with --made-by "
         "{2}=MODEL or with --scale {2}=V and --zero-point {2}=N",
         arrays.label(), name_of(dtype), slot.name, name_of(slot.format.dtype));
   }
@@ -61,7 +60,7 @@ std::optional<QParams> qparams_for(const InputSource& source, const ArraySamples
     fail("the input '{}' needs a --scale above 0", slot.name);
   const int lowest = dtype == DType::int8 ? INT8_MIN : 0;
   const int zero = source.zero_point.value_or(0);
-  if (is_codes(dtype) && (zero < lowest || zero > lowest + UINT8_MAX)) {
+  if (is_8_bit(dtype) && (zero < lowest || zero > lowest + UINT8_MAX)) {
     fail("{}: it holds {}, whose zero point is from {} to {}, not {}", arrays.label(), name_of(dtype), lowest,
          lowest + UINT8_MAX, zero);
   }
@@ -82,7 +81,7 @@ Tensor stored_for(const Slot& slot, const Shape& shape, std::vector<float> value
   if (dtype == DType::float32) return {shape, values};
   const QParams qparams = slot.format.qparams.value_or(QParams{});
   const float lowest = dtype == DType::int8 ? INT8_MIN : 0;
-  for (float& value : is_codes(dtype) ? std::span(values) : std::span<float>())
+  for (float& value : is_8_bit(dtype) ? std::span(values) : std::span<float>())
     value = std::clamp(std::nearbyint(value / qparams.scale) + qparams.zero_point, lowest, lowest + UINT8_MAX);
   return cast_to(dtype, {shape, values}, slot.name);
 }
@@ -124,12 +123,12 @@ Preprocess Feed::own_preprocess(Preprocess preprocess, const Slot& slot) const {
 }
 
 std::optional<QParams> Feed::codes() const {
-  if (!arrays_ || !is_codes(arrays_->dtype()) || !mean_.empty() || !std_.empty()) return std::nullopt;
+  if (!arrays_ || !is_8_bit(arrays_->dtype()) || !mean_.empty() || !std_.empty()) return std::nullopt;
   const QParams qparams = qparams_.value_or(QParams{});
   return QParams{qparams.scale, qparams.zero_point - (arrays_->dtype() == DType::int8 ? INT8_MIN : 0)};
 }
 
-std::vector<float> Feed::real_values(const Tensor& sample) const {
+std::vector<float> Feed::dequantized(const Tensor& sample) const {
   const Shape& shape = sample.shape();
   const std::size_t run = shape.empty() ? 1 : element_count({shape.begin() + channel_axis_ + 1, shape.end()});
   const QParams qparams = qparams_.value_or(QParams{});
@@ -147,7 +146,7 @@ Tensor Feed::value(std::size_t number, const Slot& slot, const Preprocess& prepr
   if (!arrays_) return prepare_image(load_image(images_.at(index)), own_preprocess(preprocess, slot), slot.format);
   Tensor sample = arrays_->at(index);
   if (qparams_ || !mean_.empty() || !std_.empty() || sample.dtype() != slot.format.dtype)
-    sample = stored_for(slot, sample.shape(), real_values(sample));
+    sample = stored_for(slot, sample.shape(), dequantized(sample));
   const bool moves = sample.shape().size() == 4 && slot.format.channels_last != channels_last_;
   if (moves) sample = with_channels_moved(sample, slot.format.channels_last);
   if (sample.shape() != slot.sample().shape) {

@@ -24,11 +24,11 @@ class Feed {
   Preprocess own_preprocess(Preprocess preprocess, const Slot& slot) const;
   /// The scaling of its own, as the flags would give it.
   PreprocessOptions scaling() const { return {mean_, std_}; }
-  /// For arrays that are codes and go in unscaled: what they mean, as for uint8.
+  /// For 8-bit arrays with no mean or std: their scale and zero point, with the zero point shifted to uint8.
   std::optional<QParams> codes() const;
 
  private:
-  std::vector<float> real_values(const Tensor& sample) const;
+  std::vector<float> dequantized(const Tensor& sample) const;
 
   ImageSet images_;
   std::optional<ArraySamples> arrays_;

@@ -12,12 +12,12 @@
 namespace detquant {
 namespace {
 
-constexpr int usual_side = 640;
-constexpr int longest_side = 16384;
+constexpr int usual_side = 640;      // What most YOLO models are trained at.
+constexpr int longest_side = 16384;  // A float32 square of this side takes 3 GiB, near the limit of a tensor.
 
 bool is_colours(std::int64_t size) { return size == 3 || size == 1; }
 
-/// The first that is not named, else the first that is no constant.
+/// The first image input that --input gives no data, else the first that it does not make a constant.
 const Value* image_among_inputs(const Graph& graph, const GivenInputs& given) {
   if (graph.inputs.empty()) fail("{}: it has no input", graph.label);
   const Value* first = nullptr;
@@ -79,11 +79,8 @@ ImageInput size_image_input(const Graph& graph, const Value& value, std::optiona
 
 std::vector<Slot> ImageInput::slots() const {
   std::vector<Slot> all = others;
-  if (!takes_pixels()) return all;
-  const auto count = static_cast<std::int64_t>(batch);
-  const Shape shape = format.channels_last ? Shape{count, size.height, size.width, format.channels}
-                                           : Shape{count, format.channels, size.height, size.width};
-  all.insert(all.begin(), {name, shape, batch, format});
+  if (takes_pixels())
+    all.insert(all.begin(), {name, format.shape(static_cast<std::int64_t>(batch), size), batch, format});
   return all;
 }
 
@@ -111,7 +108,7 @@ Tensors ImageInput::feed(std::span<const NumberedImage> images, const Preprocess
 }
 
 Tensors ImageInput::blank() const {
-  const Image grey{1, 1, {114, 114, 114}};
+  const Image grey{1, 1, {padding_grey, padding_grey, padding_grey}};
   Tensors inputs = extras;
   const auto sample = [&](std::size_t) { return prepare_image(grey, {.fit = Fit::stretch, .size = size}, format); };
   if (takes_pixels()) inputs[name] = stacked(sample, batch);

@@ -14,7 +14,7 @@ using Range = std::pair<float, float>;
 
 /// Calibration may have missed the darkest and the brightest pixels.
 constexpr float least_held_share = 0.8F;
-/// A range that is symmetric about 0 leaves half of its codes unused by 0..1.
+/// A range that is symmetric about 0 leaves half of its quantized values unused by 0..1.
 constexpr float least_used_share = 0.45F;
 
 /// What the nodes before the first layer do to a value, on average over the channels.
@@ -57,14 +57,14 @@ Prelude find_prelude(const Graph& graph, const Shapes& shapes, std::string tenso
 /// Networks take values of about 1, or bytes. So a division by 58 or by 255, or taking off a mean of 100, shows that
 /// bytes come in. Multiplying by 255, or centring with a small gain, shows that 0..1 does.
 std::optional<Preprocess> scaling_before(const Prelude& prelude) {
-  constexpr float large = 16;
+  constexpr float large = 16;  // Midway between a gain of 1 and one of 255, on a log scale.
   if (prelude.gain < 1 / large || (prelude.gain < large && prelude.offset < -2 * large)) return conventions::bytes;
   if (prelude.gain > large || (prelude.gain >= 1 && prelude.offset < 0)) return conventions::unit;
   return std::nullopt;
 }
 
-/// Of an 8-bit input, or of a float one that is rounded at once.
-std::optional<Range> coded_range(const Detector& detector) {
+/// The real range of an 8-bit input, or of a float one that goes straight into a QuantizeLinear.
+std::optional<Range> quantized_range(const Detector& detector) {
   const Graph& graph = detector.source;
   std::optional<QParams> qparams = detector.input.format.qparams;
   DType dtype = detector.input.format.dtype;
@@ -116,7 +116,7 @@ InputScaling find_input_scaling(const Detector& detector) {
     if (format.dtype == DType::int8) scaling.possible.front().mean.fill(-INT8_MIN);
   } else if (const std::optional<Preprocess> demanded = scaling_before(prelude)) {
     scaling.possible = {*demanded};
-  } else if (scaling.range = coded_range(detector); scaling.range) {
+  } else if (scaling.range = quantized_range(detector); scaling.range) {
     std::ranges::copy_if(conventions::usual, std::back_inserter(scaling.possible),
                          [&](const Preprocess& usual) { return scaling.allows(usual); });
     std::ranges::stable_sort(scaling.possible, std::greater(), [&](const Preprocess& usual) {

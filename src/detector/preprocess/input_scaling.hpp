@@ -8,7 +8,7 @@ namespace detquant {
 /// to a range that holds only some.
 struct InputScaling {
   std::vector<Preprocess> possible;              ///< Likeliest first, and empty if the graph says nothing.
-  std::optional<std::pair<float, float>> range;  ///< What its codes can hold, if that is what speaks.
+  std::optional<std::pair<float, float>> range;  ///< The range of a quantized input, if `possible` was taken from that.
   bool swaps_channels = false;
 
   /// For any scaling, and not only the usual ones.

@@ -19,7 +19,8 @@ std::array<float, 3> for_each_channel(const std::vector<float>& values, const ch
 
 bool gives_scaling(const PreprocessOptions& flags) { return !flags.mean.empty() || !flags.std.empty(); }
 
-/// A mean or a std alone keeps the other if that `is_known`. What is only usual is kept if the flag agrees with it.
+/// If the flags give only a mean or only a std, the other comes from `base` if that `is_known` or agrees with the
+/// flags. Otherwise it is 0 or 1.
 Preprocess with_flags(const Preprocess& base, bool is_known, const PreprocessOptions& flags) {
   const Preprocess before = conventions::arranged(base, flags.bgr.value_or(base.bgr), flags.fit.value_or(base.fit));
   Preprocess result = before;

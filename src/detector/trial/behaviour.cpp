@@ -12,7 +12,7 @@ constexpr float least_tested_score = 0.2F;
 constexpr double centre_tolerance = 0.25;
 /// Boxes that overlap by more are of one object, as in NMS.
 constexpr double one_object_iou = 0.45;
-constexpr double same_box_iou = 0.7;
+constexpr double same_box_iou = 0.7;  // Stricter: the box itself must come again.
 /// Even a face at the edge has this much of its box in the picture.
 constexpr double least_inside_share = 0.4;
 /// So that one crowded image, or one full of noise, is not all the evidence.
@@ -25,9 +25,9 @@ constexpr double passing_overlap = 0.62;
 constexpr double failing_overlap = 0.5;
 constexpr double passing_found_share = 0.4;
 constexpr double failing_found_share = 0.2;
-/// Boxes that are tied to their cells, as logits that are taken for distances give, come to about 0.
+/// Logits that are misread as distances give boxes of a fixed size in cells, whose shrinking is about 0.
 constexpr double least_shrinking = 0.25;
-/// Key points or mask coefficients that are taken for classes give each box many.
+/// Key points or mask coefficients that are misread as classes give each box many high scores.
 constexpr double least_purity = 0.5;
 /// One faint object can pass a reading, but a sound model may lose several from the other views by chance.
 constexpr double fewest_objects_to_pass = 0.3;
@@ -39,8 +39,7 @@ std::optional<double> overlap_with(const Proposal& proposal, const Proposals& co
   double weight = 0;
   double overlap = 0;
   for (const Proposal& other : company) {
-    if (&other == &proposal) continue;
-    if (!share_centre(proposal, other)) continue;
+    if (&other == &proposal || !share_centre(proposal, other)) continue;
     weight += other.score * other.score;
     overlap += other.score * other.score * iou(proposal.box, other.box);
   }
@@ -69,7 +68,7 @@ double recurrence_in(const Proposals& view, const Proposal& object, bool has_siz
   return again == view.end() ? 0 : object.score * again->score;
 }
 
-/// Both boxes are as they lie in the input, so one that did not shrink with its picture has grown.
+/// Both boxes are mapped back to the input, so one that did not shrink with its picture has grown.
 double shrinking_between(const Box& own, const Box& from_smaller) {
   const double growth = std::log(from_smaller.area() / own.area()) / 2;
   return std::isfinite(growth) ? std::clamp(1 + growth / std::log(smaller_view.scale), -0.5, 2.5) : 0;

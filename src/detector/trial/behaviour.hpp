@@ -10,14 +10,14 @@ namespace detquant {
 /// on one object. Each proposal counts with a power of its score, so that a crowd of doubtful ones does not
 /// outweigh a sure one.
 struct Behaviour {
-  double objects = 0;    ///< About how many were seen, each counted with its score.
-  double weight = 0;     ///< Of all proposals.
-  double found = 0;      ///< Of those that the other views have too, by the place of their centres,
-  double overlap = 0;    ///< and the same, times their IoU with the best of those.
-  double shrunk = 0;     ///< Of those that the smaller view has too,
-  double shrinking = 0;  ///< and the same, times how far they shrank there: 1 along with the picture, 0 not at all.
-  double purity = 0;
-  double merit = 0;  ///< One sum that has the neighbouring cells' agreement too, to rank readings with like scores.
+  double objects = 0;    ///< About how many objects were seen, each counted with its score.
+  double weight = 0;     ///< The total weight of the proposals.
+  double found = 0;      ///< The weight of those with a counterpart in the other views.
+  double overlap = 0;    ///< The same, times the IoU with that counterpart.
+  double shrunk = 0;     ///< The weight of those with a counterpart in the smaller view.
+  double shrinking = 0;  ///< The same, times how far they shrank there: 1 along with the picture, 0 not at all.
+  double purity = 0;     ///< The weighted sum of `Proposal::purity`.
+  double merit = 0;      ///< Combines overlap, purity and the agreement of neighbouring cells, to rank readings.
   /// By class: the products of the scores of the objects that come again with the same box. It ranks preprocessings,
   /// which confidence alone cannot, since input that is far too large drives scores to 1.
   std::map<int, double> recurrence;
@@ -29,7 +29,7 @@ struct Behaviour {
   double mean_shrinking() const { return shrunk > 0 ? shrinking / shrunk : 1; }
   double total_recurrence() const;
 
-  /// Between these two lies what shows too little to say.
+  /// Both are false if the images show too little to decide.
   bool passes() const;
   bool fails() const;
 };

@@ -13,17 +13,17 @@ namespace {
 /// How many objects, counted by their scores, are enough to confirm what the graph shows, and to choose a guess.
 constexpr double objects_to_confirm = 5;
 constexpr double objects_to_choose = 25;
-constexpr double fewest_objects_to_fit = 8;
-/// What a rival's merit must be times that of an earlier guess, or of what the graph itself suggests.
+constexpr double fewest_objects_to_fit = 8;  // Fewer give too few pairs of boxes to fit anchors to.
+/// A rival needs this many times the merit of the current reading. A guess is easier to displace than the graph.
 constexpr double lead_over_guess = 1.02;
 constexpr double lead_over_graph = 1.15;
-/// Formulas for which anchors are fitted.
+/// Anchors are fitted for at most this many box formulas, since each fit takes time.
 constexpr std::size_t most_fitted = 4;
 /// A fit has learned from the images that judge it, so it needs this lead to displace published anchors.
 constexpr double least_fit_lead = 1.1;
-constexpr double close_merit = 0.85;
-constexpr double least_unfitted_overlap = 0.7;
-constexpr int scaling_rounds = 3;
+constexpr double close_merit = 0.85;            // Anchor sets that differ mostly in scale come this close in merit.
+constexpr double least_unfitted_overlap = 0.7;  // Stricter than passing, for anchors that no fit has checked.
+constexpr int scaling_rounds = 3;               // Each round refines the anchors' scale, but runs all images again.
 /// Published anchors stand unless the measured scale is off by more. That of right ones is within a tenth.
 constexpr double widest_scale_error = 1.25;
 
@@ -170,7 +170,7 @@ class HeadSearch {
     return starts;
   }
 
-  /// With its anchors at the scale that cut objects show. Absent if there are too few of those.
+  /// Rescales its anchors by `measure_anchor_scale`. Absent if too few objects could be measured.
   std::optional<std::size_t> at_measured_scale(std::optional<std::size_t> reading) {
     // Which box is the cut object's is judged by its size, so each measurement refines the last.
     for (int round = 0; round < scaling_rounds && reading; ++round) {
@@ -237,7 +237,7 @@ HeadChoice choose_head(const Detector& detector, Trial& trial, const std::vector
   const HeadChoice first = search.under(scalings.front(), true);
   for (const Preprocess& scaling : std::span(scalings).subspan(first.scaling ? scalings.size() : 1)) {
     // Another family under a scaling of like magnitude would have passed under the first too.
-    const bool is_unlike = conventions::is_large(scaling) != conventions::is_large(scalings.front());
+    const bool is_unlike = !conventions::same_magnitude(scaling, scalings.front());
     if (const HeadChoice other = search.under(scaling, is_unlike); other.scaling) return other;
   }
   return first;

@@ -5,7 +5,7 @@
 namespace detquant {
 
 struct HeadChoice {
-  /// Absent if the detector's head cannot be believed.
+  /// Absent if no reading of the head can be trusted.
   std::optional<std::size_t> reading;
   /// The scaling under which the reading behaved like a detector. Absent if the images showed too little.
   std::optional<Preprocess> scaling;

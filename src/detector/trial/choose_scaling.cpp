@@ -14,11 +14,11 @@ namespace {
 constexpr double hopeless_share = 0.25;
 /// About one sure detection.
 constexpr double least_recurrence = 0.3;
-constexpr double objects_to_compare = 5;
-constexpr std::size_t fewest_scenes = 8;
-/// Over the favourite's recurrence. Wrong choices lead by up to a tenth on photos of one kind.
+constexpr double objects_to_compare = 5;  // A wrong magnitude shows on very few.
+constexpr std::size_t fewest_scenes = 8;  // On fewer, a wrong choice often leads by chance.
+/// As a share of the favourite's recurrence. Wrong choices lead by up to a tenth on photos of one kind.
 constexpr double least_lead = 0.15;
-constexpr double least_standard_errors = 2.5;
+constexpr double least_standard_errors = 2.5;  // More than the usual 2, since several rivals are tried.
 /// A rival within this share of the favourite makes a close call.
 constexpr double close_share = 0.05;
 
@@ -93,8 +93,7 @@ class ScalingTrial {
 
 std::vector<Preprocess> of_like_magnitude(const KnownPreprocess& known, const Preprocess& like) {
   std::vector<Preprocess> scalings = scalings_to_try(known);
-  std::erase_if(scalings,
-                [&](const Preprocess& one) { return conventions::is_large(one) != conventions::is_large(like); });
+  std::erase_if(scalings, [&](const Preprocess& one) { return !conventions::same_magnitude(one, like); });
   return scalings;
 }
 
@@ -138,8 +137,8 @@ PreprocessChoice choose_scaling(Trial& trial, std::size_t reading, const KnownPr
   const Preprocess& favourite = known.choice.preprocess;
   if (known.choice.source == "flags" || known.choice.source == "description") return known.choice;
   ScalingTrial scaling(trial, reading, favourite);
-  const bool is_wrong_magnitude = working && conventions::is_large(*working) != conventions::is_large(favourite) &&
-                                  scaling.is_hopeless_beside(*working);
+  const bool is_wrong_magnitude =
+      working && !conventions::same_magnitude(*working, favourite) && scaling.is_hopeless_beside(*working);
   if (!is_wrong_magnitude && known.choice.source != "family") return known.choice;
 
   if (is_wrong_magnitude) {

@@ -9,18 +9,18 @@ namespace {
 
 /// An object that shrinks passes from level to level, which ties their anchors together.
 constexpr View fitted_views[] = {{}, mirrored_view, smaller_view, {.scale = 0.45, .left = 0.1, .top = 0.5}};
-/// Of each view. The rest are mostly doubtful.
+/// For each view. The proposals after these mostly have low scores.
 constexpr std::size_t most_proposals_fitted = 80;
 /// Each round pairs the proposals anew, with better anchors.
 constexpr int fitting_rounds = 6;
-constexpr int sweeps_a_round = 300;
+constexpr int sweeps_a_round = 300;  // Gauss-Seidel converges slowly, but the system is tiny.
 /// In the logarithm of a size. A pair that differs by far more is probably of two objects.
 constexpr double usual_misfit = 0.15;
-/// Holds an anchor that is hardly ever used to the others' common factor. It is a thousandth of one sure pair.
+/// Damping, so that an anchor that is hardly ever used stays put. It is a thousandth of one confident pair's weight.
 constexpr double idle_weight = 1e-3;
-constexpr std::size_t objects_cut_an_image = 2;
-constexpr float least_cut_score = 0.3F;
-constexpr std::size_t fewest_cuts = 5;
+constexpr std::size_t objects_cut_an_image = 2;  // Each takes two more runs of the model.
+constexpr float least_cut_score = 0.3F;          // The edges of a doubtful box say little.
+constexpr std::size_t fewest_cuts = 5;           // The median of five survives two outliers.
 
 /// For each anchor, the logarithms of what its width and height are multiplied by.
 using Factors = std::vector<std::array<double, 2>>;

@@ -6,7 +6,7 @@
 // with. Each function takes readings whose heads have anchors.
 namespace detquant {
 
-/// For each reading, the anchors under which all that see one object give it one size. That leaves a common factor
+/// For each reading, the anchors under which all proposals for one object have one size. That leaves a common factor
 /// for each axis open.
 std::vector<Anchors> fit_proportions(const Trial& trial, const std::vector<std::size_t>& readings,
                                      const Preprocess& preprocess);

@@ -13,7 +13,8 @@ constexpr float least_proposal_score = 0.1F;
 /// A class with this share of the best score counts as a second answer.
 constexpr float rival_share = 0.3F;
 
-Proposals proposals_in(const Tensor& boxes, const Tensor& scores, const Tensor* rows) {
+Proposals proposals_in(const Candidates& candidates) {
+  const auto& [boxes, scores, rows] = candidates;
   const std::int64_t classes = scores.shape()[2];
   Proposals found;
   for (std::int64_t index = 0; index < scores.shape()[1]; ++index) {
@@ -27,7 +28,7 @@ Proposals proposals_in(const Tensor& boxes, const Tensor& scores, const Tensor* 
                      std::min(*best, 1.F),
                      static_cast<int>(best - own.begin()),
                      *best / near_best,
-                     rows ? rows->values<std::int64_t>()[index] : index});
+                     rows.empty() ? index : rows[0].values<std::int64_t>()[index]});
   }
   std::ranges::stable_sort(found, std::greater(), &Proposal::score);
   found.resize(std::min<std::size_t>(found.size(), most_proposals));
@@ -37,20 +38,19 @@ Proposals proposals_in(const Tensor& boxes, const Tensor& scores, const Tensor* 
 }  // namespace
 
 std::size_t Proposer::add(Head head) {
-  // What a model has selected itself is short already, and may be of any length.
+  // The output of a model's own NMS or TopK is short already and may have any length, so it gets no limit.
   DecodeGraph decode(detector_, head.reading().decode,
                      head.summary.selection == "none" ? std::optional(most_proposals) : std::nullopt);
   const std::size_t shown_before = shown_.size();
   for (const std::string& tensor : decode.reads()) shown_.insert(tensor);
   if (shown_.size() > shown_before)
     model_.emplace(slice(detector_.graph, detector_.graph.inputs, {shown_.begin(), shown_.end()}));
-  Session session(decode.graph, {.pool_memory = false});
-  readings_.push_back({std::move(head), std::move(decode), std::move(session)});
+  readings_.push_back({std::move(head), {std::move(decode), Suppression::none, {.pool_memory = false}}});
   return readings_.size() - 1;
 }
 
 const Grid* Proposer::grid(std::size_t reading) const {
-  const std::map<std::string, Grid>& grids = readings_[reading].decode.grids;
+  const std::map<std::string, Grid>& grids = readings_[reading].postprocessor.grids();
   return grids.size() == 1 ? &grids.begin()->second : nullptr;
 }
 
@@ -60,10 +60,7 @@ std::vector<Proposals> Proposer::propose(const NumberedImage& input, const View&
   const Tensors outputs = model_->run(detector_.input.feed({&shown, 1}, preprocess));
   std::vector<Proposals> all;
   for (const std::size_t reading : readings) {
-    const std::vector<Value>& ends = readings_[reading].decode.graph.outputs;
-    const Tensors decoded = readings_[reading].session.run(outputs);
-    all.push_back(proposals_in(decoded.at(ends[0].name), decoded.at(ends[1].name),
-                               ends.size() > 2 ? &decoded.at(ends[2].name) : nullptr));
+    all.push_back(proposals_in(readings_[reading].postprocessor.decode(outputs)));
     for (Proposal& proposal : all.back()) proposal.box = view.restore(proposal.box, preprocess.size);
   }
   return all;

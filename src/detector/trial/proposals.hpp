@@ -19,7 +19,7 @@ struct Proposal {
 /// Best first.
 using Proposals = std::vector<Proposal>;
 
-/// Runs a model without any rounding that it has, and reads the results with any number of heads.
+/// Runs the normalised float graph, and decodes its results with any number of heads.
 class Proposer {
  public:
   explicit Proposer(const Detector& detector) : detector_(detector) {}
@@ -37,8 +37,7 @@ class Proposer {
  private:
   struct HeadRunner {
     Head head;
-    DecodeGraph decode;
-    Session session;
+    Postprocessor postprocessor;
   };
 
   const Detector& detector_;

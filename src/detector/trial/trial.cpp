@@ -7,7 +7,7 @@
 namespace detquant {
 namespace {
 
-/// No fit needs more than the input's longer side along the image's shorter one, and all images are held at once.
+/// All images are held at once, so each shrinks until its shorter side is the input's longer one. No `Fit` needs more.
 Image no_larger_than_needed(const Image& image, Size input) {
   const double gain = static_cast<double>(std::max(input.width, input.height)) / std::min(image.width, image.height);
   return gain < 1 ? resize(image, {static_cast<int>(image.width * gain), static_cast<int>(image.height * gain)})

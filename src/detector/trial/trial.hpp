@@ -15,7 +15,7 @@ class Trial {
   const Workers& workers;
 
   std::size_t size() const { return images_.size(); }
-  /// So many of the first images are well exposed, and each of another scene.
+  /// How many of the first images are well exposed and show distinct scenes.
   std::size_t varied_images() const { return varied_images_; }
   /// The most that any measurement has taken.
   std::size_t images_used() const { return images_used_; }
