@@ -26,10 +26,9 @@ struct ExtraColumns {
 
 struct Head {
   HeadSummary summary;
-  Preprocess convention;  ///< What this family is usually trained with.
-  Reading candidates;  ///< Decodes every candidate. If the model has its own NMS or TopK, this reads tensors before it.
-  std::optional<Reading>
-      selected;  ///< Decodes the outputs of that NMS or TopK, if they hold boxes, scores and classes.
+  Preprocess convention;            ///< What this family is usually trained with.
+  Reading candidates;               ///< Decodes every candidate, from before the model's own NMS or TopK if it has one.
+  std::optional<Reading> selected;  ///< Decodes the outputs after it, if they hold boxes, scores and classes.
   std::optional<ExtraColumns> extra;
   /// What the graph leaves open, for a trial to choose among. Each list holds the answers to one question.
   std::vector<std::vector<HeadDescription>> variants;

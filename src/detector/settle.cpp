@@ -12,6 +12,7 @@
 namespace detquant {
 namespace {
 
+/// Ends every message about a head that is in doubt.
 constexpr const char* describe_advice =
     "write the head down in a file that `detquant inspect --save FILE` starts, and pass that with --describe";
 

@@ -101,8 +101,8 @@ std::vector<Column> Tail::columns_partly_scaled(const Node& node, std::size_t ax
   if (std::ranges::count(numbers, 1) == 0) return {};
   std::vector<Column> found = columns(node.inputs[0], axis);
   for (std::size_t column = 0; column < found.size(); ++column) {
-    if (numbers[column] != 1 && found[column].kind != Column::Kind::raw)
-      found[column] = {Column::Kind::computed, &node};
+    const Column::Kind kind = found[column].kind;
+    if (numbers[column] != 1 && kind != Column::Kind::raw) found[column] = {Column::Kind::computed, &node};
   }
   return found;
 }

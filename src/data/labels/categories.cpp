@@ -156,6 +156,7 @@ ClassMap map_unordered(const std::vector<Category>& categories, const ModelClass
     warn_of_left_out(unknown, source, warnings);
     return by_name;
   }
+  // Shared by the error and the warning below.
   constexpr std::string_view remedy =
       "list the model's classes, in its order, with --names or in a classes.txt in this folder";
   if (std::ssize(categories) != classes.count) {
