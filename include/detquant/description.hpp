@@ -20,7 +20,7 @@ struct InputSource {
   std::vector<float> mean;
   std::vector<float> std;
 
-  /// What 8-bit arrays stand for: (code - zero_point) * scale.
+  /// What 8-bit arrays stand for: (value - zero_point) * scale.
   std::optional<float> scale;
   std::optional<int> zero_point;
   std::filesystem::path made_by;  ///< In place of those two: the quantized model whose output the arrays are.

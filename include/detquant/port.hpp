@@ -13,7 +13,7 @@ struct Port {
   std::string name;
   std::string dtype;
   std::vector<std::variant<std::int64_t, std::string>> shape;  ///< A dynamic dimension has its name, or "?".
-  std::optional<double> scale;                                 ///< For 8-bit codes.
+  std::optional<double> scale;                                 ///< For 8-bit values.
   std::optional<int> zero_point;
   std::optional<std::string> layout;  ///< "NCHW" or "NHWC", for an image or a feature map.
   std::vector<double> value;          ///< What an input other than the image is fed: one number if all are alike.

@@ -39,7 +39,7 @@ struct QuantizeOptions {
   bool per_tensor = false;    ///< One weight scale for each layer, not for each filter.
   bool full_integer = false;  ///< No float operator between the input and the outputs.
   bool keep_decode = false;   ///< With `full_integer`: keep the decode inside, with coordinates in 0..1.
-  std::optional<Io> io;       ///< By default the source's types; with `full_integer`, the target's codes.
+  std::optional<Io> io;       ///< By default the source's types; with `full_integer`, the target's 8-bit type.
   Effort effort = Effort::normal;
   std::size_t limit = 96;  ///< How many images to draw. A quarter of them is kept for the check.
 

@@ -7,13 +7,19 @@
 namespace detquant {
 namespace {
 
+/// Enough for the objects of a crowded image, and few enough to compare each pair.
 constexpr std::size_t most_candidates = 400;
+/// Candidates with less hardly move mAP.
 constexpr float lowest_score = 0.02F;
+/// The usual threshold for showing a detection.
 constexpr float confident_score = 0.25F;
+/// The slope of the logit grows without bound towards 1.
 constexpr float surest_score = 0.95F;
 /// Moving each side by 2% of the box costs about as much mAP as moving the logit by 0.28.
 constexpr float side_gain = 7;
+/// In pixels. The error of a smaller box would outweigh all others.
 constexpr double smallest_side = 8;
+/// Close to the threshold of NMS.
 constexpr double duplicate_iou = 0.6;
 /// Brings a relative error onto the scale of a logit's.
 constexpr double tensor_gain = 5;

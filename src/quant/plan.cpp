@@ -12,7 +12,9 @@
 namespace detquant {
 namespace {
 
+/// Stored plans must keep opening, so this changes only with a migration.
 constexpr int format_version = 1;
+/// In the order of `LayerPrecision`.
 constexpr std::array<std::string_view, 3> precision_names{"int8", "int8-gated", "float"};
 
 constexpr std::string_view preface =

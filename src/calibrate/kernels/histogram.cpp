@@ -20,6 +20,7 @@ constexpr int first_bin = (127 - 20) * 8;
 constexpr int dropped_bits = 20;
 
 bool add_to_histogram(Histogram& histogram, std::span<const float> values, std::span<const float> gradients) {
+  // Bins are computed for this many values at once, in a buffer on the stack, and then counted one by one.
   constexpr std::size_t block = 256;
   constexpr int side = Histogram::side_bins;
   const hn::CappedTag<float, 16> floats;

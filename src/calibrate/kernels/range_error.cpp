@@ -11,7 +11,7 @@ HWY_BEFORE_NAMESPACE();
 namespace detquant::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
-float sum_range_error(const WeightedValues& channel, RangeEnd low, RangeEnd high, float step) {
+float sum_range_error(const WeightedValues& channel, RangeEnd low, RangeEnd high, float scale) {
   const hn::ScalableTag<float> floats;
   const std::size_t lanes = hn::Lanes(floats);
   const std::size_t count = channel.values.size();
@@ -26,7 +26,7 @@ float sum_range_error(const WeightedValues& channel, RangeEnd low, RangeEnd high
     const auto lost = hn::Sub(load(channel.effects),
                               hn::IfThenElse(below, hn::Set(floats, low.effect), hn::Set(floats, high.effect)));
     // Zero is exact, so a value near it is off by no more than itself.
-    const auto rounding = hn::Min(hn::Mul(value, value), hn::Set(floats, step * step / 12));
+    const auto rounding = hn::Min(hn::Mul(value, value), hn::Set(floats, scale * scale / 12));
     total =
         hn::MulAdd(load(channel.rounding_weights), rounding,
                    hn::Add(total, hn::IfThenElseZero(clipped, hn::Mul(load(channel.weights), hn::Mul(lost, lost)))));
@@ -42,8 +42,8 @@ namespace detquant {
 
 HWY_EXPORT(sum_range_error);
 
-float range_error(const WeightedValues& channel, RangeEnd low, RangeEnd high, float step) {
-  return HWY_DYNAMIC_DISPATCH(sum_range_error)(channel, low, high, step);
+float range_error(const WeightedValues& channel, RangeEnd low, RangeEnd high, float scale) {
+  return HWY_DYNAMIC_DISPATCH(sum_range_error)(channel, low, high, scale);
 }
 
 }  // namespace detquant

@@ -17,7 +17,7 @@ struct RangeEnd {
   float effect = 0;
 };
 
-/// The cost of clipping the values to a range and rounding them to steps.
-float range_error(const WeightedValues& channel, RangeEnd low, RangeEnd high, float step);
+/// The cost of clipping the values to a range and rounding them at this scale.
+float range_error(const WeightedValues& channel, RangeEnd low, RangeEnd high, float scale);
 
 }  // namespace detquant

@@ -44,7 +44,7 @@ class TensorrtRules {
     const bool is_signed =
         zero ? zero->dtype() == DType::int8
              : node.is("DequantizeLinear") || static_cast<DType>(node.integer("output_dtype", 0)) == DType::int8;
-    check(is_signed, node, "codes must be int8");
+    check(is_signed, node, "quantized values must be int8");
     check(!zero || std::ranges::count(zero->floats(), 0) == zero->size(), node, "zero points must be 0");
     const Tensor* scales = graph_.constant_input(node, 1);
     check(scales && std::ranges::all_of(scales->floats(), [](float scale) { return scale > 0; }), node,
@@ -52,7 +52,7 @@ class TensorrtRules {
     if (scales && scales->size() > 1) check_axis(node);
     const auto dequantizes = [](const Node* reader) { return reader->is("DequantizeLinear"); };
     check(!node.is("QuantizeLinear") || std::ranges::all_of(links_.readers(node.output()), dequantizes), node,
-          "only a DequantizeLinear may read codes");
+          "only a DequantizeLinear may read quantized values");
   }
 
   void check_axis(const Node& node) {

@@ -55,7 +55,7 @@ TEST_F(TensorrtTest, AScaleForEachChannel) {
 
 TEST_F(TensorrtTest, AnOperatorOnCodes) {
   expect_broken(build.transpose(IntegerBuilder(build, DType::int8).quantize("x", {1, 128}), {0, 2, 3, 1}),
-                "may read codes");
+                "may read quantized values");
 }
 
 TEST_F(TensorrtTest, TheCacheHasTheBitsOfEachScaleInTheGraphsOrder) {

@@ -17,14 +17,14 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 /// The products of four rows with two, row by row.
 std::array<std::int32_t, 8> tile(const std::array<const std::int16_t*, 6>& rows, std::size_t begin, std::size_t end) {
-  const hn::CappedTag<std::int16_t, gram_alignment> halves;
-  const hn::Repartition<std::int32_t, decltype(halves)> words;
+  const hn::CappedTag<std::int16_t, gram_alignment> shorts;
+  const hn::Repartition<std::int32_t, decltype(shorts)> words;
   auto s00 = hn::Zero(words), s01 = s00, s10 = s00, s11 = s00, s20 = s00, s21 = s00, s30 = s00, s31 = s00;
-  for (std::size_t at = begin; at < end; at += hn::Lanes(halves)) {
-    const auto left = hn::LoadU(halves, rows[4] + at);
-    const auto right = hn::LoadU(halves, rows[5] + at);
+  for (std::size_t at = begin; at < end; at += hn::Lanes(shorts)) {
+    const auto left = hn::LoadU(shorts, rows[4] + at);
+    const auto right = hn::LoadU(shorts, rows[5] + at);
     const auto add_row = [&](const std::int16_t* row, auto& with_left, auto& with_right) HWY_ATTR {
-      const auto values = hn::LoadU(halves, row + at);
+      const auto values = hn::LoadU(shorts, row + at);
       with_left = hn::Add(with_left, hn::WidenMulPairwiseAdd(words, values, left));
       with_right = hn::Add(with_right, hn::WidenMulPairwiseAdd(words, values, right));
     };
@@ -40,6 +40,7 @@ std::array<std::int32_t, 8> tile(const std::array<const std::int16_t*, 6>& rows,
 /// One block of the band's rows stays in the second cache while the other rows stream past it, two at a time.
 void gram_band(std::span<const std::int16_t* const> rows, std::size_t top, std::size_t bottom, std::size_t length,
                Matrix<double>& result) {
+  // The longest run whose sum fits 32 bits.
   constexpr std::size_t block = 2048;
   static_assert(std::int64_t{gram_largest_product} * block <= std::numeric_limits<std::int32_t>::max());
   const std::size_t columns = std::min(result.columns(), bottom);
@@ -68,6 +69,7 @@ HWY_EXPORT(gram_band);
 
 Matrix<double> gram(std::span<const std::int16_t* const> rows, std::size_t columns, std::size_t length,
                     const Workers& workers) {
+  // A block of this many rows stays in the second-level cache.
   constexpr std::size_t band = 48;
   Matrix<double> result(rows.size(), columns);
   const std::size_t bands = (rows.size() + band - 1) / band;

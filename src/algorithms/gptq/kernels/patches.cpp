@@ -14,7 +14,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 void gather_centred(std::span<const std::uint8_t> quantized, std::size_t first, std::span<const std::int32_t> offsets,
                     int zero_point, std::int16_t* out) {
   const hn::ScalableTag<std::int32_t> words;
-  const hn::Rebind<std::int16_t, decltype(words)> halves;
+  const hn::Rebind<std::int16_t, decltype(words)> shorts;
   const std::size_t lanes = hn::Lanes(words);
   const std::uint8_t* plane = &quantized[first];
   // A gather reads four bytes, so the last three quantized are left to the plain loop.
@@ -25,11 +25,11 @@ void gather_centred(std::span<const std::uint8_t> quantized, std::size_t first, 
     // Not ZeroIfNegative: with g++ 12 and Highway 1.4 on AVX2, it clears single bytes that are over 127.
     const auto inside = hn::Max(offset, hn::Zero(words));
     if (!hn::AllFalse(words, hn::Gt(inside, last_word))) break;
-    const auto code =
+    const auto value =
         hn::And(hn::GatherOffset(words, reinterpret_cast<const std::int32_t*>(plane), inside), hn::Set(words, 0xFF));
     hn::StoreU(
-        hn::DemoteTo(halves, hn::IfThenElseZero(hn::Eq(offset, inside), hn::Sub(code, hn::Set(words, zero_point)))),
-        halves, out + at);
+        hn::DemoteTo(shorts, hn::IfThenElseZero(hn::Eq(offset, inside), hn::Sub(value, hn::Set(words, zero_point)))),
+        shorts, out + at);
   }
   for (; at < offsets.size(); ++at)
     out[at] = static_cast<std::int16_t>(offsets[at] < 0 ? 0 : plane[offsets[at]] - zero_point);

@@ -80,6 +80,7 @@ HWY_EXPORT(substitute);
 HWY_EXPORT(substitute_backward);
 
 void cholesky(Matrix<float>& matrix, const Workers& workers) {
+  // Columns are factored in panels that stay in the cache, and the rows below are shared out in bands.
   constexpr std::size_t panel = 64;
   constexpr std::size_t band = 8;
   const std::size_t size = matrix.rows();
