@@ -51,6 +51,10 @@ std::vector<To> convert(const Tensor& tensor) {
       return convert_from<std::uint8_t, To>(tensor);
     case DType::int8:
       return convert_from<std::int8_t, To>(tensor);
+    case DType::uint16:
+      return convert_from<std::uint16_t, To>(tensor);
+    case DType::int16:
+      return convert_from<std::int16_t, To>(tensor);
     case DType::int32:
       return convert_from<std::int32_t, To>(tensor);
     case DType::int64:

@@ -84,7 +84,7 @@ class NodeLowering {
       return found == operands_.end() ? std::nullopt : std::optional(found->second);
     }
     if (constant->dtype() != DType::float32) return std::nullopt;
-    const bool is_layer = node.is_any({"MatMul", "Gemm", "Conv", "ConvTranspose"});
+    const bool is_layer = is_linear_layer(node);
     return is_layer && index == 2 ? quantize_bias(*constant, product) : quantize_constant(*constant, is_layer);
   }
 

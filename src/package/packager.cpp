@@ -113,7 +113,7 @@ std::vector<ModelFile> Packager::model_files(const Package& package, const std::
   if (!package.chain) return {{package.graph, detector_.input.blank(), output}};
   std::vector<ModelFile> files;
   for (const Part& part : package.chain->parts)
-    files.push_back({part.graph, chain_->blank(part, detector_), part.file});
+    files.push_back({part.graph, chain_->blank(part, detector_), part_file(output, part.name, target_.writes_tflite)});
   return files;
 }
 

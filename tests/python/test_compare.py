@@ -186,7 +186,7 @@ def test_python_takes_bytes(demo_model, few_scenes):
     [
         (["IMAGE"], "needs a converted model"),
         (["MODEL", "IMAGE", "--as", "fp16"], "give only one"),
-        (["IMAGE", "--as", "int8"], "only fp16"),
+        (["IMAGE", "--as", "int8"], "not in {fp16}"),
         (["MODEL", "IMAGE", "--report", "MODEL"], "an input of this run"),
         (["missing.onnx", "IMAGE"], "missing.onnx"),
     ],

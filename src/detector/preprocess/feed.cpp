@@ -122,7 +122,7 @@ Preprocess Feed::own_preprocess(Preprocess preprocess, const Slot& slot) const {
   return preprocess;
 }
 
-std::optional<QParams> Feed::codes() const {
+std::optional<QParams> Feed::uint8_qparams() const {
   if (!arrays_ || !is_8_bit(arrays_->dtype()) || !mean_.empty() || !std_.empty()) return std::nullopt;
   const QParams qparams = qparams_.value_or(QParams{});
   return QParams{qparams.scale, qparams.zero_point - (arrays_->dtype() == DType::int8 ? INT8_MIN : 0)};

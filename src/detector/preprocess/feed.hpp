@@ -25,7 +25,7 @@ class Feed {
   /// The scaling of its own, as the flags would give it.
   PreprocessOptions scaling() const { return {mean_, std_}; }
   /// For 8-bit arrays with no mean or std: their scale and zero point, with the zero point shifted to uint8.
-  std::optional<QParams> codes() const;
+  std::optional<QParams> uint8_qparams() const;
 
  private:
   std::vector<float> dequantized(const Tensor& sample) const;

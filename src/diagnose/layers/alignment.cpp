@@ -98,9 +98,12 @@ class Aligner {
   void settle(const std::string& name, const Tensor& value, const Descent& descent, std::optional<Match> match) {
     counterparts_.erase(name);
     const auto unguided = unguided_.find(name);
-    const bool has_unguided = unguided != unguided_.end() && unguided->second.shape() == value.shape();
-    if (match && !match->inherited)
-      refine(match->likeness.mapping, has_unguided ? unguided->second : value, trace_.at(match->source));
+    if (match && !match->inherited) {
+      // An exact match shows the gains themselves.
+      const bool is_better =
+          unguided != unguided_.end() && unguided->second.shape() == value.shape() && match->likeness.error > no_error;
+      refine(match->likeness.mapping, is_better ? unguided->second : value, trace_.at(match->source));
+    }
     if (match) counterparts_[name] = {match->source, match->likeness.mapping};
     descents_[name] =
         match ? Descent{.origins = {match->source}, .fitted = !match->likeness.mapping.channels.empty()} : descent;

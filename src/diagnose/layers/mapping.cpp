@@ -67,13 +67,23 @@ struct CentredPixels {
   }
 };
 
+/// After max pooling, many pixels have a channel's top value without any clipping: the source is flat there too.
+bool shares_plateau(std::span<const float> own, std::span<const float> wanted, float top) {
+  constexpr float most_spread = 0.1F;  // Of the channel's range. Rounding merges only values that are far closer.
+  std::vector<float> there;
+  for (std::size_t index = 0; index < own.size(); ++index) {
+    if (own[index] == top) there.push_back(wanted[index]);
+  }
+  const auto spread = [](std::span<const float> values) { return std::ranges::max(values) - std::ranges::min(values); };
+  return there.size() > 1 && spread(there) < most_spread * spread(wanted);
+}
+
 /// The pixels of two channels where the first is not at an end of its range. Clipped values would flatten a line. A
 /// range that ends at 0 is a Relu's, and that bend is what tells its result from its input.
 std::pair<CentredPixels, CentredPixels> unclipped(std::span<const float> own, std::span<const float> wanted,
                                                   std::size_t step) {
   const auto [low, high] = std::ranges::minmax(own);
-  // After max pooling the source has a plateau at its top too, and few other values.
-  const bool top_is_clipped = std::ranges::count(wanted, std::ranges::max(wanted)) == 1;
+  const bool top_is_clipped = !shares_plateau(own, wanted, high);
   std::vector<float> ours;
   std::vector<float> theirs;
   for (std::size_t index = 0; index < own.size(); index += step) {

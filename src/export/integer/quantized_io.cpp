@@ -21,7 +21,7 @@ std::map<std::string, QParams> known_qparams(const ImageInput& input, const Prep
     const Feed* feed = input.feed_of(slot);
     if (!feed || !feed->images().empty()) {
       known[slot.name] = pixel_qparams(feed ? feed->own_preprocess(preprocess, slot) : preprocess, symmetric);
-    } else if (const auto own = feed->codes(); own && (!symmetric || own->zero_point == -INT8_MIN)) {
+    } else if (const auto own = feed->uint8_qparams(); own && (!symmetric || own->zero_point == -INT8_MIN)) {
       known[slot.name] = *own;
     }
   }

@@ -48,7 +48,6 @@ def overlaps(one, others):
     union = (one[2:] - one[:2]).prod() + (others[:, 2:] - others[:, :2]).prod(1) - shared
     return np.divide(shared, union, out=np.ones_like(union), where=union > 0)
 
-
 def detect(session, image):
     """For each object, best first: its corners in the image's pixels, its score and its class."""
     inputs, offset, size = prepare(image)
@@ -64,7 +63,6 @@ def detect(session, image):
         waiting = np.delete(waiting, rivals[overlaps(boxes[row], boxes[rows[waiting[rivals]]]) > IOU])
     return kept
 
-
 if __name__ == "__main__":
     session = load()
     for path in sys.argv[1:]:
@@ -79,7 +77,6 @@ constexpr std::string_view on_onnxruntime = R"py(
 def load():
     return onnxruntime.InferenceSession(MODEL)
 
-
 def run(session, inputs):
     return dict(zip((output.name for output in session.get_outputs()), session.run(None, inputs)))
 )py";
@@ -89,7 +86,6 @@ def load():
     session = Interpreter(MODEL)
     session.allocate_tensors()
     return session
-
 
 def run(session, inputs):
     for name, port in zip([{}], session.get_input_details()):

@@ -59,48 +59,14 @@ Builtin describe_builtin(const reflection::EnumVal& op) {
 
 /// The versions that first took int8, where that is not the first. The schema does not hold them.
 int int8_version(std::string_view op) {
-  static const std::set<std::string_view> second{"ADD",
-                                                 "AVERAGE_POOL_2D",
-                                                 "CONCATENATION",
-                                                 "DEPTH_TO_SPACE",
-                                                 "DEQUANTIZE",
-                                                 "LOGISTIC",
-                                                 "MAX_POOL_2D",
-                                                 "MUL",
-                                                 "RELU",
-                                                 "RELU6",
-                                                 "RESIZE_BILINEAR",
-                                                 "SOFTMAX",
-                                                 "SPACE_TO_DEPTH",
-                                                 "TANH",
-                                                 "PAD",
-                                                 "GATHER",
-                                                 "TRANSPOSE",
-                                                 "MEAN",
-                                                 "SUB",
-                                                 "STRIDED_SLICE",
-                                                 "EXP",
-                                                 "TOPK_V2",
-                                                 "MAXIMUM",
-                                                 "ARG_MAX",
-                                                 "MINIMUM",
-                                                 "LESS",
-                                                 "PADV2",
-                                                 "GREATER",
-                                                 "GREATER_EQUAL",
-                                                 "LESS_EQUAL",
-                                                 "SLICE",
-                                                 "EQUAL",
-                                                 "SUM",
-                                                 "ARG_MIN",
-                                                 "REDUCE_MAX",
-                                                 "PACK",
-                                                 "UNPACK",
-                                                 "REDUCE_MIN",
-                                                 "RESIZE_NEAREST_NEIGHBOR",
-                                                 "MIRROR_PAD",
-                                                 "ABS",
-                                                 "BATCH_MATMUL"};
+  // clang-format off
+  static const std::set<std::string_view> second{
+      "ADD", "AVERAGE_POOL_2D", "CONCATENATION", "DEPTH_TO_SPACE", "DEQUANTIZE", "LOGISTIC", "MAX_POOL_2D", "MUL",
+      "RELU", "RELU6", "RESIZE_BILINEAR", "SOFTMAX", "SPACE_TO_DEPTH", "TANH", "PAD", "GATHER", "TRANSPOSE", "MEAN",
+      "SUB", "STRIDED_SLICE", "EXP", "TOPK_V2", "MAXIMUM", "ARG_MAX", "MINIMUM", "LESS", "PADV2", "GREATER",
+      "GREATER_EQUAL", "LESS_EQUAL", "SLICE", "EQUAL", "SUM", "ARG_MIN", "REDUCE_MAX", "PACK", "UNPACK", "REDUCE_MIN",
+      "RESIZE_NEAREST_NEIGHBOR", "MIRROR_PAD", "ABS", "BATCH_MATMUL"};
+  // clang-format on
   static const std::map<std::string_view, int> later{
       {"CONV_2D", 3}, {"DEPTHWISE_CONV_2D", 3}, {"TRANSPOSE_CONV", 3}, {"FULLY_CONNECTED", 4}};
   return later.contains(op) ? later.at(op) : second.contains(op) ? 2 : 1;

@@ -16,45 +16,14 @@ bool keeps_its_meaning(const Node& node) {
   if (node.is("Pad")) return node.text("mode", "") != "wrap";
   if (node.is_any({"MaxPool", "AveragePool"})) return node.integer("ceil_mode", 0) == 0;
   if (node.op.starts_with("Reduce")) return true;
-  return node.is_any({"Add",
-                      "Sub",
-                      "Mul",
-                      "Div",
-                      "Pow",
-                      "Relu",
-                      "LeakyRelu",
-                      "PRelu",
-                      "Elu",
-                      "HardSigmoid",
-                      "Softplus",
-                      "Conv",
-                      "ConvTranspose",
-                      "GlobalAveragePool",
-                      "GlobalMaxPool",
-                      "BatchNormalization",
-                      "InstanceNormalization",
-                      "Reshape",
-                      "Transpose",
-                      "Flatten",
-                      "Squeeze",
-                      "Unsqueeze",
-                      "Split",
-                      "Identity",
-                      "Cast",
-                      "Shape",
-                      "Size",
-                      "ConstantOfShape",
-                      "Where",
-                      "Equal",
-                      "LessOrEqual",
-                      "GreaterOrEqual",
-                      "TopK",
-                      "CumSum",
-                      "ScatterND",
-                      "ScatterElements",
-                      "Round",
-                      "Sin",
-                      "Cos"});
+  // clang-format off
+  return node.is_any({
+      "Add", "Sub", "Mul", "Div", "Pow", "Relu", "LeakyRelu", "PRelu", "Elu", "HardSigmoid", "Softplus", "Conv",
+      "ConvTranspose", "GlobalAveragePool", "GlobalMaxPool", "BatchNormalization", "InstanceNormalization", "Reshape",
+      "Transpose", "Flatten", "Squeeze", "Unsqueeze", "Split", "Identity", "Cast", "Shape", "Size", "ConstantOfShape",
+      "Where", "Equal", "LessOrEqual", "GreaterOrEqual", "TopK", "CumSum", "ScatterND", "ScatterElements", "Round",
+      "Sin", "Cos"});
+  // clang-format on
 }
 
 void drop_if(Node& node, const char* key, const auto& default_value) {

@@ -34,8 +34,9 @@ NameSet pinned_tensors(const Graph& graph) {
   const Names outputs = graph.output_names();
   NameSet pinned(outputs.begin(), outputs.end());
   for (const Node& node : graph.nodes) {
-    for (const std::string& name : node.reads()) {
-      if (std::ranges::count(node.inputs, name) == 0) pinned.insert(name);
+    for (const auto& [key, attribute] : node.attributes) {
+      if (const auto* subgraph = std::get_if<Opaque>(&attribute))
+        pinned.insert(subgraph->captured.begin(), subgraph->captured.end());
     }
   }
   return pinned;

@@ -123,7 +123,7 @@ TEST_F(EdgesTest, ACutSplitsBoxesFromScoresAndStillDecodes) {
   EXPECT_THAT(warnings, testing::IsEmpty());
 }
 
-TEST_F(EdgesTest, TheCodesOfTheInputAreThePixels) {
+TEST_F(EdgesTest, TheIntegersOfTheInputAreThePixels) {
   const auto scales = nlohmann::json::parse(*edged(with_bins(), cut).metadata_value("detquant.scales"));
   EXPECT_EQ(scales["version"], 1);
   EXPECT_EQ(scales["inputs"][0], (nlohmann::json{{"name", "x"}, {"scale", 1.F / 255}, {"zero_point", -128}}));
@@ -159,12 +159,12 @@ TEST_F(EdgesTest, RefusesToKeepAnotherFormula) {
   EXPECT_THAT([&] { edged(with_anchors(0), kept); }, testing::ThrowsMessage<Error>(HasSubstr("only YOLOv5's formula")));
 }
 
-TEST_F(EdgesTest, CodesAloneCutAModelWhoseOutputMixesBoxesAndScores) {
+TEST_F(EdgesTest, IntegerIoAloneCutAModelWhoseOutputMixesBoxesAndScores) {
   EXPECT_EQ(edged(with_anchors(), {.io = DType::uint8}).outputs.size(), 4U);
   EXPECT_THAT(warnings, ElementsAre(HasSubstr("boxes and scores must not share one")));
 }
 
-TEST_F(EdgesTest, CodesAloneKeepOutputsThatAreApart) {
+TEST_F(EdgesTest, IntegerIoAloneKeepOutputsThatAreApart) {
   const Graph source = with_bins();
   const Graph made = edged(source, {.io = DType::uint8});
   EXPECT_EQ(made.output_names(), source.output_names());
