@@ -12,8 +12,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 CPP_FILES = $(shell find $(wildcard include src options cli python tests bench examples) -name '*.[ch]pp')
 # What the compiler is given: mostly one unit for each folder.
 COMPILED_FILES = $(shell sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' build/compile_commands.json | grep -v /nanobind/)
-# The package is checked as it is installed, since the build writes one of its modules.
-TYPED_FILES = $(shell find .venv/lib/python*/site-packages/detquant examples bench cmake -name '*.py' -o -name '*.pyi')
+SCRIPTS = $(shell find $(wildcard examples bench cmake) -name '*.py')
 
 .PHONY: demo test build lint format fuzz
 .NOTPARALLEL:
@@ -38,7 +37,9 @@ build: .venv/has-build .venv/has-demo
 lint: build .venv/has-lint .venv/has-test
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
-	@echo mypy; .venv/bin/mypy $(TYPED_FILES)
+	@# The build writes one of the package's modules, so a copy with that one is checked.
+	@rm -rf build/typed && mkdir build/typed && cp -r python/detquant build/typed && cp build/_verbs.py build/typed/detquant
+	@echo mypy; .venv/bin/mypy build/typed/detquant $(SCRIPTS)
 	@echo clang-format; .venv/bin/clang-format --dry-run --Werror $(CPP_FILES)
 	@echo clang-tidy; echo $(COMPILED_FILES) | xargs -n 1 -P $(JOBS) .venv/bin/clang-tidy --quiet --config-file .clang-tidy -p build
 

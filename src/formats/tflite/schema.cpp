@@ -25,6 +25,8 @@ const std::map<std::string_view, std::string_view> shared_options{
 
 /// Null for an operator without options.
 const reflection::EnumVal* options_table_of(std::string_view op) {
+  // Their operands say it all, and a table that we left blank would contradict those.
+  if (op == "RESHAPE" || op == "CAST") return nullptr;
   const auto plain = [](std::string_view name) {
     std::string letters;
     for (const char letter : name) {
