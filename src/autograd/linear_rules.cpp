@@ -1,8 +1,8 @@
 #include <algorithm>
-#include <numeric>
 
 #include "autograd/rules.hpp"
 #include "graph/operators.hpp"
+#include "graph/permute.hpp"
 
 namespace detquant {
 namespace {
@@ -93,14 +93,13 @@ Gradient transposed_conv(const Vjp& at) {
 
 Gradient matmul(const Vjp& at) {
   const std::string& other = at.node.inputs[1 - at.input];
-  Ints order(at.shapes.at(other).shape.size());
+  Ints order = arange(0, std::ssize(at.shapes.at(other).shape));
   if (at.x_shape.size() < 2) return std::nullopt;
   if (order.size() < 2) {
     Shape column = at.x_shape;
     column.back() = 1;
     return at.input == 0 ? std::optional(at.times(at.build.reshape(at.gradient, column), other)) : std::nullopt;
   }
-  std::iota(order.begin(), order.end(), 0);
   std::swap(order[order.size() - 2], order.back());
   const std::string turned = at.build.transpose(other, order);
   Shape shape = at.y_shape;

@@ -1,19 +1,15 @@
 // Operators that combine many values of one tensor.
 #include <algorithm>
-#include <numeric>
 
 #include "autograd/rules.hpp"
 #include "graph/operators.hpp"
+#include "graph/permute.hpp"
 #include "runtime/trace.hpp"
 
 namespace detquant {
 namespace {
 
-Ints axes_from(std::int64_t first, const Shape& shape) {
-  Ints axes(std::ssize(shape) - first);
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
-}
+Ints axes_from(std::int64_t first, const Shape& shape) { return arange(first, std::ssize(shape)); }
 
 /// The shape of a reduction's result, with the reduced axes kept.
 Shape kept_shape(const Vjp& at) {

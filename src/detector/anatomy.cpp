@@ -40,7 +40,7 @@ bool ends_softmax(const Links& links, const Node& node) {
 
 const Tensor* learned_weights(const Graph& graph, const Links& links, const Node& node) {
   const bool scaled = node.op == "QLinearConv" || node.op == "QLinearMatMul" || node.op == "QGemm";
-  if (!multiplies_integers(node) && !node.is_any({"Conv", "ConvTranspose", "Gemm", "MatMul"})) return nullptr;
+  if (!multiplies_integers(node) && !is_linear_layer(node)) return nullptr;
   const Tensor* weights = weights_behind(graph, links, node.inputs.at(scaled ? 3 : 1));
   if (!weights || weights->shape().empty() || (node.is("MatMul") && converts_boxes(*weights))) return nullptr;
   const bool one_output = std::ranges::max(weights->shape()) == weights->size();

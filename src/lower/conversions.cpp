@@ -1,7 +1,7 @@
 // The nodes between a tensor's floats and its integers.
 #include <algorithm>
-#include <numeric>
 
+#include "graph/permute.hpp"
 #include "lower/lowering.hpp"
 
 namespace detquant {
@@ -77,9 +77,7 @@ std::pair<std::string, Ints> wanted_as_floats(const Lowering& lowering, const Ac
     if (const auto picked = picked_channels(lowering.source.graph, lowering.source.shapes, *reader, reader->output()))
       return {reader->output(), *picked};
   }
-  Ints all(tensor.channels());
-  std::iota(all.begin(), all.end(), 0);
-  return {tensor.name, all};
+  return {tensor.name, arange(0, static_cast<std::int64_t>(tensor.channels()))};
 }
 
 /// A scale for each channel is twenty times slower to apply where channels come last. ONNX Runtime would move the DQ

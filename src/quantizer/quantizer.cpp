@@ -29,8 +29,7 @@ void check_rounding_is_gone(const Graph& graph) {
 
 void check_weights(const Graph& graph) {
   for (const Node& node : graph.nodes) {
-    for (std::size_t input = 1;
-         node.is_any({"Conv", "ConvTranspose", "Gemm", "MatMul", "BatchNormalization"}) && input < node.inputs.size();
+    for (std::size_t input = 1; (is_linear_layer(node) || node.is("BatchNormalization")) && input < node.inputs.size();
          ++input) {
       const Tensor* weights = graph.constant_input(node, input);
       if (weights && !std::ranges::all_of(weights->floats(), [](float value) { return std::isfinite(value); })) {
