@@ -48,6 +48,13 @@ target_include_directories(detquant PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 target_compile_features(detquant PUBLIC cxx_std_20)
 target_link_libraries(detquant PRIVATE $<BUILD_INTERFACE:internals>)
 
+# The library carries the script that drives NVIDIA's builder.
+set(engine_script ${PROJECT_SOURCE_DIR}/src/targets/tensorrt/build_engine.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${engine_script})
+file(READ ${engine_script} engine_script_text)
+file(CONFIGURE OUTPUT embedded/build_engine.inc CONTENT "R\"script(@engine_script_text@)script\"\n" @ONLY)
+target_include_directories(detquant PRIVATE ${PROJECT_BINARY_DIR}/embedded)
+
 # Each verb's options, declared once for the command and for Python.
 add_library(options OBJECT options/verbs.cpp)
 set_target_properties(options PROPERTIES POSITION_INDEPENDENT_CODE ON)

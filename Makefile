@@ -12,7 +12,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 CPP_FILES = $(shell find $(wildcard include src options cli python tests bench examples) -name '*.[ch]pp')
 # What the compiler is given: mostly one unit for each folder.
 COMPILED_FILES = $(shell sed -n 's/^ *"file": "\(.*\)",*$$/\1/p' build/compile_commands.json | grep -v /nanobind/)
-SCRIPTS = $(shell find $(wildcard examples bench cmake) -name '*.py')
+SCRIPTS = $(shell find $(wildcard examples bench cmake src) -name '*.py')
 
 .PHONY: demo test build lint format fuzz
 .NOTPARALLEL:
@@ -31,7 +31,7 @@ test: lint
 build: .venv/has-build .venv/has-demo
 	.venv/bin/pip install --verbose --no-build-isolation --no-deps . -C build-dir=build \
 	  -C cmake.define.DETQUANT_WERROR=ON
-	for runtime in onnxruntime openvino ai_edge_litert; do \
+	for runtime in onnxruntime openvino ai_edge_litert onnxruntime_qnn; do \
 	  ln -sfn ../$$(echo .venv/lib/python*/site-packages)/$$runtime build/$$runtime; done
 
 lint: build .venv/has-lint .venv/has-test

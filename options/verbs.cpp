@@ -52,8 +52,15 @@ Option labels(std::filesystem::path& to) {
 }
 
 Option target(std::optional<Target>& to) {
-  return {"--target", choice<Target>(to, {target_names.begin(), target_names.end()}),
-          "The runtime that the model is for; by default litert for a .tflite output, else ort"};
+  return {
+      "--target", choice<Target>(to, {target_names.begin(), target_names.end()}),
+      "The runtime that the model is for; by default litert for a .tflite output, tensorrt for an .engine, else ort"};
+}
+
+Option tensorrt_version(std::optional<TensorRtVersion>& to) {
+  return {"--tensorrt-version",
+          choice<TensorRtVersion>(to, {tensorrt_version_names.begin(), tensorrt_version_names.end()}),
+          "The TensorRT that will build the model; by default the newest"};
 }
 
 Option nms(auto& to, const std::string& help) { return {"--nms", choice<Nms>(to, {"none", "batch", "flat"}), help}; }
@@ -104,9 +111,11 @@ Options preprocessing(PreprocessOptions& to, DescriptionOptions& described) {
 Options running(RunOptions& to) {
   return group("Running",
                {{"--threads", &to.threads, "How many threads to use; 0 is one a core, and one for bench"},
-                {"--runtime", choice<Runtime>(to.runtime, {"ort", "openvino", "litert"}),
+                {"--runtime", choice<Runtime>(to.runtime, {"ort", "openvino", "litert", "qnn"}),
                  "What runs the models; by default litert for a TFLite file, else ort"},
                 {"--provider", &to.provider, "An execution provider of ONNX Runtime, such as cuda or tensorrt", "NAME"},
+                {"--provider-option", &to.provider_options, "A setting of that provider, of QNN or of OpenVINO",
+                 "KEY=VALUE", "provider_options"},
                 {.field = &to.on_progress,
                  .help = "Is called with a stage, how much of it is done, and its total",
                  .keyword = "progress"}});
@@ -134,6 +143,7 @@ Options options_of(QuantizeOptions& to) {
        "By default NAME.int8.onnx, NAME.fp16.onnx, NAME.int8.tflite or for a chain NAME.int8.yaml, in the working "
        "directory"},
       target(to.target),
+      tensorrt_version(to.tensorrt_version),
       {"--precision", choice<Precision>(to.precision, {"int8", "fp16"}), "Of weights and activations"},
       {"--effort", choice<Effort>(to.effort, {"quick", "normal"}),
        "quick sets ranges only; normal also refits weights"},
@@ -151,6 +161,8 @@ Options options_of(QuantizeOptions& to) {
       {"--per-tensor", &to.per_tensor, "One weight scale for each layer"},
       {"--full-integer", &to.full_integer, "No float operator; the model ends before its decode"},
       {"--keep-decode", &to.keep_decode, "With --full-integer: keep it, with coordinates in 0..1"},
+      {"--activations", choice<ActivationBits>(to.activations, {"8", "16"}),
+       "Their bits in every layer, for qnn and litert; by default each layer gets what it needs"},
       {"--io", choice<Io>(to.io, {"float", "uint8", "int8"}),
        "The type of the inputs, the outputs and a chain's joints"},
   };
@@ -237,9 +249,13 @@ Options options_of(CompareOptions& to) {
 
 Options options_of(ExportOptions& to) {
   const Options main{
-      {.flag = "-o,--output", .field = &to.output, .help = "The ONNX or TFLite file to write", .is_required = true},
+      {.flag = "-o,--output",
+       .field = &to.output,
+       .help = "The .onnx, .tflite or .engine file to write",
+       .is_required = true},
       nms(to.nms, "The outputs: every candidate, or one of SuperGradients' two formats"),
       target(to.target),
+      tensorrt_version(to.tensorrt_version),
       {"--preprocess", &to.preprocess_inside, "Put the scaling inside, so that the model takes uint8 pixels"},
       images("--images", to.images, "What to try the head and the preprocessing on"),
   };

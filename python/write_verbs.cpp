@@ -53,8 +53,9 @@ Parameter parameter_for(const Option& option) {
       [](std::function<void(const Progress&)>*) { return Parameter{"Progress | None", "None"}; },
       [](const Choice& choice) {
         const std::string converted = fmt::format("arguments.to_choice('{{0}}', {}, {{0}})", choice.words);
+        const char* numbers = std::isdigit(choice.words.front().front()) != 0 ? " | float" : "";
         return choice.usual.empty()
-                   ? Parameter{fmt::format("Literal{} | None", choice.words), "None", converted}
+                   ? Parameter{fmt::format("Literal{}{} | None", choice.words, numbers), "None", converted}
                    : Parameter{fmt::format("Literal{}", choice.words), fmt::format("{:?}", choice.usual), converted};
       },
       [](Channels) { return Parameter{"Channels", "()", "arguments.to_floats({})"}; },

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "detquant/compilers.hpp"
 #include "detquant/description.hpp"
 #include "detquant/head.hpp"
 #include "detquant/options.hpp"
@@ -19,8 +20,9 @@ struct ExportOptions {
   std::vector<ImageSource> images;  ///< Optional: they let the preprocessing be tried.
   std::filesystem::path output;     ///< If empty, the model is only returned.
   Nms nms = Nms::batch;
-  std::optional<Target> target;    ///< By default LiteRT if the output is a .tflite file, else ONNX Runtime.
-  bool preprocess_inside = false;  ///< The model takes uint8 pixels, and scales them itself.
+  std::optional<Target> target;  ///< By default LiteRT if the output is a .tflite file, else ONNX Runtime.
+  std::optional<TensorRtVersion> tensorrt_version;  ///< By default the newest.
+  bool preprocess_inside = false;                   ///< The model takes uint8 pixels, and scales them itself.
   DetectionOptions detection{.conf = 0.25F};
   DescriptionOptions description;
   PreprocessOptions preprocess;
@@ -35,6 +37,8 @@ struct ExportResult {
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::optional<std::string> command;  ///< For TensorRT: what builds an engine from the output.
+  std::optional<TensorRtBuild> tensorrt;
+  std::optional<QnnCheck> qnn;
   std::vector<std::string> warnings;
 };
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace detquant {
 
@@ -15,11 +16,14 @@ struct Progress {
   std::size_t total = 0;
 };
 
-enum class Runtime { ort, openvino, litert };
+enum class Runtime { ort, openvino, litert, qnn };
 
 /// The runtime whose rules a model is made for: see docs/targets.md.
-enum class Target { ort, openvino, tensorrt, litert };
-constexpr std::array<std::string_view, 4> target_names{"ort", "openvino", "tensorrt", "litert"};
+enum class Target { ort, openvino, tensorrt, litert, qnn };
+constexpr std::array<std::string_view, 5> target_names{"ort", "openvino", "tensorrt", "litert", "qnn"};
+
+enum class TensorRtVersion { v8_2, v8_6, v10, v11 };
+constexpr std::array<std::string_view, 4> tensorrt_version_names{"8.2", "8.6", "10", "11"};
 
 enum class Precision { int8, fp16 };
 
@@ -33,6 +37,7 @@ struct RunOptions {
   std::string provider;  ///< An execution provider of ONNX Runtime, such as "cuda" or "tensorrt". By default the CPU.
   /// Outputs may replace files that are not the results of the same job: see docs/limits.md. Inputs stay safe.
   bool overwrite = false;
+  std::vector<std::string> provider_options;  ///< Each is KEY=VALUE, for the provider, for QNN or for OpenVINO.
 };
 
 /// Which candidates become detections. The defaults are the usual protocol for COCO mAP.

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "detquant/chain.hpp"
+#include "detquant/compilers.hpp"
 #include "detquant/description.hpp"
 #include "detquant/halves.hpp"
 #include "detquant/head.hpp"
@@ -26,6 +27,8 @@ enum class Effort {
 /// The type of a model's inputs and outputs, and of a chain's joints.
 enum class Io { floats, uint8, int8 };
 
+enum class ActivationBits { eight, sixteen };
+
 struct QuantizeOptions {
   ModelSource model;
   std::vector<ImageSource> images;
@@ -40,6 +43,8 @@ struct QuantizeOptions {
   bool full_integer = false;  ///< No float operator between the input and the outputs.
   bool keep_decode = false;   ///< With `full_integer`: keep the decode inside, with coordinates in 0..1.
   std::optional<Io> io;       ///< By default the source's types; with `full_integer`, the target's 8-bit type.
+  std::optional<ActivationBits> activations;        ///< By default the search chooses, where the target has both.
+  std::optional<TensorRtVersion> tensorrt_version;  ///< By default the newest.
   Effort effort = Effort::normal;
   std::size_t limit = 96;  ///< How many images to draw. A quarter of them is kept for the check.
 
@@ -92,16 +97,6 @@ enum class DecodeForm {
   integer,  ///< They stay inside as integers, with coordinates in 0..1.
 };
 
-/// How to build TensorRT's engine. Neither command was run.
-struct TensorRtBuild {
-  std::vector<std::string> broken_rules;
-  std::string command;
-  /// For TensorRT 10 and older, if the source is a float ONNX file. It belongs to that file, not to the output.
-  std::filesystem::path cache;
-  std::filesystem::path cache_model;
-  std::string cache_command;
-};
-
 struct QuantizeResult {
   std::filesystem::path output;
   std::string model;    ///< The bytes of the quantized model, or of the chain file.
@@ -123,6 +118,7 @@ struct QuantizeResult {
   std::string runtime;
   double agreement = 0;                    ///< 0 to 100. For an unknown head it is judged by the output tensors.
   std::optional<double> varied_agreement;  ///< The same on copies with other framing, contrast and colours.
+  std::optional<double> bf16_agreement;    ///< The same in bfloat16, if the runtime uses that on this CPU.
   std::optional<double> agreement_if_cut;  ///< With an integer decode: what the model has without it.
   float conf = 0;
   DetectionChanges changes;
@@ -134,11 +130,15 @@ struct QuantizeResult {
   bool kept_scales = false;           ///< The source was quantized, and its scales and weights were kept.
   std::size_t convolutions = 0;
   std::size_t integer_convolutions = 0;
-  double integer_share = 0;        ///< Of the multiply-adds, 0 to 1.
-  bool integer_confirmed = false;  ///< The runtime itself gave those two. Else they follow from the target's rules.
+  double integer_share = 0;            ///< Of the multiply-adds, 0 to 1.
+  bool integer_confirmed = false;      ///< The runtime itself gave those two. Else they follow from the target's rules.
+  std::size_t int16_convolutions = 0;  ///< Those of the integer ones whose activations have 16 bits.
+  double int16_share = 0;
+  std::optional<HalfSummary> float_layers;  ///< For a target that runs the other layers in FP16.
   double speedup = 0;     ///< Over the float model, on one thread of this CPU. 0 if a CPU's timing would say nothing.
   double size_ratio = 0;  ///< The float model's size over this one's.
   std::optional<TensorRtBuild> tensorrt;
+  std::optional<QnnCheck> qnn;
   std::vector<std::string> warnings;
 };
 

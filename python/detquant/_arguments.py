@@ -57,10 +57,10 @@ def to_words(words: str | Iterable[str]) -> list[str]:
     return [words] if isinstance(words, str) else list(words)
 
 
-def to_choice(name: str, words: list[str], word: str | None) -> int | None:
-    if word is not None and word not in words:
+def to_choice(name: str, words: list[str], word: str | float | None) -> int | None:
+    if word is not None and str(word) not in words:
         raise Error(f"{name} must be one of {', '.join(words)}, not {word!r}")
-    return None if word is None else words.index(word)
+    return None if word is None else words.index(str(word))
 
 
 def to_count(name: str, count: int | None) -> int | None:

@@ -16,6 +16,7 @@ using Methods = std::map<std::string, bool>;
 struct Allowance {
   double price = 0;        ///< The predicted error that must be saved to justify doubling the model's time.
   double least_share = 0;  ///< Of the multiply-adds, that must stay integer.
+  double more_int16 = 0;   ///< Of them, that may have 16 bits beyond the target's usual share.
 };
 
 /// What an algorithm may look at beside the model.

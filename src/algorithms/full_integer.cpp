@@ -50,7 +50,7 @@ class NodeQuantizer {
   NodeQuantizer(QModel& model, Spans spans)
       : model_(model),
         graph_(model.source->graph),
-        type_(model.rules.activations),
+        type_(model.rules.outer_type()),
         links_(graph_),
         spans_(std::move(spans)),
         quantized_(model.dequantized_tensors()) {}
@@ -59,7 +59,7 @@ class NodeQuantizer {
     if (input.dtype != DType::float32) return;
     const auto known = model_.rules.inputs.find(input.name);
     quantized_[input.name] = model_.inputs[input.name] =
-        known != model_.rules.inputs.end() ? known->second : observed_params(input.name);
+        known != model_.rules.inputs.end() ? model_.rules.in_type(known->second, type_) : observed_params(input.name);
   }
 
   void add(const Node& node) {
@@ -82,13 +82,13 @@ class NodeQuantizer {
   }
 
   QParams output_params(const Node& node) const {
-    if (casts_pixels(node)) return {};
+    if (casts_pixels(node)) return model_.rules.in_type({}, type_);
     if (!has_integer_form(graph_, node))
       fail("{}: --full-integer cannot be met: node '{}' is a {}, which has no integer form", graph_.label, node.name,
            node.op);
     if (keeps_scale(node)) return quantized_.at(node.inputs[0]);
-    if (node.is("HardSigmoid")) return gate_qparams(type_);
-    if (node.is_any({"Sigmoid", "Softmax"})) return probability_qparams(type_);
+    if (node.is("HardSigmoid")) return model_.rules.gate_qparams(type_);
+    if (node.is_any({"Sigmoid", "Softmax"})) return model_.rules.probability_qparams(type_);
     if (node.is("Tanh")) return {1.F / static_cast<float>(type_.middle()), type_.middle()};
     return observed_params(node.output());
   }
@@ -99,7 +99,7 @@ class NodeQuantizer {
     for (const Node* next = links_.sole_reader(last); next && keeps_scale(*next); next = links_.sole_reader(last))
       last = next->output();
     const std::optional<QParams> wanted = model_.wanted_qparams(last);
-    return wanted ? *wanted : covering(observed_range(tensor), false, type_);
+    return wanted ? *wanted : covering(observed_range(tensor), model_.rules.is_symmetric(type_), type_);
   }
 
   Range observed_range(const std::string& tensor) const {

@@ -33,13 +33,14 @@ std::optional<QWeights> learned_weights_of(const QModel& model, OpId id, const L
   const int top = model.rules.weights.max();
   if (!model.rules.asymmetric_weights && std::max(-lowest, highest) > top + 1) return std::nullopt;
 
-  QWeights weights = model.weight_limits(id).blank();
+  const WeightLimits limits = model.weight_limits(id);
+  QWeights weights = limits.blank();
   weights.bias = op.linear->bias;
   std::vector<float> learned_scales;
   for (std::size_t filter = 0; filter < weights.scales.size(); ++filter) {
     learned_scales.push_back(learned.scales[filter] * model.input_of(id).qparams.scale);
     // A filter that is faint beside its bias gets a coarser scale than it had.
-    weights.scales[filter] = std::max(learned_scales.back(), least_scale_for_bias(weights.bias[filter]));
+    weights.scales[filter] = std::max(learned_scales.back(), limits.least_scale_for_bias(weights.bias[filter]));
   }
   op.linear->for_each_weight([&](std::int64_t filter, std::int64_t column, std::int64_t place) {
     const long value = std::lround(learned.values[place] * learned_scales[filter] / weights.scales[filter]);

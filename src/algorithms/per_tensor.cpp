@@ -49,7 +49,7 @@ class MultiplierSearch {
     float least = least_multiplier;
     float multiplier = 0;
     for (std::size_t filter = 0; filter < room_.size(); ++filter) {
-      least = std::max(least, least_scale_for_bias(weights_.floats.bias[filter]) / output_scales_[filter]);
+      least = std::max(least, weights_.least_scale_for_bias(filter) / output_scales_[filter]);
       multiplier = std::max(multiplier, weights_.covering_scale(filter) / output_scales_[filter]);
     }
     std::pair winner(std::numeric_limits<double>::infinity(), least);

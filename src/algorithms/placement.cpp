@@ -38,17 +38,24 @@ class Placer {
       placement_.tensors[id].form = Form::inside_kernel;
       placement_.tensors[id].is_rounded = false;
     }
+    if (rules_.has_int16) choose_types(source_, precisions_, rules_, placement_);
     return std::move(placement_);
   }
 
  private:
   bool is_integer(TensorId tensor) const { return placement_.tensors[tensor].form == Form::integer; }
 
+  /// Only accelerators and LiteRT have integer kernels for all forms of it.
+  bool lacks_kernel(const FusedOp& op) const {
+    return op.kind == Kind::average && rules_.placement != QdqPlacement::around_all;
+  }
+
   /// It is an integer layer or joint, or its result reaches one.
   bool wants_integers(OpId id) const {
     const FusedOp& op = source_.ops[id];
     if (op.linear) return precisions_[id] != LayerPrecision::float32;
     if (is_joint(*op.node)) return rules_.quantized_outputs;
+    if (lacks_kernel(op)) return false;
     return std::ranges::any_of(op.outputs, [&](TensorId output) -> bool { return is_wanted_[output]; });
   }
 
@@ -69,17 +76,17 @@ class Placer {
     return pays && is_fed_integers(op);
   }
 
-  bool is_gated(const FusedOp& op) const {
+  bool has_gate(const FusedOp& op) const {
     if (op.kind != Kind::swish) return false;
     // With a Q after every operator, a hard gate is a depthwise convolution anyway.
     if (rules_.free_gates || (rules_.placement == QdqPlacement::around_all && op.gate->is("HardSigmoid"))) return true;
     const std::optional<OpId> layer = source_.tensors[op.inputs[0]].producer;
-    return layer && precisions_[*layer] == LayerPrecision::int8_gated;
+    return layer && is_gated(precisions_[*layer]);
   }
 
   void make_integer(OpId id) {
     const FusedOp& op = source_.ops[id];
-    placement_.ops[id] = {.is_integer = true, .is_gated = is_gated(op)};
+    placement_.ops[id] = {.is_integer = true, .is_gated = has_gate(op)};
     for (const TensorId input : op.inputs) {
       if (!is_integer(input)) placement_.tensors[input] = {.form = Form::from_floats, .is_rounded = true};
     }
@@ -143,7 +150,7 @@ Placement place(const FusedGraph& source, const Precisions& precisions, const Qu
 
 QModel place_quantizers(QModel model, const Context& /*context*/) {
   model.placement = place(*model.source, model.precisions, model.rules);
-  model.activations.assign(model.source->tensors.size(), {model.rules.activations});
+  model.activations.assign(model.source->tensors.size(), {quint8});
   return model;
 }
 

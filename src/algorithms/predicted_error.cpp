@@ -67,13 +67,13 @@ double WeightError::of_filter(std::size_t filter, double scale) const {
 
 double PredictedError::total(const Placement& placement) const {
   double sum = 0;
-  for (TensorId id = 0; id < tensors.size(); ++id) sum += placement.tensors[id].is_rounded ? tensors[id] : 0;
+  for (TensorId id = 0; id < tensors.size(); ++id) sum += placement.tensors[id].rounding_error() * tensors[id];
   for (OpId id = 0; id < weights.size(); ++id) sum += placement.ops[id].is_integer ? weights[id] : 0;
   return sum;
 }
 
 double PredictedError::share_of(const QModel& model, OpId layer) const {
-  const auto of_tensor = [&](TensorId id) { return model.placement.tensors[id].is_rounded ? tensors[id] : 0; };
+  const auto of_tensor = [&](TensorId id) { return model.placement.tensors[id].rounding_error() * tensors[id]; };
   const TensorId output = model.source->ops[layer].outputs[0];
   const FusedOp* function = model.source->function_after(output);
   const double all = total(model.placement);

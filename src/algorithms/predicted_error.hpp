@@ -15,6 +15,8 @@ class WeightError {
   float covering_scale(std::size_t filter) const { return covering_scales_[filter]; }
   double of_filter(std::size_t filter, double scale) const;
 
+  float least_scale_for_bias(std::size_t filter) const { return limits_.least_scale_for_bias(floats.bias[filter]); }
+
   const FloatWeights floats;
 
  private:

@@ -1,6 +1,7 @@
 #include "algorithms/ranges.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "algorithms/context.hpp"
 #include "calibrate/output_range.hpp"
@@ -18,6 +19,19 @@ int best_zero_point_of(const QModel& model, const ZeroPointSet& set) {
   const int estimate =
       known != model.shared.zero_points.end() ? known->second : estimate_zero_point(set.groups, set.type);
   return refine_zero_point(set.groups, estimate, set.type);
+}
+
+/// The ranges whose tensors are never rounded to 8 bits. Clipping them would gain nothing.
+std::set<TensorId> ranges_with_16_bits(const QModel& model) {
+  std::set<TensorId> wide;
+  std::set<TensorId> narrow;
+  for (TensorId id = 0; id < model.activations.size(); ++id) {
+    const Placement::Tensor& placed = model.placement.tensors[id];
+    for (const SharedParams::Channel& channel : model.shared.channels[id])
+      (placed.type == quint16 && !placed.is_requantized ? wide : narrow).insert(channel.range);
+  }
+  std::erase_if(wide, [&](TensorId range) { return narrow.contains(range); });
+  return wide;
 }
 
 /// An edited plan may ask for different zero points where there can be one. The highest covers all the ranges.
@@ -96,6 +110,7 @@ void update_activations(QModel& model, const Sensitivities& sensitivities) {
 
 QModel choose_ranges(QModel model, const Context& context) {
   const std::vector<ZeroPointSet> sets = zero_point_sets(model, context.sensitivities, false);
+  const std::set<TensorId> unclipped = ranges_with_16_bits(model);
   // The entries are made first, so that the threads only fill them.
   for (const ZeroPointSet& set : sets) {
     for (const TensorId tensor : set.ranges) model.shared.ranges[tensor] = {};
@@ -104,7 +119,10 @@ QModel choose_ranges(QModel model, const Context& context) {
     const ZeroPointSet& set = sets[index];
     const int zero_point = best_zero_point_of(model, set);
     for (std::size_t group = 0; group < set.groups.size(); ++group) {
-      const Range best = range_of({best_scale(set.groups[group], zero_point, set.type).scale, zero_point}, set.type);
+      const ChannelGroup& channels = set.groups[group];
+      const float scale = unclipped.contains(set.ranges[group]) ? covering_scale(channels, zero_point, set.type)
+                                                                : best_scale(channels, zero_point, set.type).scale;
+      const Range best = range_of({scale, zero_point}, set.type);
       const auto fixed = model.fixed_ranges.find(set.ranges[group]);
       model.shared.ranges.at(set.ranges[group]) =
           fixed != model.fixed_ranges.end() ? fixed->second : Range{shortened(best.low), shortened(best.high)};

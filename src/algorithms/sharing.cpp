@@ -42,6 +42,7 @@ class ParameterSets {
       share_equalization(op.inputs[0], output);
     }
     if (is_joint(*op.node)) pinned_.push_back(output);  // Another model reads these integers.
+    if (op.kind == FusedOp::Kind::average) share_qparams(op.inputs[0], output);
     if (op.kind == FusedOp::Kind::add) share_equalization(op.inputs[1], output);
     if (op.kind == FusedOp::Kind::multiply) pinned_.push_back(op.inputs[1]);
     if ((op.gate && !is_gated) || (op.clip && op.clip->is("Clip"))) pinned_.push_back(output);

@@ -39,7 +39,7 @@ std::vector<Range> channel_ranges(const TensorSensitivity& channels, bool may_be
 
 ActivationParams output_params(const FusedGraph& source, TensorId tensor, const TensorSensitivity& channels,
                                const QuantRules& rules) {
-  const QType type = rules.activations;
+  const QType type = quint8;
   const std::vector<Range> ranges =
       channel_ranges(channels, reaches_sigmoid(Links(source.graph), source.tensors[tensor].name));
   if (rules.placement != QdqPlacement::around_compute)

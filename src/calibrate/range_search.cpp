@@ -33,11 +33,16 @@ int best_zero_point(const std::vector<ChannelGroup>& groups, const std::vector<i
 
 }  // namespace
 
-// Down by octaves from the scale that clips nothing, and then closer in.
-BestScale best_scale(const ChannelGroup& channels, int zero_point, QType type) {
+float covering_scale(const ChannelGroup& channels, int zero_point, QType type) {
   float scale = smallest_scale;
   for (const SearchedChannel& channel : channels)
     scale = std::max(scale, channel.sensitivity->covering_scale(zero_point, type) / channel.equalization);
+  return scale;
+}
+
+// Down by octaves from the scale that clips nothing, and then closer in.
+BestScale best_scale(const ChannelGroup& channels, int zero_point, QType type) {
+  float scale = covering_scale(channels, zero_point, type);
   const auto error_at = [&](float shared) {
     double total = 0;
     for (const SearchedChannel& channel : channels)

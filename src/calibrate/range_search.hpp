@@ -16,6 +16,9 @@ struct SearchedChannel {
 /// Channels that share a range.
 using ChannelGroup = std::vector<SearchedChannel>;
 
+/// The smallest that clips nothing that this zero point can reach.
+float covering_scale(const ChannelGroup& channels, int zero_point, QType type);
+
 struct BestScale {
   float scale = 0;
   double error = 0;

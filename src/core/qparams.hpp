@@ -28,6 +28,14 @@ struct QType {
 /// The types that 8-bit kernels take.
 constexpr QType quint8{8, false};
 constexpr QType qint8{8, true};
+/// Those of activations with 16 bits, which go with 8-bit weights.
+constexpr QType quint16{16, false};
+constexpr QType qint16{16, true};
+
+/// The one that fills an integer type of 8 or 16 bits. For any other type it is uint8's.
+constexpr QType qtype_of(DType dtype) {
+  return {dtype == DType::int16 || dtype == DType::uint16 ? 16 : 8, dtype == DType::int8 || dtype == DType::int16};
+}
 
 /// A quantized value q stands for (q - zero_point) * scale.
 struct QParams {
@@ -36,6 +44,17 @@ struct QParams {
 
   bool operator==(const QParams&) const = default;
 };
+
+/// uint16 has this many values for each of uint8's.
+constexpr int int16_refinement = 256;
+
+/// uint16's parameters for the range of uint8's. Finer ones would gain nothing, and coarser ones lose on Qualcomm's
+/// NPU, whose lowest bits are noise. Symmetric ones, which TFLite needs, give a bit to the sign and reach at least as
+/// far.
+constexpr QParams with_16_bits(QParams qparams, bool symmetric) {
+  if (symmetric) return {2 * qparams.scale / int16_refinement, quint16.middle()};
+  return {qparams.scale / int16_refinement, qparams.zero_point * int16_refinement};
+}
 
 /// The lowest and the highest of the values, and 0. Infinite and huge values, as from a mask or an Exp that overflows,
 /// are left out: they saturate, and validation judges the result.

@@ -6,9 +6,7 @@
 namespace detquant {
 
 Engine engine_for(const ModelSource& model, const RunOptions& run, Warnings& warnings) {
-  Engine engine{run.runtime.value_or(Runtime::ort), run.provider};
-  if (!run.provider.empty() && engine.runtime != Runtime::ort)
-    fail("--provider is an option of ONNX Runtime, and cannot go with another --runtime");
+  Engine engine = engine_of(run, Runtime::ort);
   const std::optional<Chain> chain = is_chain(model) ? std::optional(read_chain(model.path)) : std::nullopt;
   const bool may_use_litert = run.provider.empty() && run.runtime.value_or(Runtime::litert) == Runtime::litert;
   if (may_use_litert && !chain) engine.file = tflite_bytes(model);

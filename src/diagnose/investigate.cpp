@@ -91,6 +91,7 @@ void search_layers(const Comparison& comparison, bool damaged, const Workers& wo
     const ImageInput& input = converted.detector->input;
     if (input.size != study.detector.input.size || input.batch != study.detector.input.batch)
       fail("the two models take inputs of different sizes");
+    study.engine = converted.detector->engine;
     study_model(study, float_outputs(comparison), damaged, workers);
   } else {
     study_dump(study);

@@ -28,7 +28,7 @@ Detector as_fp16_model(const Detector& source, const CompareOptions& options) {
   Detector converted = source;
   converted.source = naive_fp16(plain, trace_shapes(plain, source.input.blank()));
   converted.source.label += " as FP16";
-  converted.engine = {.provider = options.run.provider};
+  converted.engine = engine_of(options.run, Runtime::ort);
   return converted;
 }
 

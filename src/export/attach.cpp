@@ -46,7 +46,7 @@ Dimension fix_inputs(Graph& graph, const ImageInput& input) {
 void check_attachable(const Detector& detector, Nms format, const DetectionOptions& options, const ExportRules& rules) {
   detector.known_head("attach a decode to it");
   if (options.max_det > most_rows) fail("--max-det must be at most {} for NMS inside a model", most_rows);
-  if (rules.check_nms) rules.check_nms(detector, format);
+  if (rules.check_nms) rules.check_nms(detector, format, options);
 }
 
 Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, const DetectionOptions& options,
@@ -57,8 +57,8 @@ Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, 
   warn_of_lost_outputs(detector, reads, warnings);
   Graph graph = with_tensors(source.opset < lowest_opset ? raise_opset(source, lowest_opset) : source, reads);
   Builder builder(graph);
-  const bool is_standard = format == Nms::flat || (format == Nms::batch && !rules.add_batch_nms);
-  Decoder decoder(builder, is_standard ? std::optional(candidates_for_nms(options)) : std::nullopt);
+  const bool ranks = format == Nms::flat || (format == Nms::batch && rules.ranks_for_batch);
+  Decoder decoder(builder, ranks ? std::optional(candidates_for_nms(options)) : std::nullopt);
   const Decoded decoded = head.candidates.decode(decoder);
 
   std::vector<NewOutput> outputs{
@@ -66,11 +66,7 @@ Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, 
       {"scores", decoded.scores, DType::float32, {decoder.candidates, head.summary.classes}}};
   DetectionOptions limits = options;
   if (head.candidates.suppression == Suppression::none) limits.iou = 1;  // No overlap is more.
-  if (is_standard) {
-    outputs = add_nms(builder, decoded, format, limits);
-  } else if (format == Nms::batch) {
-    outputs = rules.add_batch_nms(graph, decoder, decoded, detector, limits);
-  }
+  if (format != Nms::none) outputs = rules.add_nms({graph, decoder, decoded, detector, format, limits});
   graph.outputs.clear();
   for (const NewOutput& output : outputs) graph.outputs.push_back({output.tensor});
   builder.finish();

@@ -12,11 +12,11 @@ Dimension fix_inputs(Graph& graph, const ImageInput& input);
 /// How a target wants NMS and pixels, where the standard operators will not do.
 struct ExportRules {
   /// Fails on a format that it cannot have.
-  void (*check_nms)(const Detector&, Nms) = nullptr;
-  /// Adds the batch format to a decode of every candidate. `graph` is the one that the decoder builds in.
-  std::vector<NewOutput> (*add_batch_nms)(Graph& graph, Decoder&, const Decoded&, const Detector&,
-                                          const DetectionOptions&) = nullptr;
-  bool casts_pixels = false;  ///< It takes uint8 only into a Cast.
+  void (*check_nms)(const Detector&, Nms, const DetectionOptions&) = nullptr;
+  /// Adds the batch or the flat format.
+  std::vector<NewOutput> (*add_nms)(const NmsRequest&) = add_standard_nms;
+  bool ranks_for_batch = true;  ///< Only the best candidates are decoded for that format. Else all are.
+  bool casts_pixels = false;    ///< It takes uint8 only into a Cast.
 };
 
 /// Fails now, before any long work, if `attach_outputs` would refuse.

@@ -3,9 +3,6 @@
 namespace detquant {
 namespace {
 
-/// The image, four corners, the score and the class.
-constexpr std::int64_t flat_columns = 7;
-
 /// [survivors, 7] in the flat format's columns, but in the runtime's order, which is class by class.
 std::string surviving_rows(Builder& builder, const Decoded& decoded, const DetectionOptions& options) {
   const std::string by_class = builder.transpose(decoded.scores, {0, 2, 1});
@@ -27,9 +24,7 @@ std::string best_of_each_image(Builder& builder, const std::string& survivors, c
       {builder.constant(Tensor({most, flat_columns}, std::vector(most * flat_columns, nms_padding))), survivors}, 0);
   const auto whole = [&](std::int64_t value) { return builder.constant(Tensor::scalar(value)); };
   const auto column = [&](std::int64_t index) { return builder.add("Gather", {rows, whole(index)}, {{"axis", 1}}); };
-  const std::string batch = builder.add("Gather", {builder.add("Shape", {any_batch}), whole(0)});
-  const std::string images =
-      builder.reshape(builder.cast(builder.add("Range", {whole(0), batch, whole(1)}), DType::float32), {-1, 1});
+  const std::string images = image_numbers(builder, any_batch);
   // Other images' rows rank below the padding.
   const std::string is_padding = builder.add("Less", {column(0), builder.scalar(0)});
   const std::string counts = builder.add("Or", {builder.add("Equal", {images, column(0)}), is_padding});
@@ -51,7 +46,16 @@ std::vector<NewOutput> batch_format(const std::string& count, const std::string&
 
 std::int64_t candidates_for_nms(const DetectionOptions& options) { return std::max(1000, options.max_det); }
 
-std::vector<NewOutput> add_nms(Builder& builder, const Decoded& decoded, Nms format, const DetectionOptions& options) {
+std::string image_numbers(Builder& builder, const std::string& any_batch) {
+  const auto whole = [&](std::int64_t value) { return builder.constant(Tensor::scalar(value)); };
+  const std::string batch = builder.add("Gather", {builder.add("Shape", {any_batch}), whole(0)});
+  return builder.reshape(builder.cast(builder.add("Range", {whole(0), batch, whole(1)}), DType::float32), {-1, 1});
+}
+
+std::vector<NewOutput> add_standard_nms(const NmsRequest& request) {
+  Builder& builder = request.decoder.build;
+  const Decoded& decoded = request.decoded;
+  const DetectionOptions& options = request.options;
   const std::int64_t most = options.max_det;
   const std::string survivors = surviving_rows(builder, decoded, options);
   const std::string rows = best_of_each_image(builder, survivors, decoded.boxes, most);
@@ -59,10 +63,10 @@ std::vector<NewOutput> add_nms(Builder& builder, const Decoded& decoded, Nms for
     return builder.add("Gather", {rows, builder.constant(Tensor::scalar(index))}, {{"axis", 2}});
   };
   const std::string is_real = builder.add("Greater", {column(0), builder.scalar(nms_padding)});
-  if (format == Nms::flat) {
+  if (request.format == Nms::flat) {
     const std::string flat = builder.add(
         "Compress", {builder.reshape(rows, {-1, flat_columns}), builder.reshape(is_real, {-1})}, {{"axis", 0}});
-    return {{"graph2_flat_predictions", flat, DType::float32, {flat_columns}}};
+    return {flat_format(flat)};
   }
   const std::string count = builder.add("ReduceSum", {builder.cast(is_real, DType::int64), builder.integers({1})});
   return batch_format(count, builder.slice(rows, 2, 1, 5), column(5), builder.cast(column(6), DType::int64), most);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "detector/postprocess/decoder.hpp"
+#include "detector/detector.hpp"
 #include "detector/postprocess/nms.hpp"
 
 namespace detquant {
@@ -18,8 +18,27 @@ struct NewOutput {
   Shape shape;  ///< Without the first dimension.
 };
 
+struct NmsRequest {
+  Graph& graph;  ///< The one that the decoder builds in.
+  Decoder& decoder;
+  const Decoded& decoded;
+  const Detector& detector;
+  Nms format;
+  const DetectionOptions& options;
+};
+
 /// Adds NMS for any size of batch, with the outputs of SuperGradients' batch or flat format, best first.
-std::vector<NewOutput> add_nms(Builder& builder, const Decoded& decoded, Nms format, const DetectionOptions& options);
+std::vector<NewOutput> add_standard_nms(const NmsRequest& request);
+
+/// float [B, 1]: 0, 1, 2, ... for a tensor whose first dimension is B.
+std::string image_numbers(Builder& builder, const std::string& any_batch);
+
+/// The image, four corners, the score and the class.
+constexpr std::int64_t flat_columns = 7;
+
+inline NewOutput flat_format(const std::string& rows) {
+  return {"graph2_flat_predictions", rows, DType::float32, {flat_columns}};
+}
 
 /// What SuperGradients fills the rows after the last detection with.
 constexpr float nms_padding = -1;

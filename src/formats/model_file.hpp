@@ -23,6 +23,11 @@ std::vector<std::filesystem::path> model_files(const ModelSource& source,
 std::shared_ptr<const std::string> tflite_bytes(const ModelSource& source);
 
 inline bool names_tflite(const std::filesystem::path& path) { return extension_of(path) == ".tflite"; }
+inline bool names_engine(const std::filesystem::path& path) { return extension_of(path) == ".engine"; }
+/// The ONNX file that is written beside an engine. Any other name stays as it is.
+inline std::filesystem::path model_beside(std::filesystem::path output) {
+  return names_engine(output) ? output += ".onnx" : output;
+}
 inline bool names_darknet(const std::filesystem::path& path) { return extension_of(path) == ".cfg"; }
 
 }  // namespace detquant

@@ -16,4 +16,8 @@ struct Fp16Model {
 Fp16Model convert_to_fp16(const Detector& detector, const Samples& samples, const Names& keep_float,
                           const Workers& workers);
 
+/// The same for what is left in float of a quantized graph. Its Q and DQ nodes stay in FP32, which every runtime reads.
+Fp16Model narrow_float_layers(const Graph& quantized, const Samples& samples, const Names& keep_float,
+                              const Workers& workers);
+
 }  // namespace detquant

@@ -82,6 +82,7 @@ void FloatChoice::keep_matches(const std::string& pattern) {
 }
 
 void FloatChoice::keep_by_structure() {
+  for (const Node* node : integer_nodes(graph_)) keep(*node, "");
   const Anatomy anatomy = find_anatomy(graph_);
   for (const Node& node : graph_.nodes) {
     if (!anatomy.in_body[links_.index(node)]) keep(node, "decode");

@@ -1,6 +1,7 @@
 #include "fp16/patterns.hpp"
 
 #include "detector/anatomy.hpp"
+#include "graph/operators.hpp"
 
 namespace detquant {
 namespace {
@@ -44,6 +45,23 @@ std::vector<const Node*> normalisation_nodes(const Graph& graph, const Links& li
       add_statistic(graph, links, shapes, centring->inputs[1], nodes);
   }
   return {nodes.begin(), nodes.end()};
+}
+
+std::set<const Node*> integer_nodes(const Graph& graph) {
+  const Links links(graph);
+  const Anatomy anatomy = find_anatomy(graph);
+  std::set<const Node*> nodes;
+  const auto is_integer = [&](const std::string& tensor) { return nodes.contains(links.producer(tensor)); };
+  const auto is_constant = [&](const std::string& tensor) { return tensor.empty() || graph.constant(tensor); };
+  for (const Node& node : graph.nodes) {
+    const bool follows =
+        std::ranges::any_of(node.inputs, is_integer) &&
+        std::ranges::all_of(node.inputs, [&](const auto& name) { return is_integer(name) || is_constant(name); });
+    const bool fuses = is_linear_layer(node) ? is_integer(node.inputs[1]) && is_learned(graph, links, node)
+                                             : follows && !node.is("Cast") && anatomy.in_body[links.index(node)];
+    if (fuses || is_qdq(node)) nodes.insert(&node);
+  }
+  return nodes;
 }
 
 std::vector<const Node*> size_nodes(const Graph& graph) {

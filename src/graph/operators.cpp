@@ -22,6 +22,16 @@ bool is_qdq(const Node& node) {
   return node.op == "QuantizeLinear" || node.op == "DequantizeLinear" || node.op == "DynamicQuantizeLinear";
 }
 
+bool casts_to_fp16(const Node& node) {
+  return node.is("Cast") && static_cast<DType>(node.integer("to", 0)) == DType::float16;
+}
+
+bool has_fp16(const Graph& graph) {
+  return std::ranges::count(graph.inputs, DType::float16, &Value::dtype) > 0 ||
+         std::ranges::any_of(graph.nodes, casts_to_fp16) ||
+         std::ranges::any_of(graph.constants, [](const auto& entry) { return entry.second.dtype() == DType::float16; });
+}
+
 bool multiplies_integers(const Node& node) {
   static const NameSet operators{"QLinearConv",          "QLinearMatMul", "QGemm",
                                  "ConvInteger",          "MatMulInteger", "MatMulIntegerToFloat",
@@ -127,6 +137,12 @@ ConvGeometry conv_geometry(const Node& conv, const Shapes& shapes) {
         overhang(conv, axis, weights[2 + axis], shapes.at(conv.inputs[0]).shape, shapes.at(conv.output()).shape).first;
   }
   return geometry;
+}
+
+double multiply_adds(const Graph& graph, const Shapes& shapes) {
+  double total = 0;
+  for (const Node& node : graph.nodes) total += static_cast<double>(multiply_adds(node, shapes));
+  return std::max(total, 1.0);
 }
 
 std::int64_t largest_pair_sum(const Ints& weights, std::int64_t filters, std::int64_t channels) {

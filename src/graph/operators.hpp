@@ -26,6 +26,10 @@ inline bool is_joint(const Node& node) { return node.is("Identity") && node.name
 /// It quantizes or dequantizes, in ONNX's domain or in ONNX Runtime's.
 bool is_qdq(const Node& node);
 
+bool casts_to_fp16(const Node& node);
+
+bool has_fp16(const Graph& graph);
+
 inline bool is_linear_layer(const Node& node) { return node.is_any({"Conv", "ConvTranspose", "Gemm", "MatMul"}); }
 
 /// It is a convolution or a matrix product on 8-bit integers.
@@ -49,6 +53,8 @@ const Node* swish_gate(const Links& links, const Node& node);
 
 /// 0 for anything but convolutions and matrix products.
 std::int64_t multiply_adds(const Node& node, const Shapes& shapes);
+/// Of all its nodes, and at least 1, so that shares of it are defined.
+double multiply_adds(const Graph& graph, const Shapes& shapes);
 
 /// The padding that a convolution's or a pooling's windows really read, before and after: axis 0 is rows, 1 columns.
 std::pair<std::int64_t, std::int64_t> overhang(const Node& window, std::size_t axis, std::int64_t kernel,

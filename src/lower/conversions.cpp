@@ -46,15 +46,15 @@ bool feeds_float_layer_before_q(const Lowering& lowering, const Activation& tens
 /// OpenCV gets a Q with a scale for each channel wrong. A Mul before one with a single scale is right everywhere.
 void quantize_floats(Lowering& lowering, TensorId id) {
   const Activation& tensor = lowering.source.tensors[id];
-  const ActivationParams& params = lowering.model.activations[id];
+  const ActivationParams& params = lowering.made[id].params;
   if (follows_float_layer_on_integers(lowering, tensor) || !params.has_one_zero_point()) {
     add_quantize(lowering.build, per_channel_inputs(lowering.build, tensor.name, params), channel_axis(tensor),
-                 lowering.quantized[id]);
+                 lowering.made[id].quantized);
     return;
   }
   const std::string equalized =
       params.is_per_tensor() ? tensor.name : add_equalization(lowering, tensor.name, id, Equalization::apply);
-  lowering.qdq(id).quantize(equalized, params.qparams, lowering.quantized[id]);
+  lowering.qdq(id).quantize(equalized, params.qparams, lowering.made[id].quantized);
 }
 
 /// ONNX Runtime fuses DQ, one operator and Q without checking that the scales are scalars, and then refuses the graph.
@@ -92,7 +92,7 @@ void dequantize_per_channel(Lowering& lowering, TensorId id) {
     params.zero_points.push_back(all.zero_points[channel]);
   }
   Builder& build = lowering.build;
-  const std::string picked = build.gather(lowering.quantized[id], tensor.channel_axis(), channels);
+  const std::string picked = build.gather(lowering.made[id].quantized, tensor.channel_axis(), channels);
   const auto is_mistaken = [&](const Node* reader) { return mistakes_channel_scales(lowering, *reader); };
   if (std::ranges::none_of(lowering.links.readers(name), is_mistaken)) {
     add_dequantize(build, per_channel_inputs(build, picked, params), channel_axis(tensor), name);
@@ -101,6 +101,15 @@ void dequantize_per_channel(Lowering& lowering, TensorId id) {
   const std::string zero_points = by_channel(build, tensor, {params.zero_points.begin(), params.zero_points.end()});
   const std::string centred = build.add("Sub", {lowering.qdq(id).dequantize(picked, {}), zero_points});
   build.add("Mul", {centred, by_channel(build, tensor, params.scales)}, {}, name);
+}
+
+void add_requantization(Lowering& lowering, TensorId id, const std::string& dequantized) {
+  const QTensor& made = lowering.made[id];
+  const Qdq qdq{lowering.build, made.params.type == quint8 ? quint16 : quint8};
+  QTensor& other = lowering.requantized[id] = {lowering.model.params_in(id, qdq.type)};
+  other.quantized = qdq.quantize(made.dequantized, other.params.qparams,
+                                 lowering.build.fresh(lowering.source.tensors[id].name + "_requantized"));
+  other.dequantized = qdq.dequantize(other.quantized, other.params.qparams, dequantized);
 }
 
 }  // namespace
@@ -117,17 +126,22 @@ std::string add_equalization(Lowering& lowering, const std::string& floats, Tens
 
 void add_conversions(Lowering& lowering, TensorId id) {
   const Activation& tensor = lowering.source.tensors[id];
-  const ActivationParams& params = lowering.model.activations[id];
-  const Form form = lowering.model.placement.tensors[id].form;
+  const Placement::Tensor& placed = lowering.model.placement.tensors[id];
+  const Form form = placed.form;
+  QTensor& made = lowering.made[id] = {lowering.model.params_in(id, placed.type)};
   // Then float nodes can read what the integer ones do, and each Q has only one DQ.
   const bool serves_float_nodes = form != Form::from_floats && !lowering.moves_quantized_values() &&
-                                  params.is_per_tensor() && !feeds_float_layer_before_q(lowering, tensor);
-  const std::string& dequantized = lowering.dequantized[id] =
-      serves_float_nodes ? tensor.name : lowering.build.fresh(tensor.name + "_dequantized");
+                                  made.params.is_per_tensor() && !feeds_float_layer_before_q(lowering, tensor);
+  // If it is there in both types, what is outside the fused ops reads the 8-bit one.
+  const auto name_for = [&](bool is_read_outside) {
+    return serves_float_nodes && is_read_outside ? tensor.name : lowering.build.fresh(tensor.name + "_dequantized");
+  };
+  const std::string& dequantized = made.dequantized = name_for(!placed.is_requantized || placed.type == quint8);
   if (form != Form::inside_kernel) {
-    lowering.quantized[id] = lowering.build.fresh(tensor.name + "_quantized");
-    lowering.qdq(id).dequantize(lowering.quantized[id], params.qparams, dequantized);
+    made.quantized = lowering.build.fresh(tensor.name + "_quantized");
+    lowering.qdq(id).dequantize(made.quantized, made.params.qparams, dequantized);
   }
+  if (placed.is_requantized) add_requantization(lowering, id, name_for(placed.type == quint16));
 
   if (form == Form::from_floats) return quantize_floats(lowering, id);
   if (lowering.moves_quantized_values()) {
@@ -138,7 +152,7 @@ void add_conversions(Lowering& lowering, TensorId id) {
   // A Shape alone is no reason to make floats.
   for (Node& node : lowering.result.graph.nodes) {
     if (node.is("Shape") && node.inputs[0] == tensor.name)
-      node.inputs[0] = lowering.moves_quantized_values() ? lowering.quantized[id] : dequantized;
+      node.inputs[0] = lowering.moves_quantized_values() ? lowering.made[id].quantized : dequantized;
   }
 }
 

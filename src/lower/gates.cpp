@@ -17,7 +17,7 @@ QParams logit_qparams(QType type) {
 /// undo its equalization.
 std::string quantize_line(Lowering& lowering, TensorId tensor, float gain, float shift, QParams result) {
   const QuantRules& rules = lowering.model.rules;
-  const ActivationParams& input = lowering.model.activations[tensor];
+  const ActivationParams& input = lowering.made[tensor].params;
   const auto channels = std::ssize(input.scales);
   const LinearView layer{.geometry = {channels, channels, 1, {1, 1}},
                          .weights = Tensor({channels, 1, 1, 1}, std::vector(channels, gain)),
@@ -30,39 +30,46 @@ std::string quantize_line(Lowering& lowering, TensorId tensor, float gain, float
 
   Builder& build = lowering.build;
   const Node conv{"Conv",
-                  {lowering.dequantized[tensor]},
+                  {lowering.made[tensor].dequantized},
                   {build.fresh("gate")},
                   {{"group", channels}, {"kernel_shape", Ints{1, 1}}},
                   build.fresh("GateConv")};
-  add_layer(build, conv, layer, round_to_nearest(weights_for(layer, input), output, limits), input, output);
+  add_layer(build, conv, layer, {round_to_nearest(weights_for(layer, input), output, limits), input, output});
   return lowering.qdq(tensor).quantize(conv.output(), result);
 }
 
 std::string add_sigmoid(Lowering& lowering, TensorId tensor, std::optional<QParams> learned) {
   const Qdq qdq = lowering.qdq(tensor);
-  std::string logits = lowering.dequantized[tensor];
-  if (!lowering.model.activations[tensor].is_per_tensor()) {
+  std::string logits = lowering.made[tensor].dequantized;
+  if (!lowering.made[tensor].params.is_per_tensor()) {
     logits = quantize_line(lowering, tensor, 1, 0, logit_qparams(qdq.type));
     // OpenCV fuses a Sigmoid into the uint8 convolution that feeds only it, and gets that wrong. The Identity keeps it
     // from that, and ONNX Runtime drops the Identity.
     if (lowering.moves_quantized_values()) logits = lowering.build.add("Identity", {logits});
     logits = qdq.dequantize(logits, logit_qparams(qdq.type));
   }
-  const QParams result =
-      lowering.moves_quantized_values() ? learned.value_or(gate_qparams(qdq.type)) : probability_qparams(qdq.type);
+  const QParams result = lowering.moves_quantized_values()
+                             ? learned.value_or(lowering.model.rules.gate_qparams(qdq.type))
+                             : lowering.model.rules.probability_qparams(qdq.type);
   return qdq.fake_quantize(lowering.build.add("Sigmoid", {logits}), result);
+}
+
+/// Quantized values saturate at 0 only if that is their zero point.
+std::string without_negatives(const Qdq& qdq, const std::string& dequantized, QParams qparams) {
+  return qparams.zero_point == 0 ? dequantized : qdq.fake_quantize(qdq.builder.add("Relu", {dequantized}), qparams);
 }
 
 /// A hard sigmoid is a line that the saturation of its Q clips to 0..1.
 std::string add_hard_sigmoid(Lowering& lowering, TensorId tensor, const ActivationFunction& line) {
-  const ActivationParams& input = lowering.model.activations[tensor];
+  const ActivationParams& input = lowering.made[tensor].params;
   const Qdq qdq = lowering.qdq(tensor);
-  const QParams result = gate_qparams(qdq.type);
+  const QParams result = lowering.model.rules.gate_qparams(qdq.type);
   if (!lowering.moves_quantized_values() || !input.is_per_tensor() || line.slope <= 0 || line.offset <= 0)
-    return qdq.dequantize(quantize_line(lowering, tensor, line.slope, line.offset, result), result);
+    return without_negatives(
+        qdq, qdq.dequantize(quantize_line(lowering, tensor, line.slope, line.offset, result), result), result);
   // The slope is only another scale for the same integers.
   const std::string sloped =
-      qdq.dequantize(lowering.quantized[tensor], {input.qparams.scale * line.slope, input.qparams.zero_point});
+      qdq.dequantize(lowering.made[tensor].quantized, {input.qparams.scale * line.slope, input.qparams.zero_point});
   const std::string offset = qdq.constant(Tensor::scalar(line.offset), {line.offset, 0});
   return qdq.fake_quantize(lowering.build.add("Add", {sloped, offset}), result);
 }
@@ -73,7 +80,7 @@ std::string add_gate(Lowering& lowering, OpId id) {
   const FusedOp& swish = lowering.source.ops[id];
   const TensorId input = swish.inputs[0];
   if (lowering.model.rules.placement == QdqPlacement::after_activations)
-    return lowering.build.add(swish.gate->op, {lowering.dequantized[input]}, swish.gate->attributes);
+    return lowering.build.add(swish.gate->op, {lowering.made[input].dequantized}, swish.gate->attributes);
   return swish.gate->is("Sigmoid") ? add_sigmoid(lowering, input, lowering.model.layers[id].gate)
                                    : add_hard_sigmoid(lowering, input, ActivationFunction(&swish));
 }

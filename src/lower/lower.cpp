@@ -4,19 +4,17 @@
 #include <cmath>
 #include <utility>
 
+#include "formats/onnx/onnx.hpp"
 #include "lower/lowering.hpp"
 
 namespace detquant {
 namespace {
 
-/// The first with 16-bit QuantizeLinear. ONNX Runtime has its own in any opset.
-constexpr std::int64_t opset_with_16_bits = 21;
-
 /// Quantized values saturate, which may be all that the Relu or Clip of an op does.
-std::optional<std::pair<int, int>> bounds_to_clip(const QModel& model, OpId id) {
+std::optional<std::pair<int, int>> bounds_to_clip(const QModel& model, OpId id, const ActivationParams& output) {
   const FusedOp& op = model.source->ops[id];
-  const auto& [scale, zero_point] = model.output_of(id).qparams;
-  const int highest = model.output_of(id).type.max();
+  const auto& [scale, zero_point] = output.qparams;
+  const int highest = output.type.max();
   const auto top =
       static_cast<int>(std::min<float>(highest, std::round(model.source->clip_limit(op) / scale) + zero_point));
   const bool saturates =
@@ -28,26 +26,28 @@ std::optional<std::pair<int, int>> bounds_to_clip(const QModel& model, OpId id) 
 /// it.
 std::string add_epilogue(Lowering& lowering, OpId id, TensorId output) {
   const FusedOp& op = lowering.source.ops[id];
-  const ActivationParams& params = lowering.model.activations[output];
+  const ActivationParams& params = lowering.made[output].params;
   const std::string& name = lowering.source.tensors[output].name;
-  const auto bounds = bounds_to_clip(lowering.model, id);
+  const auto bounds = bounds_to_clip(lowering.model, id, params);
   Builder& build = lowering.build;
 
   const bool is_inside_kernel = lowering.model.placement.tensors[output].is_inside_kernel();
-  std::string result = is_inside_kernel ? lowering.dequantized[output] : build.fresh(name + "_unrounded");
+  std::string result = is_inside_kernel ? lowering.made[output].dequantized : build.fresh(name + "_unrounded");
   if (bounds && lowering.moves_quantized_values()) {
     // A Relu between a layer and its Q would keep ONNX Runtime from fusing the two.
     const auto bound = [&](int value) { return build.constant(quantized_tensor(params.type, {}, {value})); };
     build.add("Clip",
               {lowering.qdq(output).quantize(result, params.qparams), bound(bounds->first), bound(bounds->second)}, {},
-              lowering.quantized[output]);
+              lowering.made[output].quantized);
     return result;
   }
-  if (!is_inside_kernel) lowering.qdq(output).quantize(result, params.qparams, lowering.quantized[output]);
+  if (!is_inside_kernel) lowering.qdq(output).quantize(result, params.qparams, lowering.made[output].quantized);
   if (bounds) {
     Node clip = *op.clip;
     clip.outputs = {std::exchange(result, build.fresh(name + "_unclipped"))};
-    clip.inputs[0] = result;
+    // A compiler that takes each operator between a DQ and a Q would leave both of these in float otherwise.
+    const bool rounds_first = lowering.model.rules.placement == QdqPlacement::around_all;
+    clip.inputs[0] = rounds_first ? lowering.qdq(output).fake_quantize(result, params.qparams) : result;
     build.add(std::move(clip));
   }
   if (op.gate && lowering.model.rules.placement == QdqPlacement::after_activations && !params.is_per_tensor()) {
@@ -62,19 +62,18 @@ void add_op(Lowering& lowering, OpId id) {
   const FusedOp& op = lowering.source.ops[id];
   const bool needs_no_qdq = lowering.moves_quantized_values() && !model.placement.tensors[op.outputs[0]].is_rounded;
   Node node = *op.node;
-  if (!op.moves_data()) node.inputs.resize(op.inputs.size());
+  if (op.linear || op.gate) node.inputs.resize(op.inputs.size());
   for (std::size_t index = 0; index < op.inputs.size(); ++index)
-    node.inputs[index] = (needs_no_qdq ? lowering.quantized : lowering.dequantized)[op.inputs[index]];
+    node.inputs[index] = needs_no_qdq ? lowering.operand(id, index).quantized : lowering.operand(id, index).dequantized;
   for (std::size_t index = 0; index < op.outputs.size(); ++index) {
     const TensorId output = op.outputs[index];
-    node.outputs[index] = needs_no_qdq ? lowering.quantized[output] : add_epilogue(lowering, id, output);
+    node.outputs[index] = needs_no_qdq ? lowering.made[output].quantized : add_epilogue(lowering, id, output);
   }
 
   if (op.linear) {
     LayerTensors& names = lowering.result.layers[id];
-    names =
-        add_layer(lowering.build, node, *op.linear, *model.layers[id].weights, model.input_of(id), model.output_of(id));
-    names.quantized_input = lowering.quantized[op.inputs[0]];
+    names = add_layer(lowering.build, node, *op.linear, stored_layer(model, id));
+    names.quantized_input = lowering.operand(id, 0).quantized;
     return;
   }
   if (op.gate) node.inputs.push_back(add_gate(lowering, id));
@@ -82,14 +81,6 @@ void add_op(Lowering& lowering, OpId id) {
   if (node.is("Relu") && lowering.moves_quantized_values())
     node = {"LeakyRelu", node.inputs, node.outputs, {{"alpha", 0.F}}, node.name};
   lowering.build.add(std::move(node));
-}
-
-void allow_16_bits(Graph& graph) {
-  for (Node& node : graph.nodes) {
-    const Tensor* zero_point = is_qdq(node) ? graph.constant_input(node, 2) : nullptr;
-    if (zero_point && size_of(zero_point->dtype()) == 2 && graph.opset < opset_with_16_bits)
-      graph.other_opsets.emplace(node.domain = "com.microsoft", 1);
-  }
 }
 
 }  // namespace
@@ -104,7 +95,7 @@ Lowered lower(const QModel& model) {
   }
   add_other_nodes(lowering);
   lowering.build.finish();
-  allow_16_bits(lowering.result.graph);
+  lowering.result.graph = with_16_bit_opset(std::move(lowering.result.graph));
   return std::move(lowering.result);
 }
 

@@ -5,6 +5,13 @@
 
 namespace detquant {
 
+/// A tensor in one quantized type.
+struct QTensor {
+  ActivationParams params;
+  std::string quantized;    ///< Its integers,
+  std::string dequantized;  ///< and what the integer ops read, which is its values over their equalization scales.
+};
+
 /// Adds the integer ops to a copy of the float graph. Each quantized tensor is also given back as floats under its own
 /// name, which replaces the node that made it, so the float nodes and the decode need no change. What is unread goes.
 struct Lowering {
@@ -14,19 +21,25 @@ struct Lowering {
         links(source.graph),
         result{source.graph},
         build(result.graph),
-        quantized(source.tensors.size()),
-        dequantized(source.tensors.size()) {}
+        made(source.tensors.size()),
+        requantized(source.tensors.size()) {}
 
   bool moves_quantized_values() const { return model.rules.placement == QdqPlacement::around_compute; }
-  Qdq qdq(TensorId tensor) { return {build, model.activations[tensor].type}; }
+  Qdq qdq(TensorId tensor) { return {build, made[tensor].params.type}; }
+  const QTensor& in_type(TensorId tensor, QType type) const {
+    return (made[tensor].params.type == type ? made : requantized)[tensor];
+  }
+  const QTensor& operand(OpId op, std::size_t index) const {
+    return in_type(source.ops[op].inputs[index], model.placement.ops[op].type);
+  }
 
   const QModel& model;
   const FusedGraph& source;
   const Links links;  ///< Of the float graph.
   Lowered result;
   Builder build;
-  Names quantized;    ///< For each tensor: its integers,
-  Names dequantized;  ///< and what the integer ops read, which is its values over their equalization scales.
+  std::vector<QTensor> made;         ///< For each tensor.
+  std::vector<QTensor> requantized;  ///< The same with the other number of bits, where that is read.
 };
 
 /// Names a tensor's two forms, and adds the nodes that lead to them from floats, or from them to floats.
@@ -37,9 +50,17 @@ enum class Equalization { apply, undo };
 std::string add_equalization(Lowering& lowering, const std::string& floats, TensorId tensor, Equalization way,
                              const std::string& output = {});
 
+/// A layer's weights, with the parameters of the activations that it runs on.
+struct StoredLayer {
+  QWeights weights;
+  ActivationParams input;
+  ActivationParams output;
+};
+
+StoredLayer stored_layer(const QModel& model, OpId layer);
+
 /// Adds a linear layer's node, which has only its first input so far, with its weights and its bias.
-LayerTensors add_layer(Builder& builder, Node node, const LinearView& layer, const QWeights& weights,
-                       const ActivationParams& input, const ActivationParams& output);
+LayerTensors add_layer(Builder& builder, Node node, const LinearView& layer, const StoredLayer& stored);
 
 /// Returns the gate of a swish, as its Mul reads it.
 std::string add_gate(Lowering& lowering, OpId id);

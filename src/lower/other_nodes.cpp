@@ -16,7 +16,7 @@ struct Operand {
 class NodeLowering {
  public:
   explicit NodeLowering(Lowering& lowering)
-      : lowering_(lowering), build_(lowering.build), qdq_{build_, lowering.model.rules.activations} {
+      : lowering_(lowering), build_(lowering.build), qdq_{build_, lowering.model.rules.outer_type()} {
     for (const auto& [tensor, qparams] : lowering.model.dequantized_tensors()) operands_[tensor] = {tensor, qparams};
   }
 
@@ -27,7 +27,7 @@ class NodeLowering {
   void add(const QNode& quantized) {
     const Node& node = *quantized.node;
     if (node.is("Cast")) {
-      operands_[node.output()] = {qdq_.dequantize(node.inputs[0], quantized.output, node.output()), quantized.output};
+      add_pixels(node, quantized.output);
     } else if (node.is("Div")) {
       const Tensor& divisor = *lowering_.source.graph.constant_input(node, 1);
       std::vector<float> inverses = divisor.floats();
@@ -43,13 +43,23 @@ class NodeLowering {
   }
 
  private:
+  /// In place of the Cast of a uint8 input.
+  void add_pixels(const Node& cast, QParams qparams) {
+    const bool is_same = qdq_.type == quint8;
+    const std::string pixels = Qdq{build_, quint8}.dequantize(cast.inputs[0], {}, is_same ? cast.output() : "");
+    operands_[cast.output()] = {is_same ? pixels : quantize(cast.output(), pixels, qparams), qparams};
+  }
+
   /// A line, which the saturation of its Q clips to 0..1.
   void add_hard_sigmoid(const Node& node, QParams output) {
     const float offset = node.attribute("beta", 0.5F);
     const std::string sloped = build_.fresh(node.name + "_sloped");
     add_node({"Mul", {node.inputs[0], build_.scalar(node.attribute("alpha", 0.2F))}, {sloped}},
-             covering({std::min(0.F, -offset), std::max(1e-6F, 1 - offset)}, false, qdq_.type));
-    add_node({"Add", {sloped, build_.scalar(offset)}, node.outputs, {}, node.name}, output);
+             covering({std::min(0.F, -offset), std::max(1e-6F, 1 - offset)},
+                      lowering_.model.rules.is_symmetric(qdq_.type), qdq_.type));
+    const std::string line = output.zero_point == 0 ? node.output() : build_.fresh(node.name + "_line");
+    add_node({"Add", {sloped, build_.scalar(offset)}, {line}, {}, node.name}, output);
+    if (line != node.output()) add_node({"Relu", {line}, node.outputs}, output);
   }
 
   /// Adds the Q and the DQ after a tensor's unrounded values. If a fused op wants those very integers, it has the DQ.
@@ -57,16 +67,17 @@ class NodeLowering {
     const std::string name = tensor == unrounded ? "" : tensor;
     if (lowering_.model.wanted_qparams(tensor) != qparams) return qdq_.fake_quantize(unrounded, qparams, name);
     const TensorId id = *lowering_.source.find(tensor);
-    qdq_.quantize(unrounded, qparams, lowering_.quantized[id]);
-    if (!name.empty()) build_.add("Identity", {lowering_.dequantized[id]}, {}, name);
-    return lowering_.dequantized[id];
+    qdq_.quantize(unrounded, qparams, lowering_.made[id].quantized);
+    if (!name.empty()) build_.add("Identity", {lowering_.made[id].dequantized}, {}, name);
+    return lowering_.made[id].dequantized;
   }
 
-  Operand quantize_constant(const Tensor& values, bool symmetric) {
+  Operand quantize_constant(const Tensor& values, bool is_weights) {
     Range range = range_around(span_to_cover(values.values<float>()));
-    if (symmetric) range.high = std::max(range.high, -range.low);
-    const QParams qparams = covering(range, symmetric, qdq_.type);
-    return {qdq_.constant(values, qparams), qparams};
+    if (is_weights) range.high = std::max(range.high, -range.low);
+    const Qdq qdq{build_, is_weights ? quint8 : qdq_.type};
+    const QParams qparams = covering(range, is_weights || lowering_.model.rules.is_symmetric(qdq.type), qdq.type);
+    return {qdq.constant(values, qparams), qparams};
   }
 
   Operand quantize_bias(const Tensor& values, double scale) {

@@ -18,8 +18,8 @@ int zero_point_of(const QWeights& weights) {
 }
 
 /// Both tensors' equalization scales go into the weights' scales, and the output's zero points into the bias.
-void store_layer(Tensors& constants, const LayerTensors& names, const LinearView& layer, const QWeights& weights,
-                 const ActivationParams& input, const ActivationParams& output) {
+void store_layer(Tensors& constants, const LayerTensors& names, const LinearView& layer, const StoredLayer& from) {
+  const auto& [weights, input, output] = from;
   const int zero_point = zero_point_of(weights);
   std::vector<int> values(layer.weights.size());
   layer.for_each_weight([&](std::int64_t filter, std::int64_t column, std::int64_t place) {
@@ -48,14 +48,23 @@ void store_layer(Tensors& constants, const LayerTensors& names, const LinearView
 
 }  // namespace
 
-LayerTensors add_layer(Builder& builder, Node node, const LinearView& layer, const QWeights& weights,
-                       const ActivationParams& input, const ActivationParams& output) {
+StoredLayer stored_layer(const QModel& model, OpId layer) {
+  const QType type = model.placement.ops[layer].type;
+  const FusedOp& op = model.source->ops[layer];
+  StoredLayer stored{*model.layers[layer].weights, model.params_in(op.inputs[0], type),
+                     model.params_in(op.outputs[0], type)};
+  for (float& scale : stored.weights.scales) scale = model.rules.in_type({scale}, type).scale;
+  return stored;
+}
+
+LayerTensors add_layer(Builder& builder, Node node, const LinearView& layer, const StoredLayer& stored) {
+  const QWeights& weights = stored.weights;
   const auto reserve = [&](const char* role) { return builder.constant({}, node.name + role); };
   const LayerTensors names{.weights = reserve("_weights"),
                            .weight_scales = reserve("_weight_scales"),
                            .bias = reserve("_bias"),
                            .bias_scales = reserve("_bias_scales")};
-  store_layer(builder.constants(), names, layer, weights, input, output);
+  store_layer(builder.constants(), names, layer, stored);
 
   const Shape shape = builder.constants().at(names.weight_scales).shape();
   const Tensor zero_points =
@@ -77,7 +86,7 @@ LayerTensors add_layer(Builder& builder, Node node, const LinearView& layer, con
 
 void update_weights(Lowered& lowered, const QModel& model, OpId layer) {
   store_layer(lowered.graph.constants, lowered.layers.at(layer), *model.source->ops[layer].linear,
-              *model.layers[layer].weights, model.input_of(layer), model.output_of(layer));
+              stored_layer(model, layer));
 }
 
 }  // namespace detquant

@@ -63,6 +63,7 @@ Graph Packager::with_edges(Graph graph, const ImageSet& images, const Preprocess
     graph = reattach(std::move(graph), *detector_.withheld);
     warnings.push_back(fmt::format("{} was kept as it is", detector_.withheld->cause));
   }
+  run_passes(graph, target_.packaging_passes, {});
   detector_.describe_in(graph, preprocess, options_.nms != Nms::none);
   return graph;
 }
@@ -110,7 +111,8 @@ void Packager::describe_edges(const Graph& written, Package& package) const {
 }
 
 std::vector<ModelFile> Packager::model_files(const Package& package, const std::filesystem::path& output) const {
-  if (!package.chain) return {{package.graph, detector_.input.blank(), output}};
+  if (!package.chain)
+    return {{package.graph, (package.detector ? *package.detector : detector_).input.blank(), output}};
   std::vector<ModelFile> files;
   for (const Part& part : package.chain->parts)
     files.push_back({part.graph, chain_->blank(part, detector_), part_file(output, part.name, target_.writes_tflite)});

@@ -44,6 +44,11 @@ const ListedPass all_passes[] = {
     {"widen_weights", widen_weights},
     {"widen_biases", widen_biases},
     {"spell_hard_sigmoids", spell_hard_sigmoids},
+    {"widen_depthwise_kernels", widen_depthwise_kernels},
+    {"requantize_swish_logits", requantize_swish_logits},
+    // For the file that is written.
+    {"spell_remainders", spell_remainders},
+    {"simplify_node_names", simplify_node_names},
 };
 
 /// A pass replaces a constant and never writes into one, so the addresses of their values tell them apart.

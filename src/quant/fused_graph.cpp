@@ -81,10 +81,14 @@ class OpFuser {
       const Names inputs = gate_first ? Names{node.inputs[1], node.inputs[0]} : node.inputs;
       if (as_output(inputs[0])) return {{Kind::multiply, inputs}};
     }
-    const bool nearest = node.is("Resize") && node.text("mode", "nearest") == "nearest" &&
-                         node.text("coordinate_transformation_mode", "") != "tf_crop_and_resize";
-    if ((nearest || node.is("MaxPool") || is_joint(node)) && shape(first[0])[1] == shape(node.output())[1])
-      return {{Kind::move_pixels, first}};
+    const bool crops = node.text("coordinate_transformation_mode", "") == "tf_crop_and_resize";
+    const bool nearest = node.is("Resize") && node.text("mode", "nearest") == "nearest" && !crops;
+    const auto keeps_channels = [&] {
+      return shape(first[0]).size() == 4 && shape(first[0])[1] == shape(node.output())[1];
+    };
+    if ((nearest || node.is("MaxPool") || is_joint(node)) && keeps_channels()) return {{Kind::move_pixels, first}};
+    const bool interpolates = node.is("Resize") && node.text("mode", "") == "linear" && !crops;
+    if ((interpolates || node.is("AveragePool")) && keeps_channels()) return {{Kind::average, first}};
     return std::nullopt;
   }
 

@@ -44,6 +44,7 @@ struct FusedOp {
     add,
     multiply,  ///< The first input times the second, as in squeeze-and-excite.
     global_pool,
+    average,        ///< AveragePool, or a linear Resize. Its kernels keep the scale.
     move_channels,  ///< Joins or picks channels.
     move_pixels,    ///< MaxPool, Resize to the nearest, or a chain's joint.
   };

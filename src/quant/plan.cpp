@@ -15,13 +15,14 @@ namespace {
 /// Stored plans must keep opening, so this changes only with a migration.
 constexpr int format_version = 1;
 /// In the order of `LayerPrecision`.
-constexpr std::array<std::string_view, 3> precision_names{"int8", "int8-gated", "float"};
+constexpr std::array<std::string_view, 5> precision_names{"int8", "int8-gated", "float", "int16", "int16-gated"};
 
 constexpr std::string_view preface =
     R"(# A detquant plan. Edit it, and pass it back with --plan. What you delete is chosen afresh.
 # layers: each convolution, by the name of its output. Its precision is int8, float, or int8-gated, which gives the
-#   Swish or hard-swish after it a scale for each channel. The reason is only for you.
-# ranges: the lowest and highest value that the widest channel of a tensor can hold.
+#   Swish or hard-swish after it a scale for each channel. For QNN and LiteRT, int16 and int16-gated give its
+#   activations 16 bits. The reason is only for you.
+# ranges: the lowest and highest value that the widest channel of a tensor can hold in 8 bits.
 )";
 
 std::string in_quotes(const std::string& text) {
@@ -51,7 +52,8 @@ LayerPlan read_layer(const std::string& name, const YAML::Node& node) {
   const std::string word = lower_case(fields["precision"].Scalar());
   const auto* found = std::ranges::find(precision_names, word);
   if (found == precision_names.end())
-    yaml::refuse(node, fmt::format("the precision must be int8, int8-gated or float, not '{}'", word));
+    yaml::refuse(node,
+                 fmt::format("the precision must be int8, int8-gated, int16, int16-gated or float, not '{}'", word));
   return {name, static_cast<LayerPrecision>(found - precision_names.begin()), fields["reason"].Scalar()};
 }
 

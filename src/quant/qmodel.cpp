@@ -8,10 +8,23 @@ std::vector<OpId> QModel::integer_layers() const {
   return ids;
 }
 
+ActivationParams QModel::params_in(TensorId tensor, QType type) const {
+  const ActivationParams& narrow = activations[tensor];
+  if (type == narrow.type) return narrow;
+  ActivationParams wide = ActivationParams::per_tensor(type, rules.in_type(narrow.qparams, type), narrow.scales.size());
+  std::ranges::transform(narrow.scales, wide.scales.begin(),
+                         [&](float scale) { return rules.in_type({scale}, type).scale; });
+  return wide;
+}
+
 WeightLimits QModel::weight_limits(OpId layer) const {
   const FusedOp& op = source->ops[layer];
+  const float multiplier = layers[layer].shared_multiplier;
+  // Only kernels that multiply bytes saturate.
+  if (placement.ops[layer].type == quint16)
+    return {op.linear->geometry, rules.weights, {2 * rules.weights.max()}, multiplier, int16_refinement};
   const PairRule pairs = placement.tensors[op.outputs[0]].is_inside_kernel() ? rules.fused_pairs : rules.pairs;
-  return {op.linear->geometry, rules.weights, pairs, layers[layer].shared_multiplier};
+  return {op.linear->geometry, rules.weights, pairs, multiplier};
 }
 
 std::map<std::string, QParams> QModel::dequantized_tensors() const {
@@ -22,7 +35,7 @@ std::map<std::string, QParams> QModel::dequantized_tensors() const {
   }
   for (TensorId id = 0; id < activations.size(); ++id) {
     if (placement.tensors[id].form == Placement::Form::integer && activations[id].is_per_tensor())
-      tensors[source->tensors[id].name] = activations[id].qparams;
+      tensors[source->tensors[id].name] = rules.in_type(activations[id].qparams, rules.outer_type());
   }
   return tensors;
 }
@@ -31,7 +44,7 @@ std::optional<QParams> QModel::wanted_qparams(const std::string& tensor) const {
   const std::optional<TensorId> id = source->find(tensor);
   if (!id || placement.tensors[*id].form != Placement::Form::from_floats || !activations[*id].is_per_tensor())
     return std::nullopt;
-  return activations[*id].qparams;
+  return rules.in_type(activations[*id].qparams, rules.outer_type());
 }
 
 }  // namespace detquant

@@ -7,25 +7,18 @@
 #include <vector>
 
 #include "quant/fused_graph.hpp"
+#include "quant/precision.hpp"
 #include "quant/range.hpp"
 #include "quant/weights.hpp"
 
 namespace detquant {
-
-enum class LayerPrecision {
-  int8,
-  int8_gated,  ///< The Swish or hard-swish after it has a scale for each channel, for one more integer operation.
-  float32,
-};
-
-/// One entry for each fused op. Only those of linear layers count.
-using Precisions = std::vector<LayerPrecision>;
 
 /// Which ops run as integers and which tensors are quantized. It follows from the layers' precisions.
 struct Placement {
   struct Op {
     bool is_integer = false;
     bool is_gated = false;  ///< A swish that keeps a scale for each channel.
+    QType type = quint8;    ///< Of all that it reads and makes.
   };
 
   enum class Form {
@@ -39,7 +32,14 @@ struct Placement {
     Form form = Form::floats;
     bool is_rounded = false;      ///< A Q makes it. Else its values are only moved there, or are not quantized.
     bool is_dequantized = false;  ///< An integer op makes it, and something reads it as floats.
+    QType type = quint8;          ///< In which it is made.
+    bool is_requantized = false;  ///< Something reads it with the other number of bits.
 
+    /// The error from rounding it, over that of one rounding to 8 bits.
+    double rounding_error() const {
+      if (type == quint8 || is_requantized) return is_rounded || type != quint8 ? 1 : 0;
+      return is_rounded ? 1.0 / (int16_refinement * int16_refinement) : 0;
+    }
     bool has_params() const { return form != Form::floats; }
     bool is_inside_kernel() const { return form == Form::inside_kernel; }
   };
@@ -71,6 +71,7 @@ struct SharedParams {
 /// What is settled for one fused op. All but `gate` are for linear layers.
 struct QLayer {
   bool is_fixed = false;        ///< Its precision was settled before any search.
+  bool is_named = false;        ///< By --keep-float, so it is not narrowed to FP16 either.
   std::string reason;           ///< For its precision, unless that is the usual one.
   float shared_multiplier = 0;  ///< See `WeightLimits`.
   std::optional<QWeights> weights;
@@ -98,9 +99,11 @@ struct QModel {
   const ActivationParams& output_of(OpId op) const { return activations[source->ops[op].outputs[0]]; }
   FloatWeights float_weights(OpId layer) const { return weights_for(*source->ops[layer].linear, input_of(layer)); }
 
+  /// A tensor's parameters, with 8 or 16 bits.
+  ActivationParams params_in(TensorId tensor, QType type) const;
   WeightLimits weight_limits(OpId layer) const;
 
-  /// The tensors that integer ops make with one scale, and those that the source itself dequantizes.
+  /// The tensors that integer ops make with one scale, in the outer type, and those that the source itself dequantizes.
   std::map<std::string, QParams> dequantized_tensors() const;
   /// Those that a float tensor is quantized with for an integer op, if it is, and with one scale.
   std::optional<QParams> wanted_qparams(const std::string& tensor) const;
@@ -112,7 +115,7 @@ struct QModel {
   std::map<TensorId, Range> fixed_ranges;  ///< From a plan, or of inputs.
   Placement placement;
   SharedParams shared;
-  std::vector<ActivationParams> activations;  ///< For each tensor.
+  std::vector<ActivationParams> activations;  ///< For each tensor, as with 8 bits.
   /// In a fully integer model: the graph's float inputs, and the nodes outside the fused ops, in order.
   std::map<std::string, QParams> inputs;
   std::vector<QNode> other_nodes;

@@ -42,9 +42,4 @@ inline QParams covering(Range range, bool symmetric, QType type) {
   return {scale_for(range, zero_point, type), zero_point};
 }
 
-/// For values from 0 to 1, both ends included.
-constexpr QParams gate_qparams(QType type) { return {1.F / static_cast<float>(type.max()), 0}; }
-/// TFLite prescribes these for a sigmoid and a softmax.
-constexpr QParams probability_qparams(QType type) { return {1.F / static_cast<float>(type.max() + 1), 0}; }
-
 }  // namespace detquant

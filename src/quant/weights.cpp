@@ -3,6 +3,16 @@
 #include <algorithm>
 
 namespace detquant {
+namespace {
+
+/// Where a weight's partner depends on the CPU, each weight gets half of the limit.
+int largest_weight(const ConvGeometry& geometry, QType type, PairRule pairs) {
+  const bool has_two_partners = !pairs.spans_taps && geometry.groups > 1 && !geometry.depthwise() &&
+                                geometry.group_channels % 2 == 1 && geometry.taps() > 1;
+  return has_two_partners ? std::min(type.max(), pairs.limit / 2) : type.max();
+}
+
+}  // namespace
 
 FloatWeights weights_for(const LinearView& layer, const ActivationParams& input) {
   const ConvGeometry& geometry = layer.geometry;
@@ -16,13 +26,16 @@ FloatWeights weights_for(const LinearView& layer, const ActivationParams& input)
 }
 
 // Depthwise kernels widen before they multiply, so they have no limit on pairs.
-WeightLimits::WeightLimits(const ConvGeometry& geometry, QType type, PairRule pairs, float shared_multiplier)
+WeightLimits::WeightLimits(const ConvGeometry& geometry, QType type, PairRule pairs, float shared_multiplier,
+                           float refinement)
     : geometry_(geometry),
       type_(type),
+      weight_limit_(largest_weight(geometry, type, pairs)),
       pair_limit_(geometry.depthwise() || pairs.limit == 0 ? 2 * type.max() : pairs.limit),
       run_(pairs.spans_taps ? geometry.filter_size() : geometry.group_channels),
       may_saturate_(!geometry.depthwise() && pairs.limit == 0),
-      shared_multiplier_(shared_multiplier) {}
+      shared_multiplier_(shared_multiplier),
+      refinement_(refinement) {}
 
 template <typename Weight>
 Weight WeightLimits::partner(std::span<const Weight> weights, std::size_t index) const {
@@ -31,7 +44,7 @@ Weight WeightLimits::partner(std::span<const Weight> weights, std::size_t index)
 }
 
 float WeightLimits::least_scale(std::span<const float> weights, std::size_t index) const {
-  return std::max(std::abs(weights[index]) / static_cast<float>(type_.max()),
+  return std::max(std::abs(weights[index]) / static_cast<float>(weight_limit_),
                   std::abs(weights[index] + partner(weights, index)) / static_cast<float>(pair_limit_));
 }
 
@@ -51,6 +64,7 @@ bool WeightLimits::allows(const Matrix<std::int16_t>& values) const {
     const std::span row(values[filter], values.columns());
     for (std::size_t index = 0; index < row.size(); ++index) {
       if (row[index] < type_.min() || row[index] > type_.max()) return false;
+      if (weight_limit_ < type_.max() && std::abs(row[index]) > weight_limit_) return false;
       if (std::abs(row[index] + partner(row, index)) > pair_limit_) return false;
     }
   }
@@ -59,8 +73,8 @@ bool WeightLimits::allows(const Matrix<std::int16_t>& values) const {
 
 std::int16_t WeightLimits::set(std::span<std::int16_t> values, std::size_t index, float wanted) const {
   const std::int16_t other = partner<std::int16_t>(values, index);
-  const auto low = static_cast<float>(std::max(-type_.max(), -pair_limit_ - other));
-  const auto high = static_cast<float>(std::min(type_.max(), pair_limit_ - other));
+  const auto low = static_cast<float>(std::max(-weight_limit_, -pair_limit_ - other));
+  const auto high = static_cast<float>(std::min(weight_limit_, pair_limit_ - other));
   return values[index] = static_cast<std::int16_t>(std::nearbyint(std::clamp(wanted, low, high)));
 }
 
@@ -69,7 +83,7 @@ std::int16_t WeightLimits::set(std::span<std::int16_t> values, std::size_t index
 QWeights WeightLimits::blank() const {
   const std::vector<float> zeros(geometry_.filters);
   return {Matrix<std::int16_t>(geometry_.filters, geometry_.filter_size()), zeros, zeros,
-          may_saturate_ ? QType{type_.bits > 8 ? 16 : 8, false} : type_, shared_multiplier_ > 0};
+          may_saturate_ ? quint8 : type_, shared_multiplier_ > 0};
 }
 
 QWeights round_to_nearest(const FloatWeights& layer, const ActivationParams& output, const WeightLimits& limits) {

@@ -28,10 +28,7 @@ struct QWeights {
   bool per_tensor = false;  ///< Each scale is the same multiple of its output channel's.
 };
 
-/// The smallest scale at which a bias fits 32 bits, with two of them to spare for the sum that it is added to.
-inline float least_scale_for_bias(float bias) { return std::abs(bias) * 0x1p-29F; }
-
-/// It saturates one bit short of 32, for the same reason.
+/// It saturates one bit short of 32, which leaves room for the sum that it is added to.
 inline std::int32_t quantized_bias(double bias, double scale) {
   return static_cast<std::int32_t>(std::lround(std::clamp(bias / scale, -0x1p30, 0x1p30)));
 }
@@ -43,7 +40,12 @@ constexpr float least_multiplier = 0x1p-20F;
 class WeightLimits {
  public:
   /// `shared_multiplier` is for one weight scale a layer: each filter's scale over its output's. Else it is 0.
-  WeightLimits(const ConvGeometry& geometry, QType type, PairRule pairs, float shared_multiplier = 0);
+  /// The layer runs on inputs whose scale is `refinement` times finer than that of the weights given here.
+  WeightLimits(const ConvGeometry& geometry, QType type, PairRule pairs, float shared_multiplier = 0,
+               float refinement = 1);
+
+  /// The smallest scale at which a bias fits 32 bits, with two of them to spare for the sum that it is added to.
+  float least_scale_for_bias(float bias) const { return std::abs(bias) * refinement_ * 0x1p-29F; }
 
   /// The smallest scale at which one weight keeps the limits.
   float least_scale(std::span<const float> weights, std::size_t index) const;
@@ -65,10 +67,12 @@ class WeightLimits {
 
   ConvGeometry geometry_;
   QType type_;
+  int weight_limit_;
   int pair_limit_;
   std::size_t run_;  ///< Pairs start afresh after so many weights.
   bool may_saturate_;
   float shared_multiplier_;
+  float refinement_;
 };
 
 QWeights round_to_nearest(const FloatWeights& layer, const ActivationParams& output, const WeightLimits& limits);

@@ -5,6 +5,7 @@
 
 #include "algorithms/predicted_error.hpp"
 #include "calibrate/range_search.hpp"
+#include "fp16/convert.hpp"
 
 namespace detquant {
 namespace {
@@ -47,17 +48,28 @@ std::vector<LayerCost> worst_layers_of(const QModel& model, const PredictedError
   return layers;
 }
 
-void count_integer_layers(const FusedGraph& source, const std::map<OpId, LayerTensors>& lowered,
+Names named_layers(const QModel& model) {
+  Names nodes;
+  for (const OpId layer : model.source->layers()) {
+    if (model.layers[layer].is_named) nodes.push_back(model.source->ops[layer].node->name);
+  }
+  return nodes;
+}
+
+void count_integer_layers(const QModel& model, const std::map<OpId, LayerTensors>& lowered,
                           const std::optional<NameSet>& confirmed, Candidate& candidate) {
-  double all_work = 0;
-  for (const Node& node : source.graph.nodes) all_work += multiply_adds(node, source.shapes);
+  const FusedGraph& source = *model.source;
+  const double all_work = multiply_adds(source.graph, source.shapes);
   for (const auto& [layer, tensors] : lowered) {
     const Node& node = *source.ops[layer].node;
     if (confirmed && !confirmed->contains(tensors.weights) && !confirmed->contains(node.name)) continue;
+    const double share = static_cast<double>(multiply_adds(node, source.shapes)) / all_work;
     candidate.integer_layers += 1;
-    candidate.integer_share += multiply_adds(node, source.shapes);
+    candidate.integer_share += share;
+    if (model.placement.ops[layer].type != quint16) continue;
+    candidate.int16_layers += 1;
+    candidate.int16_share += share;
   }
-  candidate.integer_share /= std::max(all_work, 1.0);
   if (const std::size_t missed = lowered.size() - candidate.integer_layers; missed > 0)
     candidate.warnings.push_back(
         fmt::format("this version of the runtime runs {} of the quantized convolutions in float", missed));
@@ -72,7 +84,12 @@ Candidate make_candidate(const QModel& model, const Context& context, const Reci
   candidate.passes = run_passes(candidate.graph, recipe.final_passes, sample);
   const auto confirmed =
       recipe.integer_layers ? std::optional(recipe.integer_layers(candidate.graph, sample)) : std::nullopt;
-  count_integer_layers(*model.source, lowered.layers, confirmed, candidate);
+  count_integer_layers(model, lowered.layers, confirmed, candidate);
+  if (recipe.narrows_float_layers) {
+    Fp16Model narrowed = narrow_float_layers(candidate.graph, context.samples, named_layers(model), context.workers);
+    candidate.graph = std::move(narrowed.graph);
+    candidate.float_layers = std::move(narrowed.summary);
+  }
   if (model.rules.symmetric) candidate.clipping = clipping_of(model, context.sensitivities);
   if (context.learned) return candidate;
   const PredictedError error = predict_error(model, context);

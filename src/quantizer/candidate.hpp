@@ -19,6 +19,9 @@ struct Candidate {
   std::size_t layers = 0;
   std::size_t integer_layers = 0;  ///< As the runtime confirms them, if it can be asked.
   double integer_share = 0;
+  std::size_t int16_layers = 0;
+  double int16_share = 0;
+  std::optional<HalfSummary> float_layers;  ///< If the recipe narrows them to FP16.
   /// For a symmetric target: where to clip each tensor of the float model, if that is quantized as it stands.
   std::map<std::string, float> clipping;
   Warnings warnings;

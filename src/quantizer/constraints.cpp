@@ -35,6 +35,8 @@ void follow_plan(QModel& model, const std::filesystem::path& path) {
       fail("{}: {} has no convolution whose output is '{}'", path.string(), source.graph.label, planned.layer);
     if (model.rules.full_integer && planned.precision == LayerPrecision::float32)
       fail("{}: it keeps '{}' in float, which --full-integer rules out", path.string(), planned.layer);
+    if (is_int16(planned.precision) && !model.rules.has_int16)
+      fail("{}: it gives '{}' 16 bits, which this target lacks", path.string(), planned.layer);
     fix_precision(model, *layer, planned.precision, "the plan said so");
   }
   for (const auto& [name, range] : plan.ranges) {
@@ -62,6 +64,7 @@ void keep_matches_in_float(QModel& model, const Graph& before_passes, const std:
     const bool by_old_output = old != before_passes.nodes.end() && matches(pattern, old->output());
     if (!matches(pattern, source.layer_name(layer)) && !matches(pattern, node) && !by_old_output) continue;
     fix_precision(model, layer, LayerPrecision::float32, "--keep-float " + pattern);
+    model.layers[layer].is_named = true;
     matched = true;
   }
   if (matched) return;
@@ -75,12 +78,15 @@ void keep_matches_in_float(QModel& model, const Graph& before_passes, const std:
 
 QModel constrained(QModel model, const Graph& before_passes, const std::filesystem::path& plan,
                    const Names& keep_float) {
-  if (!model.rules.full_integer) keep_small_layers_in_float(model);
+  if (model.rules.has_float_layers && !model.rules.full_integer) keep_small_layers_in_float(model);
   if (!plan.empty()) follow_plan(model, plan);
   for (const std::string& pattern : keep_float) keep_matches_in_float(model, before_passes, pattern);
+  if (const std::optional<QType> type = model.rules.activations) {
+    for (LayerPrecision& precision : model.precisions) precision = with_bits(precision, type->bits);
+  }
   for (TensorId id = 0; id < model.source->tensors.size(); ++id) {
     const auto known = model.rules.inputs.find(model.source->tensors[id].input);
-    if (known != model.rules.inputs.end()) model.fixed_ranges[id] = range_of(known->second, model.rules.activations);
+    if (known != model.rules.inputs.end()) model.fixed_ranges[id] = range_of(known->second, quint8);
   }
   return model;
 }

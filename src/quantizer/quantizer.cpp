@@ -41,10 +41,10 @@ void check_weights(const Graph& graph) {
 
 void check_no_choices(const QuantizeOptions& options, const std::string& label) {
   if (!options.plan.empty() || !options.save_plan.empty() || !options.keep_float.empty() || options.max_drop ||
-      options.per_tensor)
+      options.per_tensor || options.activations == ActivationBits::sixteen)
     fail(
-        "{}: it is quantized already and keeps its scales, so there is no plan, --keep-float, --max-drop or "
-        "--per-tensor for it",
+        "{}: it is quantized already and keeps its scales, so there is no plan, --keep-float, --max-drop, "
+        "--per-tensor or --activations 16 for it",
         label);
 }
 

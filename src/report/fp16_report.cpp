@@ -31,6 +31,12 @@ void add_fp16(Page& page, const HalfSummary& fp16, std::size_t images) {
   for (const KeptNodes& kept : fp16.kept) page.line(&kept == fp16.kept.data() ? "FP32" : "", describe_kept(kept));
 }
 
+void add_float_layers(Page& page, const HalfSummary& fp16) {
+  page.line("", fmt::format("{} of the other {} in FP16", fp16.half_layers,
+                            counted(fp16.layers, "layer runs", "layers run")));
+  for (const KeptNodes& kept : fp16.kept) page.line("", "FP32 for " + describe_kept(kept));
+}
+
 Json json_of(const HalfSummary& fp16) {
   Json kept = Json::array();
   for (const KeptNodes& group : fp16.kept) kept.push_back({{"reason", group.reason}, {"nodes", group.nodes}});

@@ -1,5 +1,7 @@
 #include "report/json.hpp"
 
+#include "report/compiler_report.hpp"
+
 #include <fmt/format.h>
 
 #include <cmath>
@@ -177,6 +179,8 @@ std::string to_json(const ExportResult& result) {
                   {"inputs", list_of(result.inputs)},
                   {"outputs", list_of(result.outputs)},
                   {"command", json_of(result.command)},
+                  {"tensorrt", json_of(result.tensorrt)},
+                  {"qnn", json_of(result.qnn)},
                   {"warnings", result.warnings}});
 }
 

@@ -44,11 +44,6 @@ void add_ports(Page& page, const std::vector<Port>& inputs, const std::vector<Po
   for (const Port& port : outputs) page.line("Output", describe_port(port));
 }
 
-void add_trtexec_command(Page& page, const std::string& command) {
-  page.line("Build", command);
-  page.line("", "TensorRT 11 takes its types from the model: leave out --int8 and --fp16 there");
-}
-
 void add_parts(Page& page, const std::vector<ChainPart>& parts) {
   for (const ChainPart& part : parts) {
     page.line("Part", fmt::format("{}: {}", part.name, part.file.string()));

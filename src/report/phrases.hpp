@@ -18,7 +18,6 @@ std::string describe_head(const std::optional<HeadSummary>& head);
 std::string describe_names(const HeadSummary& head);
 
 void add_ports(Page& page, const std::vector<Port>& inputs, const std::vector<Port>& outputs);
-void add_trtexec_command(Page& page, const std::string& command);
 void add_parts(Page& page, const std::vector<ChainPart>& parts);
 
 /// The preprocessing, with where it came from in brackets.

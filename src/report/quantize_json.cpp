@@ -1,5 +1,6 @@
 #include <array>
 
+#include "report/compiler_report.hpp"
 #include "report/fp16_report.hpp"
 
 namespace detquant {
@@ -12,14 +13,6 @@ Json json_of(const MeasuredLoss& loss) {
           {"search_images", loss.search_images},
           {"budget", json_of(loss.budget)},
           {"conclusive", loss.conclusive}};
-}
-
-Json json_of(const TensorRtBuild& build) {
-  return {{"broken_rules", build.broken_rules},
-          {"command", build.command},
-          {"cache", json_of(build.cache)},
-          {"cache_model", json_of(build.cache_model)},
-          {"cache_command", build.cache.empty() ? Json() : Json(build.cache_command)}};
 }
 
 std::string to_json(const QuantizeResult& result) {
@@ -41,6 +34,7 @@ std::string to_json(const QuantizeResult& result) {
                   {"runtime", result.runtime},
                   {"agreement", result.agreement},
                   {"varied_agreement", json_of(result.varied_agreement)},
+                  {"bf16_agreement", json_of(result.bf16_agreement)},
                   {"agreement_if_cut", json_of(result.agreement_if_cut)},
                   {"conf", json_of(result.conf)},
                   {"changes", json_of(result.changes)},
@@ -53,9 +47,13 @@ std::string to_json(const QuantizeResult& result) {
                   {"integer_convolutions", result.integer_convolutions},
                   {"integer_share", result.integer_share},
                   {"integer_confirmed", result.integer_confirmed},
+                  {"int16_convolutions", result.int16_convolutions},
+                  {"int16_share", result.int16_share},
+                  {"float_layers", json_of(result.float_layers)},
                   {"speedup", result.speedup > 0 ? Json(result.speedup) : Json()},
                   {"size_ratio", result.size_ratio},
                   {"tensorrt", json_of(result.tensorrt)},
+                  {"qnn", json_of(result.qnn)},
                   {"warnings", result.warnings}});
 }
 

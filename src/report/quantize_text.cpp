@@ -4,6 +4,7 @@
 #include <span>
 
 #include "detquant/report.hpp"
+#include "report/compiler_report.hpp"
 #include "report/fp16_report.hpp"
 #include "report/page.hpp"
 #include "report/phrases.hpp"
@@ -38,17 +39,21 @@ void add_validation(Page& page, const QuantizeResult& result) {
   if (result.varied_agreement)
     page.line("", fmt::format("on copies with other framing, contrast and colours: agreement {:.1f}",
                               *result.varied_agreement));
+  if (result.bf16_agreement)
+    page.line("",
+              fmt::format("in bfloat16, the runtime's default on this CPU: agreement {:.1f}", *result.bf16_agreement));
   if (!result.halves) {
     page.line("", fmt::format("{} of {} convolutions run as integers ({:.0f}% of the multiply-adds){}",
                               result.integer_convolutions, result.convolutions, 100 * result.integer_share,
                               result.integer_confirmed ? "" : ", by the target's rules"));
   }
-  page.line("", describe_speed(result));
-  if (result.tensorrt) {
-    const std::size_t broken = result.tensorrt->broken_rules.size();
-    page.line("", fmt::format("against TensorRT's rules: {} broken; {}", broken == 0 ? "none" : std::to_string(broken),
-                              result.speedup > 0 ? "not built with trtexec" : "not run on TensorRT, so not timed"));
+  if (result.int16_convolutions > 0) {
+    page.line("", fmt::format("{} of those have 16-bit activations ({:.0f}% of the multiply-adds)",
+                              result.int16_convolutions, 100 * result.int16_share));
   }
+  if (result.float_layers && result.float_layers->layers > 0) add_float_layers(page, *result.float_layers);
+  page.line("", describe_speed(result));
+  add_compiler_verdict(page, result.tensorrt, result.qnn);
 }
 
 void add_decode(Page& page, const QuantizeResult& result) {
@@ -73,15 +78,6 @@ void add_fit(Page& page, const QuantizeResult& result) {
   const std::string images = count_samples(result, result.calibration_images);
   if (result.kept_scales) page.line("Kept", "its own scales and weights; those that it lacked come from " + images);
   if (!result.kept_scales) page.line("Fitted", "on " + images);
-}
-
-void add_build(Page& page, const TensorRtBuild& build) {
-  add_trtexec_command(page, build.command);
-  if (build.cache.empty()) return;
-  page.line("Cache",
-            fmt::format("{} is for TensorRT 10 and older. It belongs to the float model, {}, and was not checked:",
-                        build.cache.string(), build.cache_model.string()));
-  page.line("", build.cache_command);
 }
 
 void add_loss(Page& page, const MeasuredLoss& loss) {

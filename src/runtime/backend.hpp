@@ -13,6 +13,7 @@ class Backend {
   virtual ~Backend() = default;
   virtual Tensors run(const Tensors& values) const = 0;
   virtual std::filesystem::path finish_profile() const { return {}; }
+  virtual Names cpu_operators() const { return {}; }
 };
 
 std::shared_ptr<const Backend> load_into_onnxruntime(const Graph& graph, const SessionOptions& options);

@@ -3,6 +3,7 @@
 #include "runtime/backend.hpp"
 #include "runtime/onnxruntime.hpp"
 #include "runtime/onnxruntime_providers.hpp"
+#include "runtime/qnn.hpp"
 
 namespace detquant {
 namespace {
@@ -71,7 +72,9 @@ class OnnxRuntimeBackend : public Backend {
     if (!options.optimised_model.empty())
       check(api().SetOptimizedModelFilePath(settings, options.optimised_model.c_str()));
     if (!options.profile_prefix.empty()) check(api().EnableProfiling(settings, options.profile_prefix.c_str()));
-    add_provider(*settings, options.engine.provider);
+    const Engine& engine = options.engine;
+    if (engine.runtime == Runtime::qnn) add_qnn(*settings, engine.options);
+    add_provider(*settings, engine.provider, provider_options(engine, graph));
     const std::string bytes = write_onnx(graph);
     OrtSession* session = nullptr;
     check(api().CreateSessionFromArray(onnxruntime().env, bytes.data(), bytes.size(), settings, &session));
@@ -97,6 +100,8 @@ class OnnxRuntimeBackend : public Backend {
     }
     return results;
   }
+
+  Names cpu_operators() const override { return operators_off_npu(*session_); }
 
   std::filesystem::path finish_profile() const override {
     const StatusCheck check{label_};

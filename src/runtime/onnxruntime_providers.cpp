@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "core/fail.hpp"
+#include "graph/operators.hpp"
 #include "runtime/onnxruntime.hpp"
 
 namespace detquant {
@@ -43,7 +44,8 @@ std::map<std::string, std::string> available_providers(const OrtApi& ort) {
 
 [[noreturn]] void refuse_provider(const std::string& provider, const std::map<std::string, std::string>& available) {
   static const std::map<std::string, std::string> packages{
-      {"cuda", "gpu"}, {"tensorrt", "gpu"}, {"openvino", "openvino"}, {"migraphx", "migraphx"}, {"qnn", "qnn"}};
+      {"cuda", "gpu"}, {"tensorrt", "gpu"}, {"openvino", "openvino"}, {"migraphx", "migraphx"}};
+  if (provider_key(provider) == "qnn") fail("QNN is a plugin, not a provider of this build: pass --runtime qnn");
   std::vector<std::string> keys;
   for (const auto& [key, name] : available) keys.push_back(key);
   const auto package = packages.find(provider_key(provider));
@@ -55,32 +57,33 @@ std::map<std::string, std::string> available_providers(const OrtApi& ort) {
        onnxruntime().version, provider, fmt::join(keys, ", "), install);
 }
 
-/// For the providers that have calls of their own, with their default options.
-template <typename Options, typename Append>
-OrtStatus* append_with_defaults(OrtSessionOptions& settings, OrtStatus* (*create)(Options**), Append append,
-                                void (*release)(Options*)) {
+/// For the providers that have calls of their own.
+template <typename Options>
+OrtStatus* append_own(OrtSessionOptions& settings, const OptionLists& lists, OrtStatus* (*create)(Options**),
+                      auto update, auto append, void (*release)(Options*)) {
   Options* options = nullptr;
   if (OrtStatus* status = create(&options)) return status;
   const std::shared_ptr<Options> owner(options, release);
+  if (OrtStatus* status = update(options, lists.keys.data(), lists.values.data(), lists.keys.size())) return status;
   return append(&settings, options);
 }
 
 OrtStatus* append_provider(const OrtApi& ort, OrtSessionOptions& settings, const std::string& key,
-                           const std::string& full_name) {
+                           const std::string& full_name, const OptionLists& lists) {
   if (key == "cuda") {
-    return append_with_defaults(settings, ort.CreateCUDAProviderOptions,
-                                ort.SessionOptionsAppendExecutionProvider_CUDA_V2, ort.ReleaseCUDAProviderOptions);
+    return append_own(settings, lists, ort.CreateCUDAProviderOptions, ort.UpdateCUDAProviderOptions,
+                      ort.SessionOptionsAppendExecutionProvider_CUDA_V2, ort.ReleaseCUDAProviderOptions);
   }
   if (key == "tensorrt") {
-    return append_with_defaults(settings, ort.CreateTensorRTProviderOptions,
-                                ort.SessionOptionsAppendExecutionProvider_TensorRT_V2,
-                                ort.ReleaseTensorRTProviderOptions);
+    return append_own(settings, lists, ort.CreateTensorRTProviderOptions, ort.UpdateTensorRTProviderOptions,
+                      ort.SessionOptionsAppendExecutionProvider_TensorRT_V2, ort.ReleaseTensorRTProviderOptions);
   }
   if (key == "dnnl") {
-    return append_with_defaults(settings, ort.CreateDnnlProviderOptions, ort.SessionOptionsAppendExecutionProvider_Dnnl,
-                                ort.ReleaseDnnlProviderOptions);
+    return append_own(settings, lists, ort.CreateDnnlProviderOptions, ort.UpdateDnnlProviderOptions,
+                      ort.SessionOptionsAppendExecutionProvider_Dnnl, ort.ReleaseDnnlProviderOptions);
   }
-  return ort.SessionOptionsAppendExecutionProvider(&settings, full_name.c_str(), nullptr, nullptr, 0);
+  return ort.SessionOptionsAppendExecutionProvider(&settings, full_name.c_str(), lists.keys.data(), lists.values.data(),
+                                                   lists.keys.size());
 }
 
 }  // namespace
@@ -93,15 +96,30 @@ void check_provider(const std::string& provider) {
   if (!available.contains(provider_key(provider))) refuse_provider(provider, available);
 }
 
-void add_provider(OrtSessionOptions& settings, const std::string& provider) {
+ProviderOptions provider_options(const Engine& engine, const Graph& graph) {
+  ProviderOptions options = engine.options;
+  if (provider_key(engine.provider) != "tensorrt") return options;
+  if (std::ranges::any_of(graph.nodes, is_qdq)) options.emplace("trt_int8_enable", "1");
+  if (has_fp16(graph)) options.emplace("trt_fp16_enable", "1");
+  return options;
+}
+
+OptionLists::OptionLists(const ProviderOptions& options) {
+  for (const auto& [key, value] : options) {
+    keys.push_back(key.c_str());
+    values.push_back(value.c_str());
+  }
+}
+
+void add_provider(OrtSessionOptions& settings, const std::string& provider, const ProviderOptions& options) {
   if (is_cpu_provider(provider)) return;
   check_provider(provider);
   const OrtApi& ort = *onnxruntime().api;
   const std::map<std::string, std::string> available = available_providers(ort);
   const std::string key = provider_key(provider);
-  check_provider_call(append_provider(ort, settings, key, available.at(key)), key);
+  check_provider_call(append_provider(ort, settings, key, available.at(key), OptionLists(options)), key);
   // What TensorRT cannot take should stay on the GPU.
-  if (key == "tensorrt" && available.contains("cuda")) add_provider(settings, "cuda");
+  if (key == "tensorrt" && available.contains("cuda")) add_provider(settings, "cuda", {});
 }
 
 }  // namespace detquant

@@ -17,16 +17,23 @@ const std::map<DType, int> openvino_types{{DType::boolean, 1}, {DType::float16, 
                                           {DType::float64, 5}, {DType::int8, 7},    {DType::int16, 8},
                                           {DType::int32, 9},   {DType::int64, 10},  {DType::uint8, 16}};
 
+/// Its C interface takes them as arguments, whose number is fixed when we are compiled.
+constexpr std::size_t most_properties = 12;
+
 class OpenVinoBackend : public Backend {
  public:
   using Owned = std::shared_ptr<void>;
 
-  OpenVinoBackend(const Graph& graph, int threads, bool profiling = false)
+  OpenVinoBackend(const Graph& graph, int threads, ProviderOptions properties)
       : inputs_(graph.input_names()),
         outputs_(graph.output_names()),
         label_(graph.label),
-        threads_(std::to_string(threads)),
-        profiling_(profiling) {
+        properties_(std::move(properties)) {
+    // Its own choice of precision depends on the CPU, and so would every figure.
+    properties_.insert({{"INFERENCE_NUM_THREADS", std::to_string(threads)},
+                        {openvino_precision, "f32"},
+                        {"ENABLE_CPU_PINNING", "NO"}});
+    if (properties_.size() > most_properties) fail("OpenVINO takes at most {} properties here", most_properties);
     const std::string bytes = write_onnx(graph);
     OpenVino::Object model = nullptr;
     check(ov_.read_model(ov_.core, bytes.data(), bytes.size(), nullptr, &model));
@@ -40,9 +47,15 @@ class OpenVinoBackend : public Backend {
   /// Each has a compiled model of its own, since the requests of one take turns.
   Owned new_request() const {
     OpenVino::Object compiled = nullptr;
-    check(ov_.compile(ov_.core, model_.get(), "CPU", 8, &compiled, "INFERENCE_NUM_THREADS", threads_.c_str(),
-                      "INFERENCE_PRECISION_HINT", "f32", "ENABLE_CPU_PINNING", "NO", "PERF_COUNT",
-                      profiling_ ? "YES" : "NO"));
+    std::array<const char*, 2 * most_properties> words{};
+    for (auto* word = words.begin(); const auto& [key, value] : properties_) {
+      *word++ = key.c_str();
+      *word++ = value.c_str();
+    }
+    const auto compile = [&](auto... all) {
+      return ov_.compile(ov_.core, model_.get(), "CPU", 2 * properties_.size(), &compiled, all...);
+    };
+    check(std::apply(compile, words));
     const Owned owner(compiled, ov_.free_compiled);
     OpenVino::Object request = nullptr;
     check(ov_.create_request(compiled, &request));
@@ -101,8 +114,7 @@ class OpenVinoBackend : public Backend {
   Names inputs_;
   Names outputs_;
   std::string label_;
-  std::string threads_;
-  bool profiling_;
+  ProviderOptions properties_;
   Owned model_;
   Pool<Owned> requests_;
 };
@@ -110,11 +122,19 @@ class OpenVinoBackend : public Backend {
 }  // namespace
 
 std::shared_ptr<const Backend> load_into_openvino(const Graph& graph, const SessionOptions& options) {
-  return std::make_shared<OpenVinoBackend>(graph, options.threads);
+  return std::make_shared<OpenVinoBackend>(graph, options.threads, options.engine.options);
+}
+
+bool openvino_prefers_bf16() {
+  char* value = nullptr;
+  if (openvino().get_property(openvino().core, "CPU", openvino_precision, &value) != 0) return false;
+  const bool is_bf16 = std::string_view(value) == "bf16";
+  openvino().free_text(value);
+  return is_bf16;
 }
 
 std::vector<OpenVinoNode> profile_on_openvino(const Graph& graph, const Tensors& inputs, int threads, int rounds) {
-  const OpenVinoBackend backend(graph, threads, true);
+  const OpenVinoBackend backend(graph, threads, {{"PERF_COUNT", "YES"}});
   const OpenVinoBackend::Owned request = backend.new_request();
   for (int round = 0; round < rounds; ++round) backend.infer(request, inputs);
   OpenVino::Profile profile{};

@@ -7,6 +7,12 @@
 
 namespace detquant {
 
+/// The property that says in which type it computes floats.
+constexpr const char* openvino_precision = "INFERENCE_PRECISION_HINT";
+
+/// On this CPU it computes floats in bfloat16, unless it is told otherwise.
+bool openvino_prefers_bf16();
+
 /// A node as OpenVINO runs it, after its own fusions.
 struct OpenVinoNode {
   std::string name;    ///< Mostly that of the first node fused into it.

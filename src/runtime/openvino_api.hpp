@@ -35,6 +35,8 @@ struct OpenVino {
   void (*free_version)(Version*) = library["ov_version_free"];
   const char* (*last_error)() = library["ov_get_last_err_msg"];
   int (*create_core)(Object*) = library["ov_core_create"];
+  int (*get_property)(Object core, const char* device, const char* key, char**) = library["ov_core_get_property"];
+  void (*free_text)(const char*) = library["ov_free"];
   int (*read_model)(Object core, const char*, std::size_t, Object weights,
                     Object*) = library["ov_core_read_model_from_memory_buffer"];
   Free free_model = library["ov_model_free"];

@@ -32,6 +32,9 @@ class Session {
   /// Ends the recording and returns its file.
   std::filesystem::path finish_profile() const;
 
+  /// On QNN: the operator of each node that falls back to the CPU.
+  Names cpu_operators() const;
+
  private:
   std::shared_ptr<const Backend> backend_;
 };

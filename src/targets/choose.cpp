@@ -6,12 +6,24 @@
 #include "chain/source.hpp"
 #include "export/integer/quantized_io.hpp"
 #include "formats/model_file.hpp"
+#include "passes/storage/storage.hpp"
+#include "runtime/openvino.hpp"
 
 namespace detquant {
 namespace {
 
 bool can_be_fully_integer(const TargetSpec& target) {
   return target.recipe.rules.placement != QdqPlacement::after_activations;
+}
+
+bool has_int16(const TargetSpec& target) { return target.recipe.rules.has_int16; }
+
+std::string names_of(bool (*is_one)(const TargetSpec&)) {
+  std::vector<std::string_view> names;
+  for (const TargetSpec& target : all_targets()) {
+    if (is_one(target)) names.push_back(target.name());
+  }
+  return fmt::to_string(fmt::join(names, " or "));
 }
 
 void check_output_format(const QuantizeOptions& options, const TargetSpec& target) {
@@ -29,16 +41,17 @@ void check_target_options(const QuantizeOptions& options) {
   const TargetSpec& target = target_for(options);
   if (target.check_options) target.check_options(options);
   check_output_format(options, target);
-  if (!options.full_integer || can_be_fully_integer(target)) return;
-  std::vector<std::string_view> others;
-  for (const TargetSpec& other : all_targets()) {
-    if (can_be_fully_integer(other)) others.push_back(other.name());
-  }
-  fail("--full-integer is for --target {}: {} computes activations in float", fmt::join(others, " or "), target.title);
+  if (options.activations == ActivationBits::sixteen && !has_int16(target))
+    fail("--activations 16 is for --target {}: {} has no kernels for them", names_of(has_int16), target.title);
+  if (options.full_integer && !can_be_fully_integer(target))
+    fail("--full-integer is for --target {}: {} computes activations in float", names_of(can_be_fully_integer),
+         target.title);
 }
 
 DType io_type(const QuantizeOptions& options) {
-  if (!options.io) return options.full_integer ? target_for(options).integer_io : DType::float32;
+  // Rounding the outputs to 8 bits would undo much of what 16 gain.
+  const bool has_bytes = options.full_integer && options.activations != ActivationBits::sixteen;
+  if (!options.io) return has_bytes ? target_for(options).integer_io : DType::float32;
   return options.io == Io::floats ? DType::float32 : options.io == Io::int8 ? DType::int8 : DType::uint8;
 }
 
@@ -51,18 +64,24 @@ Recipe recipe_for(const QuantizeOptions& options, const ImageInput& input, const
   rules.per_tensor = options.per_tensor;
   rules.full_integer = options.full_integer;
   rules.quantized_outputs = has_integer_io;
+  if (options.activations) rules.activations = options.activations == ActivationBits::sixteen ? quint16 : quint8;
   if (rules.placement != QdqPlacement::around_compute) rules.inputs = known_qparams(input, preprocess, rules.symmetric);
   if (engine_for(options).runtime != target.runtime) {
     recipe.integer_layers = nullptr;
     // Signed weights could saturate on the runtime that validates them, and the TFLite writer signs them by itself.
-    if (target.writes_tflite) recipe.final_passes.clear();
+    if (target.writes_tflite) recipe.final_passes = rules.activations == quint16 ? Passes{sign_activations} : Passes{};
   }
   return recipe;
 }
 
-Engine engine_for(const QuantizeOptions& options) {
-  const bool on_provider = !options.run.provider.empty();
-  return {options.run.runtime.value_or(on_provider ? Runtime::ort : target_for(options).runtime), options.run.provider};
+Engine engine_for(const QuantizeOptions& options) { return engine_of(options.run, target_for(options).runtime); }
+
+std::optional<Engine> bf16_engine(const Engine& engine) {
+  if (engine.runtime != Runtime::openvino || engine.options.contains(openvino_precision) || !openvino_prefers_bf16())
+    return std::nullopt;
+  Engine coarse = engine;
+  coarse.options[openvino_precision] = "bf16";
+  return coarse;
 }
 
 std::string validating_runtime(const QuantizeOptions& options) {

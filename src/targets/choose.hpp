@@ -6,7 +6,7 @@
 namespace detquant {
 
 inline const TargetSpec& target_for(const QuantizeOptions& options) {
-  return target_for(options.target, options.output);
+  return target_for(options.target, options.output, options.tensorrt_version);
 }
 
 /// Fails on flags that contradict the target.
@@ -20,6 +20,9 @@ Recipe recipe_for(const QuantizeOptions& options, const ImageInput& input, const
 
 /// What validates and times the result.
 Engine engine_for(const QuantizeOptions& options);
+
+/// The same as most users of this CPU get it, where that rounds floats to bfloat16.
+std::optional<Engine> bf16_engine(const Engine& engine);
 
 /// Its name and version. Fails if it is not installed.
 std::string validating_runtime(const QuantizeOptions& options);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -11,6 +11,7 @@
 #include "passes/passes.hpp"
 #include "quant/rules.hpp"
 #include "runtime/engine.hpp"
+#include "targets/compiler.hpp"
 
 namespace detquant {
 
@@ -22,31 +23,13 @@ struct Recipe {
   /// The layers that the runtime really runs as integers on this sample, by the names of their nodes or of their
   /// weights. Null if it cannot be asked.
   NameSet (*integer_layers)(const Graph&, const Tensors&) = nullptr;
-};
-
-/// A graph with inputs that it can run on, and the file that it is or will be in.
-struct ModelFile {
-  const Graph& graph;
-  Tensors sample;
-  std::filesystem::path path;
-};
-
-/// For a target whose own compiler makes what runs. A CPU's timing then says nothing.
-struct Compiler {
-  bool (*seems_meant_for)(const Graph&);
-  /// Warns of each of its rules that the graph breaks.
-  void (*warn_of_rules)(const Graph&, Warnings&);
-  std::string (*command)(const ModelFile&);
-  /// What it calibrates the float source from, given the magnitude at which each tensor is clipped.
-  std::string (*cache)(const Graph& source, const std::map<std::string, float>& ranges);
-  /// Says in the result how to build these models. Returns why the compiler may refuse them, if it may.
-  std::string (*describe)(const std::vector<ModelFile>& models, const ModelFile& source,
-                          const std::filesystem::path& cache, QuantizeResult&);
+  bool narrows_float_layers = false;  ///< They are put in FP16, where that is safe.
 };
 
 /// All that is particular to one target.
 struct TargetSpec {
   Target id;
+  std::optional<TensorRtVersion> version;
   std::string_view title;
   Runtime runtime = Runtime::ort;  ///< What validates and times the result.
   std::string_view requirement;    ///< What pip installs that from, unless it is always there.
@@ -58,18 +41,21 @@ struct TargetSpec {
   DType integer_io = DType::uint8;  ///< For --full-integer.
   bool has_channels_last = true;    ///< In its kernels, and so in the feature maps of a model that is cut.
   ExportRules exporting;
+  Passes packaging_passes;  ///< For any graph that is written for it, quantized or not. They need no shapes.
   /// Fails on options that it cannot meet.
   void (*check_options)(const QuantizeOptions&) = nullptr;
   /// Fails on an operator that it lacks.
   void (*check_operators)(const Graph&, const Tensors& sample, const Engine&) = nullptr;
-  std::optional<Compiler> compiler;
+  std::shared_ptr<const Compiler> compiler;  ///< Null for most.
 
   std::string_view name() const { return target_names.at(static_cast<std::size_t>(id)); }
 };
 
+/// TensorRT is there once for each version, the newest first.
 const std::vector<TargetSpec>& all_targets();
 
-/// The one that is asked for, else the first that writes such a file.
-const TargetSpec& target_for(std::optional<Target> asked, const std::filesystem::path& output);
+/// The one that is asked for, else the first that writes such a file. Fails if the three contradict each other.
+const TargetSpec& target_for(std::optional<Target> asked, const std::filesystem::path& output,
+                             std::optional<TensorRtVersion> version = std::nullopt);
 
 }  // namespace detquant

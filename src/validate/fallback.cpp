@@ -5,7 +5,7 @@ namespace {
 
 /// The fallback steps. The first is the usual one: its price was set by the mAP and the speed of the benchmark models.
 /// The last still leaves a model that is mostly integer.
-constexpr Allowance allowances[] = {{0.5, 0.82}, {0.1, 0.77}, {0.025, 0.65}, {0.005, 0.5}};
+constexpr Allowance allowances[] = {{0.5, 0.82, 0}, {0.1, 0.77, 0.25}, {0.025, 0.65, 0.5}, {0.005, 0.5, 1}};
 
 bool is_acceptable(const Attempt& attempt) { return attempt.validation.fault.empty() && !attempt.over_budget; }
 

@@ -6,6 +6,8 @@
 #include "graph/output_values.hpp"
 #include "metrics/agreement.hpp"
 #include "passes/storage/fp16.hpp"
+#include "runtime/openvino.hpp"
+#include "targets/choose.hpp"
 
 namespace detquant {
 namespace {
@@ -108,11 +110,24 @@ std::set<int> Validator::classes_seen() const {
 }
 
 Validation Validator::run(const Graph& graph) const {
-  if (!has_detections_) return by_tensors(detector_.input, graph, engine_, all_outputs(detector_));
-  Validation validation = by_detections({detector_, graph, engine_});
+  Validation validation = on_engine(graph, engine_);
+  const std::optional<Engine> coarse = bf16_engine(engine_);
+  if (!coarse) return validation;
+  const Validation in_bf16 = on_engine(graph, *coarse);
+  validation.bf16_agreement = in_bf16.agreement;
+  if (validation.fault.empty() && !in_bf16.fault.empty()) {
+    validation.fault = fmt::format("in bfloat16, which the runtime uses on this CPU unless {} is f32, {}",
+                                   openvino_precision, in_bf16.fault);
+  }
+  return validation;
+}
+
+Validation Validator::on_engine(const Graph& graph, const Engine& engine) const {
+  if (!has_detections_) return by_tensors(detector_.input, graph, engine, all_outputs(detector_));
+  Validation validation = by_detections({detector_, graph, engine});
   const std::vector<ExtraColumns> others = beyond_detections(detector_);
   if (validation.fault.empty() && !others.empty())
-    validation.fault = by_tensors(detector_.input, graph, engine_, others).fault;
+    validation.fault = by_tensors(detector_.input, graph, engine, others).fault;
   return validation;
 }
 
@@ -123,6 +138,7 @@ Validation Validator::run(const Detector& packaged, const Validation& before) co
                             : before;
   Validation validation = by_detections(Predictor(packaged));
   if (validation.fault.empty()) validation.fault = before.fault;
+  validation.bf16_agreement = before.bf16_agreement;
   return validation;
 }
 

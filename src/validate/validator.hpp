@@ -13,6 +13,7 @@ struct Validation {
   double agreement = 0;
   DetectionChanges changes;
   std::optional<double> varied_agreement;  ///< On the varied copies, if the float model detects enough in them.
+  std::optional<double> bf16_agreement;    ///< If the runtime rounds floats to bfloat16 on this CPU unless told not to.
   std::string fault;                       ///< What is wrong, in a sentence; empty if nothing is.
 };
 
@@ -38,6 +39,7 @@ class Validator {
   std::vector<Detections> detect(const Predictor& predictor, const ImageSet& images) const;
   Validation by_tensors(const ImageInput& its_input, const Graph& graph, const Engine& engine,
                         const std::vector<ExtraColumns>& parts) const;
+  Validation on_engine(const Graph& graph, const Engine& engine) const;
   Validation by_detections(const Predictor& predictor) const;
   Validation by_tensors(const ImageSet& images, const ImageInput& its_input, const Graph& graph, const Engine& engine,
                         const std::vector<ExtraColumns>& parts) const;

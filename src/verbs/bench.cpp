@@ -6,6 +6,7 @@
 #include "detector/load.hpp"
 #include "detector/preprocess/input_data.hpp"
 #include "passes/write_model.hpp"
+#include "runtime/qnn.hpp"
 #include "runtime/timing.hpp"
 
 namespace detquant {
@@ -23,6 +24,8 @@ BenchResult bench(const BenchOptions& options) {
     model.engine = engine_for(source, options.run, result.warnings);
     if (model.engine.runtime == Runtime::litert && !model.engine.file && !model.engine.stages)
       model.source = suited_to_tflite(model.source, model.input.blank());
+    if (model.engine.runtime == Runtime::qnn && simulates_npu && runtimes.empty())
+      result.warnings.emplace_back("these are the times of QNN's simulator, and say nothing of a real NPU");
     if (std::ranges::count(runtimes, runtime_name(model.engine)) == 0) runtimes.push_back(runtime_name(model.engine));
   }
   result.runtime = fmt::format("{}", fmt::join(runtimes, " and "));

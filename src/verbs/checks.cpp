@@ -7,6 +7,7 @@
 
 #include "core/draft.hpp"
 #include "core/fail.hpp"
+#include "core/files.hpp"
 #include "data/images/decode.hpp"
 #include "data/sources/folder.hpp"
 #include "data/video/video.hpp"
@@ -55,6 +56,14 @@ void check_output(const fs::path& output, const Extensions& extensions, const Jo
   check_writable(output);
 }
 
+void check_companion(const fs::path& companion, const fs::path& model, const Job& job) {
+  std::error_code unreadable;
+  if (!fs::exists(companion, unreadable)) return;
+  const std::optional<Stamp> beside = stamp_of(model);
+  job.claim(companion, beside && beside->job == job.stamp.job && fs::is_regular_file(companion) &&
+                           beside->companion == checksum(read_file(companion)));
+}
+
 bool would_replace_sound_model(const fs::path& output, bool passed) {
   const std::optional<Stamp> there = passed ? std::nullopt : stamp_of(output);
   return there && there->passed;
@@ -64,13 +73,17 @@ fs::path name_for_failed(const fs::path& output) {
   return output.empty() ? output : fs::path(output).replace_extension(".failed" + output.extension().string());
 }
 
-void write_output(const fs::path& output, std::string& bytes, const Job& job) {
-  bytes = stamped(std::move(bytes), job.stamp);
+void write_output(const fs::path& output, std::string& bytes, const Job& job, const CompanionFile& companion) {
+  Stamp stamp = job.stamp;
+  if (!companion.path.empty()) stamp.companion = checksum(companion.bytes);
+  bytes = stamped(std::move(bytes), stamp);
   if (output.empty()) return;
   // Another program may have written it since the work began.
   job.claim(output);
+  check_companion(companion.path, output, job);
   Draft draft;
   draft.write(output, bytes);
+  if (!companion.path.empty()) draft.write(companion.path, companion.bytes);
   draft.commit();
 }
 

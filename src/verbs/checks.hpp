@@ -23,12 +23,22 @@ inline const Extensions page_extensions{".html", ".htm"};
 /// inputs, holds what the job may not replace, or cannot be written.
 void check_output(const std::filesystem::path& output, const Extensions& extensions, const Job& job);
 
+/// The same for a cache or an engine, unless its name is empty. Those have no room for a stamp, so that of the model
+/// beside them vouches for them.
+void check_companion(const std::filesystem::path& companion, const std::filesystem::path& model, const Job& job);
+
 /// A result that failed validation goes beside one that passed, under a name with ".failed" in it.
 bool would_replace_sound_model(const std::filesystem::path& output, bool passed);
 std::filesystem::path name_for_failed(const std::filesystem::path& output);
 
-/// Stamps the bytes and, unless the name is empty, writes them as the verb's only file.
-void write_output(const std::filesystem::path& output, std::string& bytes, const Job& job);
+struct CompanionFile {
+  std::filesystem::path path;
+  std::string_view bytes;
+};
+
+/// Stamps the bytes and, unless the name is empty, writes them as the verb's only file but for its companion.
+void write_output(const std::filesystem::path& output, std::string& bytes, const Job& job,
+                  const CompanionFile& companion = {});
 
 bool is_same_file(const std::filesystem::path& one, const std::filesystem::path& other);
 

@@ -9,6 +9,7 @@
 #include "diagnose/inspect/ranges.hpp"
 #include "export/attach.hpp"
 #include "export/ultralytics.hpp"
+#include "formats/model_file.hpp"
 #include "formats/onnx/onnx.hpp"
 #include "passes/write_model.hpp"
 #include "targets/target.hpp"
@@ -18,7 +19,7 @@ namespace detquant {
 namespace {
 
 const TargetSpec& export_target(const ExportOptions& options) {
-  const TargetSpec& target = target_for(options.target, options.output);
+  const TargetSpec& target = target_for(options.target, options.output, options.tensorrt_version);
   if (!options.output.empty() && names_tflite(options.output) != target.writes_tflite)
     fail("{}: a .tflite file goes with --target {}, and an ONNX file with the others", options.output.string(),
          target_for({}, "a.tflite").name());
@@ -46,8 +47,24 @@ Graph with_attachments(const ExportOptions& options, const Detector& detector, c
   return graph;
 }
 
-/// Gives the result the file's bytes, and says what is in them.
-void serialise_for(const TargetSpec& target, Graph graph, ExportResult& result) {
+/// Has the target's compiler try the model, and says how to build it. Returns the engine, if one was wanted and built.
+std::string compile_export(const Compiler& compiler, const ModelFile& model, const Companions& companions,
+                           ExportResult& result) {
+  compiler.warn_of_rules(model.graph, result.warnings);
+  Compiled compiled = compiler.compile({model}, companions);
+  compiler.describe({model}, model, companions, compiled);
+  result.tensorrt = compiled.tensorrt;
+  result.qnn = compiled.qnn;
+  if (result.tensorrt) result.command = result.tensorrt->command;
+  const std::string& refusal = result.tensorrt ? result.tensorrt->refusal : result.qnn->refusal;
+  if (!refusal.empty() && !companions.engine.empty()) fail("{}: {}", model.graph.label, compiled.refusal);
+  if (!refusal.empty()) result.warnings.push_back(fmt::format("{}: {}", model.graph.label, compiled.refusal));
+  return compiled.engine;
+}
+
+/// Gives the result the file's bytes, and says what is in them. Returns the engine, if one is wanted.
+std::string serialise_for(const TargetSpec& target, Graph graph, const Companions& companions, ExportResult& result) {
+  run_passes(graph, target.packaging_passes, {});
   ImageInput input = find_image_input(graph, std::nullopt, {}, result.warnings);
   if (target.writes_tflite) {
     suit_to_ultralytics(graph, input.size, result.warnings);
@@ -58,12 +75,10 @@ void serialise_for(const TargetSpec& target, Graph graph, ExportResult& result) 
   } else {
     result.model = write_onnx(graph);
   }
-  if (target.compiler) {
-    target.compiler->warn_of_rules(graph, result.warnings);
-    result.command = target.compiler->command({graph, input.blank(), result.output});
-  }
   result.inputs = describe_ports(graph, graph.inputs, &input);
   result.outputs = describe_ports(graph, graph.outputs, nullptr);
+  if (!target.compiler) return {};
+  return compile_export(*target.compiler, {graph, input.blank(), model_beside(result.output)}, companions, result);
 }
 
 }  // namespace
@@ -77,14 +92,19 @@ ExportResult export_model(const ExportOptions& options) {
       load_detector(options.model, options.preprocess.size, options.description, options.run, result.warnings);
   const auto& sources = supply_inputs({&detector, 1}, options.description.inputs, options.images, options.preprocess);
   const Job job = job_on(options.model, "export", files_read(options.description, options.images), options.run);
-  check_output(options.output, model_extensions, job);
+  const std::filesystem::path model = model_beside(options.output);
+  Companions companions;
+  if (names_engine(options.output)) target.compiler->check_engine(companions.engine = options.output);
+  check_output(model, model_extensions, job);
+  check_companion(companions.engine, model, job);
   check_attachable(detector, options.nms, options.detection, target.exporting);
   const ImageSet images = images_to_try(sources, workers, result.warnings);
   result.preprocess = settle(detector, options.preprocess, images, workers, result.warnings);
   result.head = detector.known_head("attach a decode to it").summary;
-  serialise_for(target, with_attachments(options, detector, result.preprocess, target.exporting, result.warnings),
-                result);
-  write_output(result.output, result.model, job);
+  const std::string engine =
+      serialise_for(target, with_attachments(options, detector, result.preprocess, target.exporting, result.warnings),
+                    companions, result);
+  write_output(model, result.model, job, {companions.engine, engine});
   return result;
 }
 

@@ -46,10 +46,9 @@ void describe_file(const Graph& graph, const ModelSource& model, InspectResult& 
   result.layers = count_layers(graph);
   if (is_chain(model)) result.parts = describe_parts(read_chain(model.path));
   warn_of_shared_scale(graph, result.warnings);
-  for (const TargetSpec& target : all_targets()) {
-    if (target.compiler && target.compiler->seems_meant_for(graph))
-      target.compiler->warn_of_rules(graph, result.warnings);
-  }
+  const auto target = std::ranges::find_if(
+      all_targets(), [&](const TargetSpec& one) { return one.compiler && one.compiler->seems_meant_for(graph); });
+  if (target != all_targets().end()) target->compiler->warn_of_rules(graph, result.warnings);
 }
 
 std::vector<Cut> cuts_of(const Detector& detector) {

@@ -6,12 +6,30 @@
 #include "lower/lower.hpp"
 
 namespace detquant {
+namespace {
+
+/// The Gram matrix is summed from bytes. Rounding 16-bit inputs to them adds far less than the solver's damping does.
+std::vector<CachedTensor> as_bytes(std::vector<CachedTensor> inputs, QParams from, QParams to) {
+  const float ratio = from.scale / to.scale;
+  const float offset = static_cast<float>(to.zero_point) + 0.5F - ratio * static_cast<float>(from.zero_point);
+  for (CachedTensor& input : inputs) {
+    input = [wide = input, ratio, offset] {
+      const Tensor values = wide();
+      Tensor bytes(DType::uint8, values.shape());
+      std::ranges::transform(values.values<std::uint16_t>(), bytes.writable<std::uint8_t>().begin(), [&](float value) {
+        return static_cast<std::uint8_t>(std::clamp<float>(ratio * value + offset, quint8.min(), quint8.max()));
+      });
+      return bytes;
+    };
+  }
+  return inputs;
+}
+
+}  // namespace
 
 QModel gptq(QModel model, const Context& context) {
   Lowered lowered = lower(model);
-  std::vector<OpId> layers = model.integer_layers();
-  // The Gram matrix is summed from bytes.
-  std::erase_if(layers, [&](OpId layer) { return model.input_of(layer).type != quint8; });
+  const std::vector<OpId> layers = model.integer_layers();
   Names stops;
   for (const OpId layer : layers) stops.push_back(lowered.layers.at(layer).quantized_input);
   const Samples samples{context.statistics.fitted_samples, context.samples.load};
@@ -20,8 +38,12 @@ QModel gptq(QModel model, const Context& context) {
   Stepper stepper(lowered.graph, stops, samples, context.cache, context.workers);
   for (std::size_t done = 0; const OpId layer : layers) {
     const FusedOp& op = model.source->ops[layer];
-    const Patches patches(*op.linear, model.source->tensors[op.outputs[0]].map_shape(), stepper.advance_to(stops[done]),
-                          model.input_of(layer).qparams.zero_point, context.statistics.outputs[layer], context.workers);
+    const QParams qparams = model.input_of(layer).qparams;
+    std::vector<CachedTensor> inputs = stepper.advance_to(stops[done]);
+    if (model.placement.ops[layer].type == quint16)
+      inputs = as_bytes(std::move(inputs), model.rules.in_type(qparams, quint16), qparams);
+    const Patches patches(*op.linear, model.source->tensors[op.outputs[0]].map_shape(), inputs, qparams.zero_point,
+                          context.statistics.outputs[layer], context.workers);
     model.layers[layer].weights = solve_layer(model, layer, patches, options, context.workers);
     update_weights(lowered, model, layer);
     context.workers.report("Fitting", ++done, layers.size());

@@ -10,7 +10,7 @@
 
 namespace detquant {
 
-/// Sums over the sampled places of one group of a layer, where x is a patch of quantized inputs less their zero_point
+/// Sums over the sampled places of one group of a layer, where x is a patch of quantized inputs less their zero
 /// point, laid out like a filter, and y is the float model's outputs.
 struct Moments {
   double count = 0;

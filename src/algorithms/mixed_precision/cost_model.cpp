@@ -2,9 +2,8 @@
 
 namespace detquant {
 
-CostModel::CostModel(const FusedGraph& source, const Costs& costs) {
-  double all_work = 0;
-  for (const Node& node : source.graph.nodes) all_work += multiply_adds(node, source.shapes);
+CostModel::CostModel(const FusedGraph& source, const Costs& costs) : int16_factor_(costs.int16_factor) {
+  const double all_work = multiply_adds(source.graph, source.shapes);
   for (const FusedOp& op : source.ops) {
     const auto elements = static_cast<double>(element_count(source.tensors[op.outputs[0]].shape));
     const auto work = static_cast<double>(multiply_adds(*op.node, source.shapes));
@@ -21,12 +20,14 @@ CostModel::CostModel(const FusedGraph& source, const Costs& costs) {
 double CostModel::nanoseconds(const Placement& placement) const {
   double total = 0;
   for (OpId id = 0; id < ops_.size(); ++id) {
-    const auto [is_integer, is_gated] = placement.ops[id];
-    total += (is_integer ? ops_[id].as_integers : ops_[id].as_floats) + (is_gated ? ops_[id].gate : 0);
+    const auto [is_integer, is_gated, type] = placement.ops[id];
+    const double time = is_integer ? ops_[id].as_integers + (is_gated ? ops_[id].gate : 0) : ops_[id].as_floats;
+    total += type == quint16 ? int16_factor_ * time : time;
   }
   for (TensorId id = 0; id < conversions_.size(); ++id) {
     const Placement::Tensor& tensor = placement.tensors[id];
     total += tensor.is_dequantized || tensor.form == Placement::Form::from_floats ? conversions_[id] : 0;
+    total += tensor.is_requantized ? conversions_[id] : 0;
   }
   return total;
 }
@@ -34,6 +35,12 @@ double CostModel::nanoseconds(const Placement& placement) const {
 double CostModel::integer_share(const Placement& placement) const {
   double share = 0;
   for (OpId id = 0; id < ops_.size(); ++id) share += placement.ops[id].is_integer ? ops_[id].share : 0;
+  return share;
+}
+
+double CostModel::int16_share(const Placement& placement) const {
+  double share = 0;
+  for (OpId id = 0; id < ops_.size(); ++id) share += placement.ops[id].type == quint16 ? ops_[id].share : 0;
   return share;
 }
 

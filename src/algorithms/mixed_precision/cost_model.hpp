@@ -14,6 +14,7 @@ class CostModel {
   double nanoseconds(const Placement& placement) const;
   /// Of all the graph's multiply-adds.
   double integer_share(const Placement& placement) const;
+  double int16_share(const Placement& placement) const;
 
  private:
   struct OpCost {
@@ -23,6 +24,7 @@ class CostModel {
     double share = 0;
   };
 
+  double int16_factor_;
   std::vector<OpCost> ops_;
   std::vector<double> conversions_;  ///< For each tensor.
 };

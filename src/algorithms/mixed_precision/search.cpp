@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <span>
 
 #include "algorithms/algorithms.hpp"
 #include "algorithms/mixed_precision/cost_model.hpp"
@@ -9,11 +11,16 @@
 namespace detquant {
 namespace {
 
-/// Neighbours in float share the cost of converting, so whole runs of them are tried. A block has about this many.
-constexpr std::size_t longest_run = 8;
+/// Neighbours in float share the cost of converting, so whole runs of them are tried. A block has about
+/// this many.
+constexpr std::array float_runs{1, 2, 3, 4, 5, 6, 7, 8};
+/// A tensor gains from 16 bits only if all its readers have them, and those may be spread over a whole stage.
+constexpr std::array int16_runs{1, 2, 3, 4, 6, 8, 11, 14, 18, 24};
 /// CPUs with dot-product instructions gain more from integers than the nominal core does, so work that moves to float
 /// is charged again by its share.
 constexpr double share_charge = 1;
+/// 16 bits cost an NPU little, so it is mostly their share of the multiply-adds that limits them, not their price.
+constexpr double int16_discount = 0.03;
 /// Keeps moves that are nearly free from all looking infinitely good.
 constexpr double least_expense = 1e-3;
 /// A smaller gain is only the rounding of sums.
@@ -29,9 +36,11 @@ struct Calibrated {
   PredictedError error;
 };
 
-/// Sets some layers to one precision.
+using PrecisionChange = LayerPrecision (*)(LayerPrecision);
+
+/// Changes the precision of some layers.
 struct Move {
-  LayerPrecision precision = LayerPrecision::int8;
+  PrecisionChange change = nullptr;
   std::vector<OpId> layers;
 };
 
@@ -40,6 +49,7 @@ struct Choice {
   double error = 0;
   double expense = 0;
   double integer_share = 0;
+  double int16_share = 0;
 };
 
 std::vector<OpId> free_layers(const QModel& model) {
@@ -53,7 +63,7 @@ Calibrated with_all_gates(QModel model, const Calibrated& plain, const Context& 
   if (!context.methods.at("gates") || !context.methods.at("equalisation") || model.rules.free_gates) return plain;
   for (const OpId layer : free_layers(model)) {
     const FusedOp* function = model.source->function_after(model.source->ops[layer].outputs[0]);
-    if (function && function->gate) model.precisions[layer] = LayerPrecision::int8_gated;
+    if (function && function->gate) model.precisions[layer] = with_gate(model.precisions[layer], true);
   }
   return model.precisions == plain.model.precisions ? plain : Calibrated(std::move(model), context);
 }
@@ -68,7 +78,14 @@ class PrecisionSearch {
         costs_(source_, model.rules.costs),
         plain_time_(costs_.nanoseconds(plain.model.placement)) {
     add_gate_moves();
-    if (context.methods.at("floats") && !model.rules.full_integer) add_float_moves(free_layers(model));
+    if (!context.methods.at("floats")) return;
+    // Where a layer may be in float, that is both more exact and no slower than 16 bits.
+    if (model.rules.has_float_layers && !model.rules.full_integer) {
+      add_runs(free_layers(model), float_runs, [](LayerPrecision) { return LayerPrecision::float32; });
+    } else if (model.rules.has_int16 && !model.rules.activations) {
+      chooses_int16_ = true;
+      add_runs(free_layers(model), int16_runs, [](LayerPrecision precision) { return with_bits(precision, 16); });
+    }
   }
 
   /// Greedy: of the moves that pay at this price, it makes the one that saves the most for its expense, until none
@@ -76,13 +93,16 @@ class PrecisionSearch {
   Precisions best(Allowance allowance) const {
     Choice current = choice_of(plain.model.precisions);
     const double least_share = std::min(allowance.least_share, current.integer_share);
+    const double most_int16 = std::max(plain.model.rules.usual_int16_share + allowance.more_int16, current.int16_share);
+    const double price = allowance.price * (chooses_int16_ && most_int16 > 0 ? int16_discount : 1);
     while (!moves_.empty()) {
       std::vector<double> merits(moves_.size());
       context_.workers.for_each(moves_.size(), [&](std::size_t index) {
         const Choice next = after(moves_[index], current);
         const double expense = next.expense - current.expense;
-        const double profit = current.error - next.error - allowance.price * expense;
-        merits[index] = next.integer_share >= least_share ? profit / std::max(expense, least_expense) : 0;
+        const double profit = current.error - next.error - price * expense;
+        const bool is_allowed = next.integer_share >= least_share && next.int16_share <= most_int16;
+        merits[index] = is_allowed ? profit / std::max(expense, least_expense) : 0;
       });
       const auto winner = std::ranges::max_element(merits);
       if (!(*winner > least_merit)) break;
@@ -91,7 +111,7 @@ class PrecisionSearch {
     return current.precisions;
   }
 
-  const Calibrated plain;  ///< With every free layer in int8.
+  const Calibrated plain;  ///< With every free layer as it came.
 
  private:
   /// Where additions make several swishes share their equalization, their gates help only together.
@@ -109,15 +129,16 @@ class PrecisionSearch {
     std::map<std::size_t, std::vector<OpId>> families;
     for (const OpId layer : gated) families[sets.find(channels(layer).front().equalization)].push_back(layer);
     for (const auto& [set, family] : families) {
-      moves_.push_back({LayerPrecision::int8_gated, family});
-      moves_.push_back({LayerPrecision::int8, family});
+      moves_.push_back({[](LayerPrecision precision) { return with_gate(precision, true); }, family});
+      moves_.push_back({[](LayerPrecision precision) { return with_gate(precision, false); }, family});
     }
   }
 
-  void add_float_moves(const std::vector<OpId>& free) {
-    for (std::size_t first = 0; first < free.size(); ++first) {
-      for (std::size_t end = first + 1; end <= std::min(free.size(), first + longest_run); ++end)
-        moves_.push_back({LayerPrecision::float32, {free.begin() + first, free.begin() + end}});
+  void add_runs(const std::vector<OpId>& free, std::span<const int> lengths, PrecisionChange change) {
+    for (auto first = free.begin(); first != free.end(); ++first) {
+      for (const int length : lengths) {
+        if (length <= free.end() - first) moves_.push_back({change, {first, first + length}});
+      }
     }
   }
 
@@ -137,7 +158,7 @@ class PrecisionSearch {
     };
     double total = 0;
     for (TensorId id = 0; id < source_.tensors.size(); ++id)
-      total += placement.tensors[id].is_rounded ? errors_at(id).tensors[id] : 0;
+      total += placement.tensors[id].rounding_error() * errors_at(id).tensors[id];
     for (OpId id = 0; id < source_.ops.size(); ++id)
       total += placement.ops[id].is_integer ? errors_at(source_.ops[id].inputs[0]).weights[id] : 0;
     return total;
@@ -147,15 +168,12 @@ class PrecisionSearch {
     const Placement placement = place(source_, precisions, plain.model.rules);
     const double share = costs_.integer_share(placement);
     return {std::move(precisions), estimated_error(placement),
-            costs_.nanoseconds(placement) / plain_time_ - share_charge * share, share};
+            costs_.nanoseconds(placement) / plain_time_ - share_charge * share, share, costs_.int16_share(placement)};
   }
 
-  /// A layer that is in float stays so.
   Choice after(const Move& move, const Choice& current) const {
     Precisions precisions = current.precisions;
-    for (const OpId layer : move.layers) {
-      if (precisions[layer] != LayerPrecision::float32) precisions[layer] = move.precision;
-    }
+    for (const OpId layer : move.layers) precisions[layer] = move.change(precisions[layer]);
     return precisions == current.precisions ? current : choice_of(std::move(precisions));
   }
 
@@ -164,6 +182,7 @@ class PrecisionSearch {
   const Context& context_;
   CostModel costs_;
   double plain_time_;
+  bool chooses_int16_ = false;
   std::vector<Move> moves_;
 };
 
@@ -173,11 +192,12 @@ QModel search_precisions(QModel model, const Context& context) {
   const PrecisionSearch search(model, context);
   model.precisions = search.best(context.allowance);
   for (const OpId layer : free_layers(model)) {
-    if (model.precisions[layer] == LayerPrecision::int8) continue;
-    const bool is_float = model.precisions[layer] == LayerPrecision::float32;
+    const LayerPrecision precision = model.precisions[layer];
+    if (precision == search.plain.model.precisions[layer]) continue;
+    const bool is_only_gated = precision == with_gate(search.plain.model.precisions[layer], true);
     model.layers[layer].reason =
-        fmt::format("worth its time {}; in plain int8 it made {:.1f}% of the predicted error",
-                    is_float ? "with its neighbours in float" : "with the layers that share its channels",
+        fmt::format("worth its time {}; without that it made {:.1f}% of the predicted error",
+                    is_only_gated ? "with the layers that share its channels" : "with its neighbours",
                     100 * search.plain.error.share_of(search.plain.model, layer));
   }
   return model;

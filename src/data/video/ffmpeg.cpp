@@ -1,9 +1,7 @@
 #include "data/video/ffmpeg.hpp"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -15,37 +13,14 @@
 #include <utility>
 
 #include "core/fail.hpp"
-
-extern char** environ;
+#include "core/process.hpp"
 
 namespace detquant {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* log_name = "errors";  // ffmpeg's stderr goes to a file, since an unread pipe could block it.
-
-/// Returns 0 or an errno.
-int spawn(pid_t& process, const char* program, const Ffmpeg::Arguments& arguments, int channel, const fs::path& log) {
-  std::vector<const char*> words{program, "-nostdin", "-loglevel", "error"};
-  for (const std::string& argument : arguments) words.push_back(argument.c_str());
-  words.push_back(nullptr);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, channel, STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, channel, STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(), O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
-  const int error = posix_spawnp(&process, program, &actions, nullptr, const_cast<char**>(words.data()), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  return error;
-}
-
-bool ends_well(pid_t process) {
-  int status = 0;
-  while (waitpid(process, &status, 0) < 0 && errno == EINTR) {
-  }
-  return status == 0;
-}
+constexpr const char* log_name = "errors";
 
 }  // namespace
 
@@ -63,7 +38,9 @@ Ffmpeg::Ffmpeg(const Arguments& arguments, const fs::path& video) {
   const fs::path log = scratch_.path() / log_name;
   const char* chosen = std::getenv("DETQUANT_FFMPEG");
   const bool is_chosen = chosen != nullptr && *chosen != '\0';
-  const int error = spawn(process_, is_chosen ? chosen : "ffmpeg", arguments, ends[1], log);
+  Arguments words{is_chosen ? chosen : "ffmpeg", "-nostdin", "-loglevel", "error"};
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  const int error = start_process(process_, words, log, ends[1]);
   close(ends[1]);
   if (error == 0) return;
   if (is_chosen) {

@@ -29,7 +29,8 @@ std::vector<std::pair<std::string, std::string>> saturable(const Graph& graph) {
     const std::vector<const Node*>& readers = links.readers(rounding->output());
     if (!weights || weights->dtype() != DType::int8 || readers.empty() || !readers.front()->is("DequantizeLinear"))
       continue;
-    const bool depthwise = node.integer("group", 1) > 1 && weights->shape()[1] == 1;
+    // With several filters for each channel, the runtime uses its general kernel.
+    const bool depthwise = weights->shape()[1] == 1 && weights->shape()[0] == node.integer("group", 1);
     if (!depthwise && largest_pair_sum(weights->integers(), weights->shape()[0], weights->shape()[1]) > safe_pair_sum)
       layers.emplace_back(input->inputs[0], readers.front()->output());
   }
@@ -40,8 +41,8 @@ std::vector<std::pair<std::string, std::string>> saturable(const Graph& graph) {
 
 std::size_t count_saturable(const Graph& graph) { return saturable(graph).size(); }
 
-std::vector<Saturated> find_saturation(const Graph& graph, const Tensors& values) {
-  std::vector<Saturated> layers;
+std::vector<KernelResult> find_saturation(const Graph& graph, const Tensors& values) {
+  std::vector<KernelResult> layers;
   for (const auto& [quantized, result] : saturable(graph)) {
     const Tensor& input = values.at(quantized);
     const Graph layer = slice(graph, {declare(quantized, input.dtype(), input.shape())}, {result});

@@ -39,7 +39,8 @@ class Search {
   void check_runtime() {
     Indices written = open_;
     if (std::erase_if(written, [&](std::size_t index) { return study_.deviations[index].by_runtime; }) == 0) return;
-    if (real_change_.value_or(0) < 1.3 * experiments_.effect(written) + least_effect) open_ = written;
+    const double real = study_.engine.runtime == Runtime::qnn ? experiments_.effect(open_) : real_change_.value_or(0);
+    if (real < 1.3 * experiments_.effect(written) + least_effect) open_ = written;
   }
 
   /// Takes the deviations whose cause is a fault however small its effect.
@@ -55,7 +56,7 @@ class Search {
     }
     for (auto& [cause, alike] : by_cause) {
       if (alike.size() > most_alike || cause == "shared_scale" || cause == "int16_saturation" ||
-          cause == "wrong_scale_x_y")
+          cause == "npu_kernel" || cause == "wrong_scale_x_y")
         alike = {merged(alike)};
       for (Culprit& culprit : alike) take(std::move(culprit));
     }
@@ -168,7 +169,13 @@ std::optional<Finding> fp16_after_candidates(const Study& study, const Experimen
 
 Localised localise(const Study& study, const Experiments& experiments, bool damaged, const Workers& workers) {
   if (study.deviations.empty()) return {};
-  const std::optional<double> before = experiments.change_with({});
+  // Tensors are put back on the CPU, which has none of an NPU's own errors.
+  const bool is_npu_at_fault =
+      study.engine.runtime == Runtime::qnn && std::ranges::any_of(study.deviations, &Deviation::by_runtime);
+  const auto change_with = [&](const NameSet& tensors) {
+    return is_npu_at_fault ? std::nullopt : experiments.change_with(tensors);
+  };
+  const std::optional<double> before = change_with({});
   Search search(study, experiments, before);
   search.check_runtime();
   search.take_plain_faults();
@@ -180,7 +187,7 @@ Localised localise(const Study& study, const Experiments& experiments, bool dama
   NameSet all;
   for (const Culprit& culprit : search.culprits) {
     const NameSet tensors = source_tensors(study, culprit);
-    const std::optional<double> after = experiments.change_with(tensors);
+    const std::optional<double> after = change_with(tensors);
     // The two sides only write this part in different ways, and the source's tensor does not belong there.
     if (after && *after > 1.5 * *before + least_fault) continue;
     result.findings.push_back(finding_of(study, culprit, before, after));

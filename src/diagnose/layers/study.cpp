@@ -4,6 +4,7 @@
 
 #include "diagnose/inspect/saturation.hpp"
 #include "diagnose/layers/alignment.hpp"
+#include "diagnose/layers/npu_layers.hpp"
 #include "diagnose/layers/read_range.hpp"
 #include "graph/edit.hpp"
 #include "passes/normalise/normalise.hpp"
@@ -133,7 +134,9 @@ void study_model(Study& study, const std::map<std::string, std::string>& outputs
       const std::string& source = study.counterparts.at(name).source;
       note(study, index, {name, source}, guided.made.at(name), trace.at(source), trace);
     }
-    for (const Saturated& layer : find_saturation(converted, guided.held)) {
+    const bool asks_npu = study.engine.runtime == Runtime::qnn;
+    for (const KernelResult& layer : asks_npu ? find_npu_deviations(converted, guided.held, study.engine)
+                                              : find_saturation(converted, guided.held)) {
       if (!guided.made.contains(layer.tensor)) continue;
       const auto& [source, mapping] = study.counterparts.at(layer.tensor);
       note(study, index, {.converted = layer.tensor, .source = source, .by_runtime = true},

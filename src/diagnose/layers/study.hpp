@@ -40,6 +40,7 @@ struct Study {
   Anatomy anatomy = find_anatomy(source);
   NameSet score_tensors = holding_scores(source);
 
+  Engine engine;  ///< What runs the converted model.
   Counterparts counterparts;
   std::vector<StudiedRun> runs;
   std::vector<Deviation> deviations;

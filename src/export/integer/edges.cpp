@@ -48,11 +48,17 @@ std::optional<StatedQParams> stated_around(const Graph& graph, const Links& link
   return stated;
 }
 
+/// They differ where 16 bits inside become 8 outside.
+struct OutputQParams {
+  QParams inside;
+  QParams outside;
+};
+
 /// `tensor` is an operator's result that has no Q and DQ nodes yet.
-void add_output(Graph& graph, const IntegerBuilder& qdq, const End& output, std::string tensor, QParams qparams,
+void add_output(Graph& graph, const IntegerBuilder& qdq, const End& output, std::string tensor, OutputQParams qparams,
                 DType io) {
-  if (io != qdq.dtype) tensor = qdq.round(tensor, qparams);
-  if (io != DType::float32) tensor = IntegerBuilder(qdq.build, io).quantize(tensor, qparams);
+  if (io != qdq.dtype) tensor = qdq.round(tensor, qparams.inside);
+  if (io != DType::float32) tensor = IntegerBuilder(qdq.build, io).quantize(tensor, qparams.outside);
   graph.outputs.push_back(declare(tensor, io, output.shape));
 }
 
@@ -131,7 +137,9 @@ std::map<std::string, QParams> Edges::qparams_for(const Graph& graph, Names tens
   std::map<std::string, QParams> by_tensor;
   std::erase_if(tensors, [&](const std::string& name) {
     if (known.contains(name)) by_tensor[name] = known.at(name);
-    if (const auto stated = stated_around(graph, links, name)) by_tensor[name] = stated->qparams;
+    // A 16-bit range may be symmetric, which 8 bits cannot afford.
+    const auto stated = stated_around(graph, links, name);
+    if (stated && size_of(stated->dtype) == 1) by_tensor[name] = stated->qparams;
     return by_tensor.contains(name);
   });
   const ImageInput& input = detector_.input;
@@ -151,10 +159,11 @@ Graph Edges::apply(Graph graph, const ImageSet& images, const Preprocess& prepro
   // With `io` alone, the decode's float outputs are quantized straight to that type.
   DType inner_type = options_.io == DType::float32 ? DType::int8 : options_.io;
   Names tensors;
+  std::map<std::string, QParams> inner;
   for (const End& end : ends_) {
-    if (const std::optional<StatedQParams> stated = stated_qparams(graph, links.producer(end.tensor)))
-      inner_type = stated->dtype;
-    tensors.push_back(end.tensor);
+    const std::optional<StatedQParams> stated = stated_qparams(graph, links.producer(end.tensor));
+    if (stated) std::tie(inner[end.tensor], inner_type) = std::pair(stated->qparams, stated->dtype);
+    if (!stated || (options_.io != DType::float32 && !kept_)) tensors.push_back(end.tensor);
   }
   Names inputs;
   for (const Slot& slot : options_.io == DType::float32 ? std::vector<Slot>{} : detector_.input.slots()) {
@@ -163,18 +172,21 @@ Graph Edges::apply(Graph graph, const ImageSet& images, const Preprocess& prepro
     if (holds_values && !links.readers(slot.name).empty()) inputs.push_back(tensors.emplace_back(slot.name));
   }
   const std::map<std::string, QParams> by_tensor = qparams_for(graph, tensors, images, preprocess, workers);
+  inner.insert(by_tensor.begin(), by_tensor.end());
 
   Builder builder(graph);
   const IntegerBuilder qdq(builder, inner_type);
   const std::vector<Value> declared = std::exchange(graph.outputs, {});
   if (kept_) {
-    for (auto output = kept_->outputs().begin(); const std::string& tensor : kept_->add(qdq, by_tensor))
-      add_output(graph, qdq, *output++, tensor, unit_qparams, options_.io);
+    for (auto output = kept_->outputs().begin(); const std::string& tensor : kept_->add(qdq, inner))
+      add_output(graph, qdq, *output++, tensor, {unit_qparams, unit_qparams}, options_.io);
   }
   for (const End& end : kept_ ? std::vector<End>() : ends_) {
     const bool moves = channels_last_ && end.shape.size() == 4;
+    const QParams inside = inner.at(end.tensor);
+    const QParams outside = by_tensor.contains(end.tensor) ? by_tensor.at(end.tensor) : inside;
     add_output(graph, qdq, {.shape = leaving_shape(end.shape, channels_last_)},
-               moves ? builder.transpose(end.tensor, {0, 2, 3, 1}) : end.tensor, by_tensor.at(end.tensor), options_.io);
+               moves ? builder.transpose(end.tensor, {0, 2, 3, 1}) : end.tensor, {inside, outside}, options_.io);
   }
   builder.finish();
   for (std::size_t index = 0; index < output_names_.size(); ++index) {

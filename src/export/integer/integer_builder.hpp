@@ -16,7 +16,7 @@ QParams as_unsigned(QParams qparams, DType dtype);
 
 /// What a QuantizeLinear or DequantizeLinear with one scale says.
 struct StatedQParams {
-  QParams qparams;  ///< As for uint8.
+  QParams qparams;  ///< As for uint8. Those of int16 span half its range.
   DType dtype = DType::uint8;
 
   bool operator==(const StatedQParams&) const = default;
@@ -25,12 +25,11 @@ struct StatedQParams {
 /// Absent for any other node, or none.
 std::optional<StatedQParams> stated_qparams(const Graph& graph, const Node* node);
 
-/// Writes 8-bit operators at a model's edges. Parameters are given as for uint8, whichever type it writes. With the
+/// Writes integer operators at a model's edges. Parameters are given as for uint8, whichever type it writes. With the
 /// type float32 it rounds nothing, which shows what the same nodes compute when they are exact.
 class IntegerBuilder {
  public:
-  IntegerBuilder(Builder& builder, DType type)
-      : build(builder), dtype(type), qdq_{builder, type == DType::int8 ? qint8 : quint8} {}
+  IntegerBuilder(Builder& builder, DType type) : build(builder), dtype(type), qdq_{builder, qtype_of(type)} {}
 
   std::string quantize(const std::string& values, QParams qparams, const std::string& output = {}) const {
     return qdq_.quantize(values, in_own_type(qparams), output);
@@ -53,7 +52,7 @@ class IntegerBuilder {
   DType dtype;
 
  private:
-  QParams in_own_type(QParams qparams) const { return {qparams.scale, qparams.zero_point + qdq_.type.min()}; }
+  QParams in_own_type(QParams qparams) const;
 
   Qdq qdq_;
 };

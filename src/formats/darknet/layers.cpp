@@ -64,8 +64,9 @@ LayerOutput add_convolutional(const CfgSection& section, const LayerWriter& writ
                                          filters, groups));
   }
   Names operands{input.tensor};
-  if (const auto values =
-          weights.next({filters, input.channels / groups, size, size}, section.flag("batch_normalize"), writer.index))
+  // Cross-iteration batch normalisation differs only in training.
+  const bool is_normalised = section.flag("batch_normalize") || section.flag("cbn");
+  if (const auto values = weights.next({filters, input.channels / groups, size, size}, is_normalised, writer.index))
     operands = {input.tensor, writer.constant("weights", values->filters), writer.constant("bias", values->bias)};
   const Ints strides = strides_of(section);
   const std::string sums = writer.add("conv", "Conv", operands,

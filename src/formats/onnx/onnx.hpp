@@ -31,6 +31,9 @@ bool allows_fp16_output(const std::string& op, std::int64_t opset, std::size_t i
 /// The same computation in a later opset.
 Graph raise_opset(const Graph& graph, std::int64_t opset);
 
+/// Raises the opset if the graph has Q or DQ nodes with 16 bits, and its own is too early for them.
+Graph with_16_bit_opset(Graph graph);
+
 /// The opset in which a standard operator last changed, as seen from `opset`. Absent for one that we do not know.
 std::optional<std::int64_t> last_change(const std::string& op, std::int64_t opset);
 

@@ -86,6 +86,16 @@ Graph raise_opset(const Graph& graph, std::int64_t opset) {
   return raised;
 }
 
+Graph with_16_bit_opset(Graph graph) {
+  constexpr std::int64_t first_with_16_bits = 21;
+  const bool has_16_bits = std::ranges::any_of(graph.nodes, [&](const Node& node) {
+    const Tensor* zero_point =
+        node.is_any({"QuantizeLinear", "DequantizeLinear"}) ? graph.constant_input(node, 2) : nullptr;
+    return zero_point && size_of(zero_point->dtype()) == 2;
+  });
+  return has_16_bits && graph.opset < first_with_16_bits ? raise_opset(graph, first_with_16_bits) : graph;
+}
+
 std::optional<std::int64_t> last_change(const std::string& op, std::int64_t opset) {
   const auto* schema = onnx::OpSchemaRegistry::Schema(op, static_cast<int>(opset));
   return schema ? std::optional<std::int64_t>(schema->since_version()) : std::nullopt;

@@ -26,9 +26,10 @@ struct Array {
   Quantization quantization;
   std::optional<Tensor> data;
 
-  /// If it is quantized to 8 bits with one scale.
+  /// If it is quantized to 8 or 16 bits with one scale.
   std::optional<QParams> qparams() const {
-    if ((dtype != DType::int8 && dtype != DType::uint8) || quantization.scales.size() != 1) return std::nullopt;
+    if ((dtype != DType::int8 && dtype != DType::uint8 && dtype != DType::int16) || quantization.scales.size() != 1)
+      return std::nullopt;
     return QParams{quantization.scales.front(), static_cast<int>(quantization.zeros.front())};
   }
 };

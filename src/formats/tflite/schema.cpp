@@ -70,9 +70,43 @@ int int8_version(std::string_view op) {
       "RESIZE_NEAREST_NEIGHBOR", "MIRROR_PAD", "ABS", "BATCH_MATMUL"};
   // clang-format on
   static const std::map<std::string_view, int> later{
-      {"CONV_2D", 3}, {"DEPTHWISE_CONV_2D", 3}, {"TRANSPOSE_CONV", 3}, {"FULLY_CONNECTED", 4}};
+      {"CONV_2D", 3}, {"DEPTHWISE_CONV_2D", 3}, {"TRANSPOSE_CONV", 3}, {"FULLY_CONNECTED", 4}, {"TILE", 3}};
   return later.contains(op) ? later.at(op) : second.contains(op) ? 2 : 1;
 }
+
+/// The versions that first took int16 activations. CONV_2D's is that with a 32-bit bias.
+const std::map<std::string_view, int> int16_versions{{"CONV_2D", 8},
+                                                     {"DEPTHWISE_CONV_2D", 5},
+                                                     {"FULLY_CONNECTED", 7},
+                                                     {"BATCH_MATMUL", 3},
+                                                     {"ADD", 3},
+                                                     {"SUB", 5},
+                                                     {"MUL", 4},
+                                                     {"LOGISTIC", 3},
+                                                     {"TANH", 3},
+                                                     {"SOFTMAX", 3},
+                                                     {"EXP", 2},
+                                                     {"RELU", 3},
+                                                     {"RELU6", 3},
+                                                     {"LEAKY_RELU", 2},
+                                                     {"MAXIMUM", 4},
+                                                     {"MINIMUM", 4},
+                                                     {"MEAN", 3},
+                                                     {"SUM", 2},
+                                                     {"REDUCE_MAX", 3},
+                                                     {"MAX_POOL_2D", 3},
+                                                     {"AVERAGE_POOL_2D", 3},
+                                                     {"CONCATENATION", 3},
+                                                     {"GATHER", 4},
+                                                     {"SLICE", 4},
+                                                     {"STRIDED_SLICE", 2},
+                                                     {"TRANSPOSE", 5},
+                                                     {"PAD", 3},
+                                                     {"PADV2", 3},
+                                                     {"RESIZE_BILINEAR", 4},
+                                                     {"RESIZE_NEAREST_NEIGHBOR", 4},
+                                                     {"QUANTIZE", 2},
+                                                     {"DEQUANTIZE", 3}};
 
 /// By TFLite's numbers.
 constexpr std::array tensor_types{DType::float32,   DType::float16,   DType::int32,   DType::uint8,
@@ -115,7 +149,10 @@ int version_of(const Model& model, const Operator& op) {
   const auto input = [&](std::size_t index) -> const Array& { return model.arrays[op.inputs[index]]; };
   const auto scale = [](const Array& array) { return array.qparams().value_or(QParams{0}).scale; };
   const Array& first = input(0);
-  if (first.shape.size() > 4 && five_dimensions.contains(op.op)) return five_dimensions.at(op.op);
+  const int for_rank = first.shape.size() > 4 && five_dimensions.contains(op.op) ? five_dimensions.at(op.op) : 1;
+  const bool has_int16 = first.dtype == DType::int16 || model.arrays[op.outputs[0]].dtype == DType::int16;
+  if (has_int16 && int16_versions.contains(op.op)) return std::max(for_rank, int16_versions.at(op.op));
+  if (for_rank > 1) return for_rank;
   if (op.is("CONV_2D") && first.shape[3] != input(1).shape[3]) return 6;
   if (op.is("TRANSPOSE_CONV") || (op.is("DEQUANTIZE") && first.dtype == DType::float16)) return 3;
   if (op.option("half_pixel_centers") != 0 || (op.is("RESIZE_NEAREST_NEIGHBOR") && op.option("align_corners") != 0))

@@ -12,12 +12,12 @@ namespace {
 
 bool moves_integers(const Node& node) { return rearranges(node) || node.is_any({"MaxPool", "Resize", "Clip", "Cast"}); }
 
-/// Absent unless the node has 8 bits and one scale.
+/// Absent unless the node has 8 or 16 bits and one scale.
 std::optional<QParams> as_unsigned(const Graph& graph, const Node& node) {
   std::optional<QParams> qparams = qparams_of(graph, node);
   const Tensor* zero = graph.constant_input(node, 2);
-  if (!qparams || (zero && size_of(zero->dtype()) != 1)) return std::nullopt;
-  if (zero && zero->dtype() == DType::int8) qparams->zero_point += 128;
+  if (!qparams || (zero && size_of(zero->dtype()) > 2)) return std::nullopt;
+  if (zero) qparams->zero_point -= qtype_of(zero->dtype()).min();
   return qparams;
 }
 
@@ -97,6 +97,8 @@ class Dropper {
                            producer->is_any({"Conv", "ConvTranspose", "Gemm", "Add", "BatchNormalization"});
     const std::string exact = rectifies ? builder_.add("Relu", {node.inputs[0]}) : node.inputs[0];
     values_[node.output()] = exact;
+    // Only 8-bit parameters are kept. The samples give the others anew.
+    if (const Tensor* zero = source_.constant_input(node, 2); zero && size_of(zero->dtype()) > 1) return true;
     QParams& widest = learned.activations.emplace(exact, *qparams).first->second;
     if (qparams->scale > widest.scale) widest = *qparams;
     return true;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/links.hpp"
+#include "graph/operators.hpp"
 #include "graph/shapes.hpp"
 #include "runtime/engine.hpp"
 
@@ -21,10 +21,6 @@ Graph narrowed_to_fp16(Graph graph, const Shapes& shapes, const NameSet& kept);
 
 /// Converts every node that can be, as a converter without calibration does.
 inline Graph naive_fp16(Graph graph, const Shapes& shapes) { return narrowed_to_fp16(std::move(graph), shapes, {}); }
-
-bool casts_to_fp16(const Node& node);
-
-bool has_fp16(const Graph& graph);
 
 /// A float32 graph with the same names, inputs and outputs, in which each tensor that was FP16 is rounded to it and
 /// overflows as it does. A graph with no FP16 is unchanged.

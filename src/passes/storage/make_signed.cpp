@@ -1,16 +1,21 @@
-// Q(uint8, zero) -> DQ   becomes   Q(int8, zero - 128) -> DQ
+// Q(uint8, zero) -> DQ   becomes   Q(int8, zero - 128) -> DQ,   and the same with 16 bits
 #include "graph/edit.hpp"
 #include "graph/operators.hpp"
+#include "graph/qdq.hpp"
 #include "passes/storage/storage.hpp"
 
 namespace detquant {
 namespace {
 
-Tensor lowered_by_128(const Tensor& quantized) {
-  Tensor result(DType::int8, quantized.shape());
-  std::ranges::transform(quantized.values<std::uint8_t>(), result.writable<std::int8_t>().begin(),
-                         [](int value) { return static_cast<std::int8_t>(value - 128); });
-  return result;
+bool is_unsigned(const Tensor* tensor) {
+  return tensor && (tensor->dtype() == DType::uint8 || tensor->dtype() == DType::uint16);
+}
+
+Tensor as_signed(const Tensor& quantized) {
+  const QType type{qtype_of(quantized.dtype()).bits, true};
+  std::vector<int> values;
+  for (const std::int64_t value : quantized.integers()) values.push_back(static_cast<int>(value) + type.min());
+  return quantized_tensor(type, quantized.shape(), values);
 }
 
 bool is_weights_of_layer(const Graph& graph, const Links& links, const Node& node) {
@@ -28,12 +33,12 @@ void make_signed(Graph& graph, bool weights) {
   };
   for (Node& node : graph.nodes) {
     const Tensor* zero = is_qdq(node) ? graph.constant_input(node, 2) : nullptr;
-    if (!zero || zero->dtype() != DType::uint8 || is_weights_of_layer(graph, links, node) != weights ||
+    if (!is_unsigned(zero) || is_weights_of_layer(graph, links, node) != weights ||
         !is_inner(node.is("QuantizeLinear") ? node.output() : node.inputs[0]))
       continue;
-    node.inputs[2] = builder.constant(lowered_by_128(*zero), "zero_point");
-    if (const Tensor* quantized = graph.constant_input(node, 0); quantized && quantized->dtype() == DType::uint8)
-      node.inputs[0] = builder.constant(lowered_by_128(*quantized), node.inputs[0]);
+    node.inputs[2] = builder.constant(as_signed(*zero), "zero_point");
+    if (const Tensor* quantized = graph.constant_input(node, 0); is_unsigned(quantized))
+      node.inputs[0] = builder.constant(as_signed(*quantized), node.inputs[0]);
   }
   builder.finish();
 }

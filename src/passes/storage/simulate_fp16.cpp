@@ -10,16 +10,6 @@
 
 namespace detquant {
 
-bool casts_to_fp16(const Node& node) {
-  return node.is("Cast") && static_cast<DType>(node.integer("to", 0)) == DType::float16;
-}
-
-bool has_fp16(const Graph& graph) {
-  return std::ranges::count(graph.inputs, DType::float16, &Value::dtype) > 0 ||
-         std::ranges::any_of(graph.nodes, casts_to_fp16) ||
-         std::ranges::any_of(graph.constants, [](const auto& entry) { return entry.second.dtype() == DType::float16; });
-}
-
 Graph with_real_rounding(Graph graph) {
   if (!has_fp16(graph)) return graph;
   const std::map<std::string, DType> types = infer_types(graph);

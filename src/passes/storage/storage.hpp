@@ -5,9 +5,9 @@
 
 namespace detquant {
 
-// Passes of a QDQ graph that change how it stores its numbers, and none of their values.
+// Passes that change how a graph is written, and none of its values.
 
-/// uint8 becomes int8, with each value and zero point 128 lower.
+/// An unsigned type becomes the signed one, with each value and zero point lower by half its range.
 void sign_activations(Graph& graph);
 void sign_weights(Graph& graph);
 
@@ -15,6 +15,11 @@ void sign_weights(Graph& graph);
 void widen_weights(Graph& graph);
 /// Its int32 bias becomes a float one.
 void widen_biases(Graph& graph);
+
+void widen_depthwise_kernels(Graph& graph);
+void requantize_swish_logits(Graph& graph, const Shapes& shapes);
+void spell_remainders(Graph& graph);
+void simplify_node_names(Graph& graph);
 
 /// Each value that it gives is one of those of its first input, or of any input of a Concat.
 bool picks_values(const Node& node);

@@ -31,7 +31,12 @@ constexpr Costs litert_costs{.integer = {.dense = 1. / 22, .depthwise = 1. / 5, 
 
 TargetSpec litert_target() {
   const Recipe recipe{
-      .rules = {.placement = QdqPlacement::around_all, .fewest_input_channels = 4, .costs = litert_costs},
+      .rules = {.placement = QdqPlacement::around_all,
+                .fewest_input_channels = 4,
+                .costs = litert_costs,
+                // Many NPUs lack them, so only a fallback uses them unasked.
+                .has_int16 = true,
+                .symmetric_int16 = true},
       .float_passes = {fold_focus, gather_shuffles, dissolve_shuffles, split_convolutions},
       .final_passes = {sign_weights, sign_activations},
   };
@@ -42,7 +47,7 @@ TargetSpec litert_target() {
           .recipe = recipe,
           .writes_tflite = true,
           .integer_io = DType::int8,
-          .exporting = {.check_nms = check_fixed_nms, .add_batch_nms = add_fixed_nms},
+          .exporting = {.check_nms = check_fixed_nms, .add_nms = add_fixed_nms, .ranks_for_batch = false},
           .check_options = check_litert_options,
           .check_operators = convert_once};
 }

@@ -16,7 +16,7 @@ std::pair<std::string, std::string> largest(Builder& builder, const std::string&
 
 }  // namespace
 
-void check_fixed_nms(const Detector& detector, Nms format) {
+void check_fixed_nms(const Detector& detector, Nms format, const DetectionOptions& /*options*/) {
   if (format == Nms::flat) fail("a TFLite file's outputs have fixed shapes, which rules out --nms flat: use batch");
   if (format == Nms::batch && detector.input.batch > 1) {
     fail("{}: it takes {} images at once, and TFLite's NMS takes one. Use --nms none", detector.source.label,
@@ -24,8 +24,11 @@ void check_fixed_nms(const Detector& detector, Nms format) {
   }
 }
 
-std::vector<NewOutput> add_fixed_nms(Graph& /*graph*/, Decoder& decoder, const Decoded& decoded,
-                                     const Detector& detector, const DetectionOptions& options) {
+std::vector<NewOutput> add_fixed_nms(const NmsRequest& request) {
+  Decoder& decoder = request.decoder;
+  const Decoded& decoded = request.decoded;
+  const Detector& detector = request.detector;
+  const DetectionOptions& options = request.options;
   const std::int64_t classes = detector.head->summary.classes;
   const Size input = detector.input.size;
   Builder& builder = decoder.build;

@@ -6,10 +6,9 @@
 
 namespace detquant {
 
-void check_fixed_nms(const Detector& detector, Nms format);
+void check_fixed_nms(const Detector& detector, Nms format, const DetectionOptions& options);
 
 /// The batch format for one image, with fixed shapes throughout.
-std::vector<NewOutput> add_fixed_nms(Graph& graph, Decoder& decoder, const Decoded& decoded, const Detector& detector,
-                                     const DetectionOptions& options);
+std::vector<NewOutput> add_fixed_nms(const NmsRequest& request);
 
 }  // namespace detquant

@@ -24,7 +24,7 @@ void load_on_openvino(const Graph& graph, const Tensors& /*sample*/, const Engin
   if (engine.runtime == Runtime::openvino) Session(graph, {.engine = engine});
 }
 
-/// Its kernels pad the channels of each tap.
+/// Its kernels pad the channels of each tap, but for grouped convolutions on AVX2.
 constexpr PairRule openvino_pairs{safe_pair_sum, false};
 
 /// Rough figures for one AVX-512 core without VNNI.

@@ -1,15 +1,50 @@
 #include "targets/tensorrt/nms.hpp"
 
-namespace detquant {
+#include "export/matrix_nms.hpp"
 
-std::vector<NewOutput> add_efficient_nms(Graph& graph, Decoder& decoder, const Decoded& decoded,
-                                         const Detector& /*detector*/, const DetectionOptions& options) {
+namespace detquant {
+namespace {
+
+/// The most that TensorRT's TopK gives.
+constexpr int most_ranked = 3840;
+
+std::vector<NewOutput> plugin_format(std::int64_t most, const Names& tensors) {
+  return {{"num_dets", tensors[0], DType::int32, {1}},
+          {"det_boxes", tensors[1], DType::float32, {most, 4}},
+          {"det_scores", tensors[2], DType::float32, {most}},
+          {"det_classes", tensors[3], DType::int32, {most}}};
+}
+
+}  // namespace
+
+void check_tensorrt_nms(const Detector& /*detector*/, Nms format, const DetectionOptions& options) {
+  if (format != Nms::none && options.max_det > most_ranked)
+    fail("--max-det must be at most {} for TensorRT", most_ranked);
+}
+
+std::vector<NewOutput> add_fixed_shape_nms(const NmsRequest& request) {
+  Decoder& decoder = request.decoder;
   Builder& builder = decoder.build;
+  const auto [boxes, scores, classes, are_real] = add_matrix_nms(request);
+  if (request.format == Nms::flat) {
+    const std::string images = decoder.times(builder.reshape(image_numbers(builder, boxes), {-1, 1, 1}), are_real);
+    const std::string rows =
+        decoder.plus(decoder.join({images, boxes, scores, classes}), decoder.plus(are_real, nms_padding));
+    return {flat_format(builder.reshape(rows, {-1, flat_columns}))};
+  }
+  const auto as_rows = [&](const std::string& column) { return builder.reshape(column, {0, -1}); };
+  const std::string count = builder.add("ReduceSum", {as_rows(are_real), builder.integers({1})});
+  return plugin_format(request.options.max_det, {builder.cast(count, DType::int32), boxes, as_rows(scores),
+                                                 builder.cast(as_rows(classes), DType::int32)});
+}
+
+std::vector<NewOutput> add_plugin_nms(const NmsRequest& request) {
+  if (request.format == Nms::flat) return add_fixed_shape_nms(request);
+  Builder& builder = request.decoder.build;
+  const Decoded& decoded = request.decoded;
+  const DetectionOptions& options = request.options;
   const std::int64_t most = options.max_det;
-  std::vector<NewOutput> outputs{{"num_dets", "", DType::int32, {1}},
-                                 {"det_boxes", "", DType::float32, {most, 4}},
-                                 {"det_scores", "", DType::float32, {most}},
-                                 {"det_classes", "", DType::int32, {most}}};
+  std::vector<NewOutput> outputs = plugin_format(most, Names(4));
   Node plugin{.op = "EfficientNMS_TRT",
               .inputs = {decoded.boxes, decoded.scores},
               .attributes = {{"plugin_version", std::string("1")},
@@ -21,7 +56,7 @@ std::vector<NewOutput> add_efficient_nms(Graph& graph, Decoder& decoder, const D
                              {"box_coding", std::int64_t{0}}},
               .domain = "TRT"};
   for (NewOutput& output : outputs) plugin.outputs.push_back(output.tensor = builder.fresh("nms_" + output.name));
-  graph.other_opsets.emplace(plugin.domain, 1);
+  request.graph.other_opsets.emplace(plugin.domain, 1);
   builder.add(std::move(plugin));
   return outputs;
 }

@@ -6,8 +6,12 @@
 
 namespace detquant {
 
-/// Adds TensorRT's plugin, with the outputs of SuperGradients' batch format for it.
-std::vector<NewOutput> add_efficient_nms(Graph& graph, Decoder& decoder, const Decoded& decoded,
-                                         const Detector& detector, const DetectionOptions& options);
+void check_tensorrt_nms(const Detector& detector, Nms format, const DetectionOptions& options);
+
+/// From standard operators with fixed shapes. The batch format is the plugin's, and the flat one is padded.
+std::vector<NewOutput> add_fixed_shape_nms(const NmsRequest& request);
+
+/// The same, but the batch format comes from the EfficientNMS plugin.
+std::vector<NewOutput> add_plugin_nms(const NmsRequest& request);
 
 }  // namespace detquant

@@ -6,10 +6,29 @@
 namespace detquant {
 namespace {
 
+/// By the lists of NVIDIA's parser, for the operators that detectors use.
+bool has_operator(TensorRtVersion version, const Node& node) {
+  if (node.is_any({"Compress", "Unique", "MaxRoiPool", "MaxUnpool", "Multinomial"}) || node.op.find("Sequence") == 0 ||
+      node.is_any({"SplitToSequence", "ConcatFromSequence"}))
+    return false;
+  if (node.is_any({"CastLike", "Gelu", "Hardmax", "Mish"})) return version >= TensorRtVersion::v10;
+  // Version 8.2 reads NonMaxSuppression, but pads its result, which the nodes after it do not expect.
+  return version >= TensorRtVersion::v8_6 ||
+         !node.is_any({"GridSample", "GroupNormalization", "HardSwish", "IsInf", "LayerNormalization", "Mod", "NonZero",
+                       "NonMaxSuppression", "OneHot", "RoiAlign", "Trilu", "Xor"});
+}
+
 class TensorrtRules {
  public:
-  explicit TensorrtRules(const Graph& graph) : graph_(graph), links_(graph) {
+  TensorrtRules(const Graph& graph, TensorRtVersion version) : graph_(graph), links_(graph), version_(version) {
+    for (const Value& input : graph.inputs) {
+      for (const Node* reader : links_.readers(input.name))
+        check(input.dtype != DType::uint8 || version >= TensorRtVersion::v8_6, *reader,
+              "version 8.2 takes no uint8 input");
+    }
     for (const Node& node : graph.nodes) {
+      check(has_operator(version, node), node,
+            fmt::format("version {} has no {}", tensorrt_version_names.at(static_cast<std::size_t>(version)), node.op));
       check(!multiplies_integers(node) && !node.op.starts_with("QLinear") && node.op != "DynamicQuantizeLinear", node,
             "it has no such integer operators, only QuantizeLinear and DequantizeLinear around float ones");
       if (node.is_any({"QuantizeLinear", "DequantizeLinear"})) check_conversion(node);
@@ -17,10 +36,10 @@ class TensorrtRules {
     }
   }
 
-  std::map<std::string_view, std::vector<const Node*>> broken;  ///< By rule.
+  std::map<std::string, std::vector<const Node*>> broken;  ///< By rule.
 
  private:
-  void check(bool holds, const Node& node, std::string_view rule) {
+  void check(bool holds, const Node& node, const std::string& rule) {
     if (!holds) broken[rule].push_back(&node);
   }
 
@@ -38,7 +57,8 @@ class TensorrtRules {
   void check_conversion(const Node& node) {
     const Tensor* stored = node.is("DequantizeLinear") ? graph_.constant_input(node, 0) : nullptr;
     if (stored && stored->dtype() == DType::int32) return check(false, node, "a bias must be float, not int32");
-    check(!stored, node, "version 8 is reported to need float weights behind a QuantizeLinear, not 8-bit constants");
+    check(!stored || version_ >= TensorRtVersion::v10, node,
+          "version 8 is reported to need float weights behind a QuantizeLinear, not 8-bit constants");
     const Tensor* zero = graph_.constant_input(node, 2);
     // Without a zero point, a QuantizeLinear makes uint8.
     const bool is_signed =
@@ -93,12 +113,13 @@ class TensorrtRules {
 
   const Graph& graph_;
   Links links_;
+  TensorRtVersion version_;
 };
 
 }  // namespace
 
-Names broken_tensorrt_rules(const Graph& graph) {
-  const TensorrtRules rules(graph);
+Names broken_tensorrt_rules(const Graph& graph, TensorRtVersion version) {
+  const TensorrtRules rules(graph, version);
   Names sentences;
   for (const auto& [rule, nodes] : rules.broken) {
     sentences.push_back(fmt::format("for TensorRT, {} (node '{}'{})", rule, nodes.front()->name,
@@ -107,8 +128,8 @@ Names broken_tensorrt_rules(const Graph& graph) {
   return sentences;
 }
 
-void warn_of_tensorrt_rules(const Graph& graph, Warnings& warnings) {
-  const Names sentences = broken_tensorrt_rules(graph);
+void warn_of_tensorrt_rules(const Graph& graph, TensorRtVersion version, Warnings& warnings) {
+  const Names sentences = broken_tensorrt_rules(graph, version);
   for (const std::string& sentence : sentences) warnings.push_back(fmt::format("{}: {}", graph.label, sentence));
   if (!sentences.empty()) warnings.back() += ". `detquant quantize --target tensorrt` follows these rules";
 }

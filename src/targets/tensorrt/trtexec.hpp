@@ -4,7 +4,7 @@
 #include <map>
 #include <string>
 
-#include "graph/graph.hpp"
+#include "targets/compiler.hpp"
 
 namespace detquant {
 
@@ -12,8 +12,8 @@ namespace detquant {
 /// clipped. Tensors that the graph lacks are left out.
 std::string calibration_cache(const Graph& float_source, const std::map<std::string, float>& ranges);
 
-/// The shell command that builds an engine from the graph, which is saved as `model`. A cache goes with a float graph.
-std::string trtexec_command(const Graph& graph, const Tensors& inputs, const std::filesystem::path& model,
-                            const std::filesystem::path& cache = {});
+/// The shell command that builds an engine from the model, and keeps each layer's precision. A cache goes with a float
+/// model.
+std::string build_command(const ModelFile& model, TensorRtVersion version, const std::filesystem::path& cache = {});
 
 }  // namespace detquant

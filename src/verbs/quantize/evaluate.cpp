@@ -5,6 +5,7 @@
 #include "diagnose/conversion.hpp"
 #include "diagnose/inspect/ports.hpp"
 #include "formats/onnx/onnx.hpp"
+#include "runtime/qnn.hpp"
 #include "runtime/timing.hpp"
 #include "verbs/quantize/stages.hpp"
 
@@ -14,9 +15,11 @@ namespace {
 /// The best of so few is within a few percent of the best of many.
 constexpr int timing_rounds = 4;
 
-/// 0 where a CPU timing means nothing: for FP16, and for a target with its own compiler.
+/// 0 where a CPU timing means nothing: for FP16, for a target with its own compiler, and on a simulator.
 double measure_speedup(const Task& task, const Source& source, const Quantized& quantized, const Package& package) {
-  if (quantized.fp16 || (task.target.compiler && task.engine.provider.empty())) return 0;
+  const bool is_simulated = task.engine.runtime == Runtime::qnn && simulates_npu;
+  const bool is_on_cpu = task.engine.provider.empty() && task.engine.runtime != Runtime::qnn;
+  if (is_simulated || (is_on_cpu && (quantized.fp16 || task.target.compiler))) return 0;
   const Detector& detector = source.detector;
   const std::optional<Detector>& packaged = package.detector;
   // A source that is quantized or in FP16 may be far slower on a CPU than its float form, which would flatter ours.
@@ -63,6 +66,7 @@ QuantizeResult evaluate(const Task& task, const Source& source, const Quantized&
       .runtime = task.runtime,
       .agreement = validation.agreement,
       .varied_agreement = validation.varied_agreement,
+      .bf16_agreement = validation.bf16_agreement,
       .agreement_if_cut = quantized.agreement_if_cut,
       .conf = task.options.conf,
       .changes = validation.changes,
@@ -73,6 +77,9 @@ QuantizeResult evaluate(const Task& task, const Source& source, const Quantized&
       .integer_convolutions = candidate.integer_layers,
       .integer_share = candidate.integer_share,
       .integer_confirmed = quantized.is_confirmed,
+      .int16_convolutions = candidate.int16_layers,
+      .int16_share = candidate.int16_share,
+      .float_layers = candidate.float_layers,
       .size_ratio = static_cast<double>(write_onnx(source.given).size()) / package.size(),
       .warnings = task.warnings,
   };

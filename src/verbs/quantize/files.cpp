@@ -9,7 +9,7 @@ namespace fs = std::filesystem;
 
 void QuantizeFiles::check(const Job& job) const {
   std::vector<fs::path> all = parts;
-  all.insert(all.begin(), {model, plan, report, cache});
+  all.insert(all.begin(), {model, plan, report, companions.either()});
   for (auto file = all.begin(); file != all.end(); ++file) {
     if (std::any_of(all.begin(), file, [&](const fs::path& earlier) { return is_same_file(earlier, *file); }))
       fail("{}: the model and the plan need a file each, and so do the report and the cache", file->string());
@@ -18,30 +18,25 @@ void QuantizeFiles::check(const Job& job) const {
   check_output(plan, yaml_extensions, job);
   check_output(report, page_extensions, job);
   for (const fs::path& part : parts) check_output(part, model_extensions, job);
-  std::error_code unreadable;
-  if (!fs::exists(cache, unreadable)) return;
-  // A compiler reads every line of a cache, so the stamp of the model beside it vouches for it.
-  const std::optional<Stamp> beside = stamp_of(model);
-  job.claim(cache, beside && beside->job == job.stamp.job && fs::is_regular_file(cache) &&
-                       beside->companion == checksum(read_file(cache)));
+  check_companion(companions.either(), model, job);
 }
 
 void QuantizeFiles::set_aside(const Job& job, QuantizeResult& result) {
   result.warnings.push_back(fmt::format("{} passed its check, and was left as it is", model.string()));
-  for (fs::path* file : {&model, &plan, &report, &cache}) *file = name_for_failed(*file);
+  for (fs::path* file : {&model, &plan, &report, &companions.cache, &companions.engine}) *file = name_for_failed(*file);
   parts.clear();  // They are named after the chain, and claimed as they are written.
   check(job);
   result.output = model;
   for (ChainPart& part : result.parts) part.file = part_file(model, part.name, names_tflite(part.file));
 }
 
-ModelSource QuantizeFiles::write(const Package& package, const std::string& plan_text, const std::string& cache_text,
+ModelSource QuantizeFiles::write(const Package& package, const std::string& plan_text, const std::string& companion,
                                  Job job, Draft& draft, QuantizeResult& result) const {
   check(job);  // Another program may have written one since the work began.
   job.stamp.passed = result.passed;
-  job.stamp.companion = checksum(cache_text);
+  job.stamp.companion = checksum(companion);
   if (!plan.empty()) draft.write(plan, stamped(plan_text, job.stamp));
-  if (!cache.empty()) draft.write(cache, cache_text);
+  if (!companion.empty()) draft.write(companions.either(), companion);
   if (package.chain) {
     const fs::path chain = write_chain(*package.chain, model, job, draft);
     result.model = read_file(chain);

@@ -11,7 +11,7 @@ struct QuantizeFiles {
   std::filesystem::path model;
   std::filesystem::path plan;
   std::filesystem::path report;
-  std::filesystem::path cache;
+  Companions companions;
   std::vector<std::filesystem::path> parts;
 
   /// Fails now, before any long work, if the job cannot write one of them.
@@ -21,7 +21,7 @@ struct QuantizeFiles {
   void set_aside(const Job& job, QuantizeResult& result);
 
   /// Adds all but the report to the draft, and stamps the result's model. Returns that model, as it can be read now.
-  ModelSource write(const Package& package, const std::string& plan_text, const std::string& cache_text, Job job,
+  ModelSource write(const Package& package, const std::string& plan_text, const std::string& companion, Job job,
                     Draft& draft, QuantizeResult& result) const;
 };
 

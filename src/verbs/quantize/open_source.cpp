@@ -6,6 +6,7 @@
 #include "detector/preprocess/input_data.hpp"
 #include "detector/settle.hpp"
 #include "diagnose/inspect/ranges.hpp"
+#include "formats/model_file.hpp"
 #include "verbs/quantize/stages.hpp"
 
 namespace detquant {
@@ -26,7 +27,8 @@ Graph reference_for(const Detector& detector, Warnings& warnings) {
 std::filesystem::path cache_path(const Task& task, const Detector& detector, std::filesystem::path output) {
   const ModelSource& model = task.options.model;
   const bool is_float_onnx = !model.bytes && extension_of(model.path) == ".onnx" && detector.learned.weights.empty();
-  const bool is_wanted = task.target.compiler && task.options.precision == Precision::int8 && !output.empty();
+  const bool is_wanted = task.target.compiler && task.target.compiler->reads_cache() &&
+                         task.options.precision == Precision::int8 && !output.empty();
   return is_wanted && is_float_onnx ? output.replace_extension(".cache") : std::filesystem::path();
 }
 
@@ -43,7 +45,8 @@ Source open_source(const Task& task) {
                                     options.description, warnings);
   const auto& sources = supply_inputs({&detector, 1}, options.description.inputs, options.images, options.preprocess);
 
-  QuantizeFiles files{output, options.save_plan, options.report, cache_path(task, detector, output)};
+  QuantizeFiles files{model_beside(output), options.save_plan, options.report, {cache_path(task, detector, output)}};
+  if (names_engine(output)) task.target.compiler->check_engine(files.companions.engine = output);
   if (chain) files.parts = chain->part_files();
   files.check(task.job);
 

@@ -11,6 +11,7 @@ void check_fp16_options(const QuantizeOptions& options) {
   const std::pair<const char*, bool> int8_flags[] = {{"--per-tensor", options.per_tensor},
                                                      {"--full-integer", options.full_integer},
                                                      {"--keep-decode", options.keep_decode},
+                                                     {"--activations", options.activations.has_value()},
                                                      {"--io", options.io.value_or(Io::floats) != Io::floats},
                                                      {"--plan", !options.plan.empty()},
                                                      {"--save-plan", !options.save_plan.empty()},

@@ -2,6 +2,7 @@
 
 #include "chain/source.hpp"
 #include "core/files.hpp"
+#include "formats/model_file.hpp"
 #include "verbs/checks.hpp"
 #include "verbs/compare.hpp"
 #include "verbs/quantize/stages.hpp"
@@ -10,20 +11,45 @@
 namespace detquant {
 namespace {
 
-/// Says in the result how the target's compiler builds the files, if it has one. Returns why it may refuse them.
-std::string describe_build(const Task& task, const Source& source, const std::vector<ModelFile>& models,
-                           QuantizeResult& result) {
+/// A simulator takes seconds for each.
+constexpr std::size_t compiled_batches = 2;
+
+/// What the target's own compiler makes of the model, if it has one.
+Compiled compile(const Task& task, const Source& source, const Package& package, std::vector<ModelFile> models) {
   if (!task.target.compiler) return {};
+  const ImageInput& input = (package.detector ? *package.detector : source.detector).input;
+  const ImageSet& images = source.images.validation;
+  // After a selection, the rows of two runs are in different orders.
+  const std::optional<Head>& head = source.detector.head;
+  const bool selects = task.options.nms.value_or(Nms::none) != Nms::none ||
+                       (head && head->summary.selection != "none" && package.decode != DecodeForm::cut);
+  for (std::size_t batch = 0; !package.chain && !selects && batch < std::min(compiled_batches, input.batches(images));
+       ++batch)
+    models[0].photos.push_back(input.feed(input.load_batch(images, batch), source.preprocess()));
+  task.workers.report("Compiling", 0, 1);
+  Compiled compiled = task.target.compiler->compile(models, source.files.companions);
+  task.workers.report("Compiling", 1, 1);
+  return compiled;
+}
+
+/// Says in the result what the compiler found, and how to build the files under their final names.
+void describe_build(const Task& task, const Source& source, const std::vector<ModelFile>& models, Compiled compiled,
+                    QuantizeResult& result) {
+  if (!task.target.compiler) return;
   const ModelFile float_model{source.detector.source, source.detector.input.blank(), task.options.model.path};
-  return task.target.compiler->describe(models, float_model, source.files.cache, result);
+  task.target.compiler->describe(models, float_model, source.files.companions, compiled);
+  result.tensorrt = compiled.tensorrt;
+  result.qnn = compiled.qnn;
+  if (!compiled.engine.empty()) result.output = source.files.companions.engine;
 }
 
 void write_files(const Task& task, const Source& source, const Candidate& candidate, const Package& package,
-                 QuantizeResult& result) {
+                 const std::string& engine, QuantizeResult& result) {
   const QuantizeFiles& files = source.files;
-  const std::string cache = files.cache.empty() ? "" : task.target.compiler->cache(source.given, candidate.clipping);
+  const std::string companion =
+      files.companions.cache.empty() ? engine : task.target.compiler->cache(source.given, candidate.clipping);
   Draft draft;
-  const ModelSource written = files.write(package, to_yaml(candidate.plan), cache, task.job, draft, result);
+  const ModelSource written = files.write(package, to_yaml(candidate.plan), companion, task.job, draft, result);
   if (!files.report.empty()) {
     const std::string page =
         quantize_report(task.options, result, written, source.images.validation, source.detector.input.data);
@@ -48,14 +74,12 @@ QuantizeResult quantize_whole(const QuantizeOptions& options, const Job& job, Wa
   if (package.detector) attempt.validation = validator.run(*package.detector, attempt.validation);
 
   QuantizeResult result = evaluate(task, source, quantized, package);
-  const std::string refusal = describe_build(task, source, packager.model_files(package, source.files.model), result);
-  result.verdict = verdict_on(attempt, validator, options, refusal, result);
+  const Compiled compiled = compile(task, source, package, packager.model_files(package, source.files.model));
+  result.verdict = verdict_on(attempt, validator, options, compiled.refusal, result);
   result.passed = result.verdict.empty();
-  if (would_replace_sound_model(source.files.model, result.passed)) {
-    source.files.set_aside(job, result);
-    describe_build(task, source, packager.model_files(package, source.files.model), result);
-  }
-  write_files(task, source, attempt.candidate, package, result);
+  if (would_replace_sound_model(source.files.model, result.passed)) source.files.set_aside(job, result);
+  describe_build(task, source, packager.model_files(package, source.files.model), compiled, result);
+  write_files(task, source, attempt.candidate, package, compiled.engine, result);
   return result;
 }
 
@@ -69,7 +93,7 @@ QuantizeResult quantize(const QuantizeOptions& options) {
   if (options.from.empty() && options.to.empty()) return quantize_whole(options, job, {});
 
   const std::filesystem::path output = output_path(options, options.model.path.stem() += ".slice", false);
-  QuantizeFiles{output, options.save_plan, options.report}.check(job);
+  QuantizeFiles{model_beside(output), options.save_plan, options.report}.check(job);
   const ScratchFolder features;
   Warnings warnings;
   QuantizeOptions of_part = options_for_part(options, features.path(), warnings);

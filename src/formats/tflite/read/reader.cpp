@@ -3,7 +3,9 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <utility>
 
+#include "formats/onnx/onnx.hpp"
 #include "formats/tflite/tflite.hpp"
 #include "graph/qdq.hpp"
 
@@ -20,12 +22,14 @@ const ReadRules& read_rules() {
   return rules;
 }
 
-/// What to add to a quantized value or zero point of one 8-bit type to get the same in the other.
-int zero_point_shift(DType from, DType to) { return from == to ? 0 : from == DType::int8 ? -INT8_MIN : INT8_MIN; }
+/// What to add to a quantized value or zero point of one type to get the same in another as wide.
+int zero_point_shift(DType from, DType to) { return qtype_of(to).min() - qtype_of(from).min(); }
+
+/// The type in which the graph has an array's quantized values.
+DType unsigned_dtype(const Array& array) { return array.dtype == DType::int16 ? DType::uint16 : DType::uint8; }
 
 Tensor integers_as(DType dtype, const Shape& shape, const Ints& values) {
-  if (dtype == DType::uint8) return {shape, std::vector<std::uint8_t>(values.begin(), values.end())};
-  if (dtype == DType::int8) return {shape, std::vector<std::int8_t>(values.begin(), values.end())};
+  if (size_of(dtype) <= 2) return quantized_tensor(qtype_of(dtype), shape, {values.begin(), values.end()});
   return {shape, std::vector<std::int32_t>(values.begin(), values.end())};
 }
 
@@ -35,6 +39,14 @@ Tensor as_uint8(const Tensor& quantized) {
   std::ranges::transform(quantized.bytes(), shifted.writable_bytes().begin(),
                          [](std::byte value) { return value ^ std::byte{0x80}; });
   return shifted;
+}
+
+/// TFLite has 64-bit biases for 16-bit activations, and ONNX has none.
+Tensor narrowed_bias(const Tensor& bias, const std::string& name, const std::string& label) {
+  const Ints values = bias.integers();
+  if (!std::ranges::all_of(values, [](std::int64_t value) { return std::in_range<std::int32_t>(value); }))
+    fail("{}: the bias '{}' does not fit the 32 bits that ONNX has for it", label, name);
+  return integers_as(DType::int32, bias.shape(), values);
 }
 
 /// Names become protobuf's strings and parts of messages.
@@ -91,7 +103,7 @@ void Reader::spend_on(const Array& array) {
 
 void Reader::read_input(int index, Value& value) {
   const Array& array = model_.arrays[index];
-  if (array.dtype == DType::undefined || element_count(array.shape) == 0 ||
+  if (array.dtype == DType::undefined || array.dtype == DType::int16 || element_count(array.shape) == 0 ||
       (!array.qparams() && !array.quantization.scales.empty()))
     fail("{}: its input '{}' is empty, or of a type that we cannot convert", graph.label, array.name);
   value = declare(value.name, array.dtype, array.shape);
@@ -109,7 +121,7 @@ void Reader::read_operator(const Operator& op) {
       spend_on(array);
       if (array.dtype == DType::undefined) refuse(op, fmt::format("'{}' is of a type such as int4", array.name));
       if (!array.data && !array.qparams() && !array.quantization.scales.empty())
-        refuse(op, fmt::format("'{}' is quantized, but not to 8 bits with one scale", array.name));
+        refuse(op, fmt::format("'{}' is quantized, but not to 8 or 16 bits with one scale", array.name));
     }
   }
   if (std::ranges::any_of(op.outputs, [&](int index) { return stored_.contains(index); }))
@@ -131,6 +143,8 @@ void Reader::read_output(int index, Value& value) {
   const Array& array = model_.arrays[index];
   const std::string real = arranged(index, plain_order(stored(index).order.size()));
   value = declare(value.name, array.dtype, array.shape);
+  if (array.dtype == DType::int16)
+    fail("{}: its output '{}' holds int16, and we read only float and 8-bit outputs", graph.label, array.name);
   if (array.qparams()) {
     add_quantize(build, qdq_inputs_for(real, array, array.dtype), {}, value.name);
   } else {
@@ -249,12 +263,12 @@ Names Reader::qdq_inputs_for(const std::string& tensor, const Array& array, DTyp
 std::string Reader::constant(const Array& array, const Order& order) {
   if (!array.data || order.size() != array.shape.size())
     fail("{}: its weights '{}' vary, or have the wrong number of dimensions", graph.label, array.name);
-  const Tensor data = permuted(*array.data, order);
+  Tensor data = permuted(*array.data, order);
   if (data.dtype() == DType::float16) return build.constant({data.shape(), data.floats()}, array.name);
   if (array.quantization.scales.empty()) return build.constant(data, array.name);
-  if (size_of(data.dtype()) != 1 && data.dtype() != DType::int32)
-    fail("{}: '{}' holds quantized {} values, and we convert only 8-bit models", graph.label, array.name,
-         name_of(data.dtype()));
+  if (data.dtype() == DType::int64) data = narrowed_bias(data, array.name, graph.label);
+  if (size_of(data.dtype()) > 2 && data.dtype() != DType::int32)
+    fail("{}: '{}' holds quantized {} values, which we cannot convert", graph.label, array.name, name_of(data.dtype()));
   // Weights too are unsigned: without VNNI, ONNX Runtime's sums of signed ones overflow unless they were made for it.
   const Tensor quantized = as_uint8(data);
   Attributes attributes;
@@ -265,9 +279,9 @@ std::string Reader::constant(const Array& array, const Order& order) {
 
 std::string Reader::rounded(const std::string& tensor, const Array& array) {
   std::optional<QParams> qparams = array.qparams();
-  if (qparams) qparams->zero_point += zero_point_shift(array.dtype, DType::uint8);
+  if (qparams) qparams->zero_point += zero_point_shift(array.dtype, unsigned_dtype(array));
   if (!qparams || rounded_[tensor] == qparams) return tensor;
-  Names inputs = qdq_inputs_for(tensor, array, DType::uint8);
+  Names inputs = qdq_inputs_for(tensor, array, unsigned_dtype(array));
   inputs[0] = add_quantize(build, inputs, {}, build.fresh(tensor + "_quantized"));
   std::string real = add_dequantize(build, inputs, {}, build.fresh(tensor + "_rounded"));
   rounded_[real] = qparams;
@@ -284,8 +298,9 @@ std::string Reader::activated(const Operator& op, const std::string& tensor) {
   std::string input = tensor;
   if (const std::optional<QParams> qparams = output(op).qparams()) {
     // The runtime keeps the operator integer only if its activation spans the quantized range, or comes after a Q/DQ.
-    const int zero = qparams->zero_point + zero_point_shift(output(op).dtype, DType::uint8);
-    const float last = static_cast<float>(UINT8_MAX - zero) * qparams->scale;
+    const DType dtype = unsigned_dtype(output(op));
+    const int zero = qparams->zero_point + zero_point_shift(output(op).dtype, dtype);
+    const float last = static_cast<float>(qtype_of(dtype).max() - zero) * qparams->scale;
     if (last < high + qparams->scale / 2) high = std::max(high, last);
     if (last > high || static_cast<float>(-zero) * qparams->scale < low) input = rounded(tensor, output(op));
   }
@@ -319,7 +334,7 @@ namespace detquant {
 
 Graph read_tflite(const std::string& bytes, const std::string& label) {
   const tflite::Model model = tflite::parse(bytes, label);
-  Graph graph = tflite::Reader(model, label, bytes.size()).read();
+  Graph graph = with_16_bit_opset(tflite::Reader(model, label, bytes.size()).read());
   read_metadata(model, bytes, graph);
   return graph;
 }

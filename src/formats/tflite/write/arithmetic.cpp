@@ -11,6 +11,8 @@ namespace {
 /// TFLite's int8 specification fixes the output parameters of LOGISTIC and SOFTMAX, and of TANH.
 constexpr QParams probability_qparams{1.F / 256, INT8_MIN};
 constexpr QParams tanh_qparams{1.F / 128, 0};
+/// With 16 bits, all three have these.
+constexpr QParams int16_unit_qparams{1.F / 32768, 0};
 
 /// By ONNX operator.
 const std::map<std::string, std::string> same_builtins = [] {
@@ -41,8 +43,9 @@ std::string unrounded(const Links& links, const std::string& tensor) {
 Held multiply(Writer& writer, const Node& node) {
   for (const std::size_t side : {0, 1}) {
     const Node* gate = writer.links.producer(unrounded(writer.links, node.inputs[1 - side]));
-    if (gate && gate->is("HardSigmoid") && std::abs(gate->attribute("alpha", 0.2F) * 6 - 1) < 1e-4F &&
-        gate->attribute("beta", 0.5F) == 0.5F &&
+    // HARD_SWISH has no 16-bit kernel.
+    if (gate && gate->is("HardSigmoid") && writer.result.dtype != DType::int16 &&
+        std::abs(gate->attribute("alpha", 0.2F) * 6 - 1) < 1e-4F && gate->attribute("beta", 0.5F) == 0.5F &&
         unrounded(writer.links, gate->inputs[0]) == unrounded(writer.links, node.inputs[side]))
       return writer.out.unary("HARD_SWISH", writer.operand(node, side), writer.result);
   }
@@ -72,6 +75,7 @@ Held power(Writer& writer, const Node& node) {
 }
 
 Type prescribed(const Writer& writer, const QParams& qparams) {
+  if (writer.result.dtype == DType::int16) return {DType::int16, int16_unit_qparams};
   return writer.result.qparams ? Type{DType::int8, qparams} : writer.result;
 }
 
@@ -124,6 +128,7 @@ Held hard_sigmoid(Writer& writer, const Node& node) {
   Assembler& out = writer.out;
   const float alpha = node.attribute("alpha", 0.2F);
   if (alpha <= 0) writer.refuse(node, "its alpha is not positive");
+  if (writer.result.dtype == DType::int16) writer.result = {};  // RELU_N1_TO_1 has no such kernel.
   Type share = writer.result;
   const Node* reader = writer.links.sole_reader(node.output());
   if (reader && swish_gate(writer.links, *reader)) share = prescribed(writer, {1.F / UINT8_MAX, INT8_MIN});

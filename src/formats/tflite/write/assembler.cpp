@@ -27,6 +27,7 @@ std::optional<Tensor> requantized(const Tensor& data, const QParams& from, const
   const QParams to = type.qparams.value_or(QParams{});
   for (float& value : values) value = std::nearbyint(value / to.scale) + static_cast<float>(to.zero_point);
   if (type.dtype == DType::int8) return saturated<std::int8_t>(data.shape(), values);
+  if (type.dtype == DType::int16) return saturated<std::int16_t>(data.shape(), values);
   if (type.dtype == DType::uint8) return saturated<std::uint8_t>(data.shape(), values);
   return std::nullopt;
 }
@@ -53,7 +54,8 @@ Held Assembler::constant(const Tensor& data, const Quantization& quantization) {
 Held Assembler::number(float value, const Type& beside) {
   const Held exact = constant(Tensor::scalar(value));
   if (!beside.qparams) return as(exact, beside);
-  return as(exact, {DType::int8, QParams{value == 0 ? beside.qparams->scale : std::abs(value) / INT8_MAX, 0}});
+  const auto top = static_cast<float>(qtype_of(beside.dtype).max());
+  return as(exact, {beside.dtype, QParams{value == 0 ? beside.qparams->scale : std::abs(value) / top, 0}});
 }
 
 int Assembler::integers(const Ints& values) {
@@ -100,7 +102,8 @@ Held Assembler::as(const Held& held, const Type& type) {
   const int array = (folded ? constant(*folded, quantization_of(type.qparams)) : unary(op, held, type)).array;
   retyped_.emplace(held.array, array);
   // Converting between int8 and uint8 is exact, so the source serves for the way back.
-  if (old.qparams && type.qparams && old.dtype != type.dtype && old.qparams->scale == type.qparams->scale)
+  if (old.qparams && type.qparams && old.dtype != type.dtype && size_of(old.dtype) == size_of(type.dtype) &&
+      old.qparams->scale == type.qparams->scale)
     retyped_.emplace(array, held.array);
   return {array, held.order};
 }

@@ -1,6 +1,7 @@
 // Convolutions and matrix products.
 #include <cmath>
 
+#include "formats/tflite/schema.hpp"
 #include "formats/tflite/write/writer.hpp"
 
 namespace detquant::tflite {
@@ -24,6 +25,12 @@ std::vector<float> given_scales(const Writer& writer, const Node& node, const Fi
       scales.shape().size() == 1 && reading.axis(1, writer.shape(node.inputs[1]).size()) == filters.source_axis;
   return scales.size() == 1 || per_filter ? scales.floats()
                                           : std::vector<float>(filters.weights.shape()[filters.stored_axis]);
+}
+
+/// With 16-bit activations, only CONV_2D takes a 32-bit bias. It then has a kernel that is many times faster.
+Tensor stored_bias(const std::vector<std::int32_t>& values, const Type& input, bool is_conv_2d) {
+  return input.dtype == DType::int16 && !is_conv_2d ? Tensor::list(Ints(values.begin(), values.end()))
+                                                    : Tensor::list(values);
 }
 
 std::vector<int> quantized_operands(Writer& writer, const Node& node, const Held& input, const Filters& filters,
@@ -65,8 +72,9 @@ std::vector<int> quantized_operands(Writer& writer, const Node& node, const Held
   const std::size_t kept = shares_scale && scales == given ? 1 : count;
   scales.resize(kept);
   bias_scales.resize(kept);
+  const Tensor biases = stored_bias(bias_values, writer.out.type(input), node.is("Conv") && filters.stored_axis == 0);
   return {input.array, writer.out.constant({shape, quantized}, {scales, Ints(kept), filters.stored_axis}).array,
-          writer.out.constant(Tensor::list(bias_values), {bias_scales, Ints(kept)}).array};
+          writer.out.constant(biases, {bias_scales, Ints(kept)}).array};
 }
 
 /// The input, the weights and the bias.
@@ -110,7 +118,8 @@ Held convolve(Writer& writer, const Node& node) {
   const Shape& sizes = picture_weights(writer, node);
   const Shape& shape = writer.shape(node.output());
   const bool varies = !writer.is_fixed(node.inputs[1]);
-  if (varies && out.type(writer.held(node.inputs[1])).qparams.value_or(QParams{}).zero_point != 0) writer.result = {};
+  const Type computed = varies ? out.type(writer.held(node.inputs[1])) : Type{};
+  if (computed.qparams && (computed.qparams->zero_point != 0 || computed.dtype != DType::int8)) writer.result = {};
   const Held input = writer.operand(node, 0);
   const Shape before = out.shape(input);
   // A 1x1 convolution works with rows and columns in either order.
@@ -123,6 +132,7 @@ Held convolve(Writer& writer, const Node& node) {
   const std::vector<int> operands =
       varies ? varying_operands(writer, node, padded, stored)
              : layer_operands(writer, node, padded, {permuted(writer.fixed(node, 1), stored), 0, depthwise ? 3 : 0});
+  if (writer.result.dtype == DType::int16) options["quantized_bias_type"] = tensor_type_of(DType::int32);
   options["depth_multiplier"] = static_cast<double>(sizes[0]) / static_cast<double>(groups);
   return out.add(depthwise ? "DEPTHWISE_CONV_2D" : "CONV_2D", operands, writer.result, shape, order, options);
 }

@@ -82,7 +82,10 @@ Held pool_means(Writer& writer, const Node& node) {
     factors.push_back(1 / share(0, at / shape[3]) / share(1, at % shape[3]));
   const float largest = std::ranges::max(factors);
   if (largest == 1) return means;
-  const Type type = writer.result.qparams ? Type{DType::int8, QParams{largest / UINT8_MAX, INT8_MIN}} : Type{};
+  Type type = writer.result;
+  if (type.qparams)
+    type.qparams =
+        type.dtype == DType::int16 ? QParams{largest / INT16_MAX, 0} : QParams{largest / UINT8_MAX, INT8_MIN};
   return out.elementwise("MUL", {means, out.as(out.constant({{shape[2], shape[3]}, factors}), type)}, writer.result);
 }
 

@@ -5,8 +5,12 @@
 namespace detquant::tflite {
 namespace {
 
-/// What to add to a quantized value of the graph to get the int8 one.
-int shift_of(const Tensor& quantized) { return quantized.dtype() == DType::uint8 ? INT8_MIN : 0; }
+/// What to add to a quantized value of the graph to get the signed one.
+int shift_of(const Tensor& quantized) {
+  return quantized.dtype() == DType::uint8 ? INT8_MIN : quantized.dtype() == DType::uint16 ? INT16_MIN : 0;
+}
+
+DType signed_dtype(const Tensor& quantized) { return size_of(quantized.dtype()) == 2 ? DType::int16 : DType::int8; }
 
 bool keeps_values(const Node& node) {
   return rearranges(node) || node.is_any({"Identity", "MaxPool", "Resize", "Pad", "Concat", "Relu", "Clip"});
@@ -14,13 +18,15 @@ bool keeps_values(const Node& node) {
 
 bool has_channel_scales(const Writer& writer, const Node& node) { return writer.fixed(node, 1).size() > 1; }
 
-/// The per-tensor int8 parameters of a Q or DQ node. Of per-channel scales it takes the largest.
+/// The per-tensor signed parameters of a Q or DQ node. Of per-channel scales it takes the largest.
 QParams required_qparams(const Writer& writer, const Node& node) {
   const Tensor& quantized = writer.value(node.op == "QuantizeLinear" ? node.output() : node.inputs[0]);
   const std::vector<float> scales = writer.fixed(node, 1).floats();
-  if (size_of(quantized.dtype()) != 1 || writer.shape(node.inputs[1]).size() > 1 || !(std::ranges::min(scales) > 0))
-    writer.refuse(node, "an activation must have 8 bits and positive scales");
+  if (size_of(quantized.dtype()) > 2 || writer.shape(node.inputs[1]).size() > 1 || !(std::ranges::min(scales) > 0))
+    writer.refuse(node, "an activation must have 8 or 16 bits and positive scales");
   const auto zero = static_cast<int>(node.has_input(2) ? writer.fixed(node, 2).integers().front() : 0);
+  if (signed_dtype(quantized) == DType::int16 && zero + shift_of(quantized) != 0)
+    writer.refuse(node, "an activation with 16 bits must be symmetric");
   return {std::ranges::max(scales), zero + shift_of(quantized)};
 }
 
@@ -55,7 +61,7 @@ QParams stated_qparams(Writer& writer, const std::string& quantized) {
 }
 
 Held write_quantize(Writer& writer, const Node& node) {
-  const Type wanted{DType::int8, required_qparams(writer, node)};
+  const Type wanted{signed_dtype(writer.value(node.output())), required_qparams(writer, node)};
   const Held input = writer.held(node.inputs[0]);
   if (has_channel_scales(writer, node)) return writer.out.as(rescaled_channels(writer, node, input), wanted);
   const Type given = writer.out.type(input);
@@ -102,20 +108,21 @@ Held cast_numbers(Writer& writer, const Node& node) {
 
 }  // namespace
 
-std::optional<QParams> signed_qparams(const Writer& writer, const Node& node) {
+std::optional<Type> signed_type(const Writer& writer, const Node& node) {
   const Tensor& quantized = writer.value(node.op == "QuantizeLinear" ? node.output() : node.inputs[0]);
   const auto is_scalar = [&](std::size_t index) {
     return writer.is_fixed(node.inputs[index]) && writer.value(node.inputs[index]).size() == 1;
   };
-  if (size_of(quantized.dtype()) != 1 || !is_scalar(1) || (node.has_input(2) && !is_scalar(2))) return std::nullopt;
+  if (size_of(quantized.dtype()) > 2 || !is_scalar(1) || (node.has_input(2) && !is_scalar(2))) return std::nullopt;
   const auto zero = static_cast<int>(node.has_input(2) ? writer.value(node.inputs[2]).integers().front() : 0);
   const float scale = writer.value(node.inputs[1]).floats().front();
-  return scale > 0 ? std::optional(QParams{scale, zero + shift_of(quantized)}) : std::nullopt;
+  return scale > 0 ? std::optional(Type{signed_dtype(quantized), QParams{scale, zero + shift_of(quantized)}})
+                   : std::nullopt;
 }
 
-std::optional<QParams> qparams_after(const Writer& writer, const std::string& tensor) {
+std::optional<Type> type_after(const Writer& writer, const std::string& tensor) {
   if (writer.links.is_output(tensor)) return std::nullopt;
-  std::optional<QParams> widest;
+  std::optional<Type> widest;
   for (const Node* reader : writer.links.readers(tensor)) {
     if (reader->is("Shape")) continue;
     // The gate of a swish needs no scale of its own.
@@ -123,9 +130,9 @@ std::optional<QParams> qparams_after(const Writer& writer, const std::string& te
     if (!keeps_values(*reader) && reader->op != "QuantizeLinear" && (!gate || gate->output() != tensor))
       return std::nullopt;
     for (const std::string& output : reader->outputs) {
-      const auto qparams = is_qdq(*reader) ? signed_qparams(writer, *reader) : qparams_after(writer, output);
-      if (!qparams) return std::nullopt;
-      if (!widest || qparams->scale > widest->scale) widest = qparams;
+      const auto type = is_qdq(*reader) ? signed_type(writer, *reader) : type_after(writer, output);
+      if (!type) return std::nullopt;
+      if (!widest || type->qparams->scale > widest->qparams->scale) widest = type;
     }
   }
   return widest;
@@ -142,7 +149,7 @@ float real_operand(Writer& writer, const Node& node, std::size_t index, float fa
 Held with_qparams(Writer& writer, const std::string& quantized, const QParams& qparams) {
   Assembler& out = writer.out;
   const Held held = writer.held(quantized);
-  const Type wanted{DType::int8, qparams};
+  const Type wanted{signed_dtype(writer.value(quantized)), qparams};
   if (out.type(held).qparams) {
     const QParams stated = stated_qparams(writer, quantized);
     if (stated == qparams) return held;

@@ -134,11 +134,14 @@ Type Writer::type_of_result(const Node& node) {
     return out.type(held(*std::ranges::find_if(node.inputs, [&](const auto& input) { return !is_fixed(input); })));
   }
   if (kind == WriteRule::floats || plain.dtype != DType::float32) return plain;
+  const Type wanted = type_after(*this, node.output()).value_or(plain);
   for (std::size_t index = 0; index < node.inputs.size(); ++index) {
-    if (node.has_input(index) && !is_quantized(node, index)) return plain;
+    if (!node.has_input(index)) continue;
+    // No kernel takes activations of both widths.
+    const std::string& input = node.inputs[index];
+    if (!is_quantized(node, index) || (!is_fixed(input) && out.type(held(input)).dtype != wanted.dtype)) return plain;
   }
-  const std::optional<QParams> qparams = qparams_after(*this, node.output());
-  return qparams ? Type{DType::int8, qparams} : plain;
+  return wanted;
 }
 
 const Tensor& Writer::fixed(const Node& node, std::size_t index) const {
@@ -149,9 +152,9 @@ const Tensor& Writer::fixed(const Node& node, std::size_t index) const {
 Held Writer::held(const std::string& tensor) {
   if (held_.contains(tensor)) return held_.at(tensor);
   const Node* reading = links.producer(tensor);
-  const std::optional<QParams> qparams =
-      reading && reading->op == "DequantizeLinear" ? signed_qparams(*this, *reading) : std::nullopt;
-  const Type type = qparams ? Type{DType::int8, qparams} : Type{native(value(tensor).dtype())};
+  const bool is_dequantized = reading && reading->op == "DequantizeLinear";
+  const Type type =
+      (is_dequantized ? signed_type(*this, *reading) : std::nullopt).value_or(Type{native(value(tensor).dtype())});
   return held_[tensor] = out.as(out.constant(value(tensor)), type);
 }
 

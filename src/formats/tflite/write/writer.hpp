@@ -16,7 +16,7 @@ struct Departures {
   Names left_float;    ///< They have quantized weights, but no scale for their input or output.
 };
 
-/// Turns a graph into a model, node by node. Quantized values are int8 inside, whatever their type in the graph.
+/// Turns a graph into a model, node by node. Quantized values are signed inside, whatever their type in the graph.
 class Writer {
  public:
   Writer(const Graph& source, const Tensors& values);
@@ -64,7 +64,7 @@ DType native(DType dtype);
 struct WriteRule {
   enum Kind : std::uint8_t {
     floats,    ///< It has no int8 kernel.
-    computes,  ///< It runs in int8 if its inputs and its output have scales.
+    computes,  ///< It runs on integers if its inputs and its output have scales.
     moves,     ///< Its output has its first input's type.
   } kind = floats;
   Held (*write)(Writer& writer, const Node& node) = nullptr;
@@ -80,10 +80,10 @@ WriteRules picture_writers();
 WriteRules selection_writers();
 
 // In quantization.cpp.
-/// The int8 parameters of a Q or DQ node. Absent unless it has 8 bits and one scale.
-std::optional<QParams> signed_qparams(const Writer& writer, const Node& node);
-/// The parameters that this tensor will get, if every path from it reaches a Q with its values unchanged.
-std::optional<QParams> qparams_after(const Writer& writer, const std::string& tensor);
+/// The signed type of a Q or DQ node. Absent unless it has 8 or 16 bits and one scale.
+std::optional<Type> signed_type(const Writer& writer, const Node& node);
+/// The type that this tensor will get, if every path from it reaches a Q with its values unchanged.
+std::optional<Type> type_after(const Writer& writer, const std::string& tensor);
 /// A number that a node compares or mixes with its first input, which may be quantized, as a real value.
 float real_operand(Writer& writer, const Node& node, std::size_t index, float fallback);
 /// An array for the graph's quantized tensor, whose real values are those that a DQ with `qparams` gives.

@@ -1,0 +1,95 @@
+// Cluster-NMS. With the candidates in the order of their scores, S[i, j] is 1 if i comes before j, has its class and
+// overlaps it too much. Greedy NMS is then the fixed point of keep = (keep S == 0), starting from all. Each round
+// settles one more link of the longest chain of boxes that suppress each other in turn.
+#include "export/matrix_nms.hpp"
+
+#include <algorithm>
+
+namespace detquant {
+namespace {
+
+/// Longer chains are rare even in crowds. An even number errs towards keeping a box.
+constexpr int nms_rounds = 8;
+
+struct Ranked {
+  std::string values;
+  std::string places;
+};
+
+Ranked top(Builder& builder, const std::string& rows, std::int64_t count) {
+  const Ranked ranked{builder.fresh("ranked"), builder.fresh("places")};
+  builder.add({"TopK", {rows, builder.integers({count})}, {ranked.values, ranked.places}});
+  return ranked;
+}
+
+/// For [B, N, columns] and [B, K].
+std::string rows_at(Builder& builder, const std::string& rows, const std::string& places, std::int64_t columns) {
+  const std::string column = builder.reshape(places, {0, -1, 1});
+  return builder.add("GatherElements", {rows, builder.concat(Names(columns, column), 2)}, {{"axis", 1}});
+}
+
+/// float [B, K, K]
+std::string suppression_matrix(Decoder& decoder, const std::string& boxes, const std::string& classes,
+                               std::int64_t count, float iou) {
+  Builder& builder = decoder.build;
+  const auto pairs = [&](const char* op, const std::string& column) {
+    return builder.add(op, {column, builder.reshape(column, {0, 1, -1})});
+  };
+  Names shared;
+  Names sides;
+  for (const std::int64_t axis : {0, 1}) {
+    const std::string low = decoder.take(boxes, axis, axis + 1);
+    const std::string high = decoder.take(boxes, axis + 2, axis + 3);
+    shared.push_back(decoder.apply("Relu", decoder.minus(pairs("Min", high), pairs("Max", low))));
+    sides.push_back(decoder.minus(high, low));
+  }
+  // IoU > t, with no division: intersection > t / (1 + t) * (one area + the other).
+  const std::string least = pairs("Add", decoder.times(decoder.times(sides[0], sides[1]), iou / (1 + iou)));
+  const std::string overlaps = builder.add("Greater", {decoder.times(shared[0], shared[1]), least});
+  const std::string is_earlier = pairs("Less", builder.reshape(decoder.count_to(count), {1, -1, 1}));
+  const std::string are_rivals = builder.add("And", {pairs("Equal", classes), is_earlier});
+  return builder.cast(builder.add("And", {overlaps, are_rivals}), DType::float32);
+}
+
+}  // namespace
+
+PaddedDetections add_matrix_nms(const NmsRequest& request) {
+  Decoder& decoder = request.decoder;
+  Builder& builder = decoder.build;
+  const DetectionOptions& options = request.options;
+  const std::int64_t classes = request.detector.head->summary.classes;
+  const std::int64_t count = std::min(decoder.candidates * classes, candidates_for_nms(options));
+
+  // Each class of a box competes by itself.
+  const Ranked best = top(builder, builder.reshape(request.decoded.scores, {0, -1}), count);
+  const std::string width = builder.integers({classes});
+  const std::string rows = builder.add("Div", {best.places, width});
+  const std::string labels =
+      builder.reshape(builder.cast(decoder.minus(best.places, decoder.times(rows, width)), DType::float32), {0, -1, 1});
+  const std::string boxes = rows_at(builder, request.decoded.boxes, rows, 4);
+
+  const std::string scores = builder.reshape(best.values, {0, 1, -1});
+  const std::string passes =
+      builder.cast(builder.add("Greater", {scores, builder.scalar(options.conf)}), DType::float32);
+  std::string keep = passes;
+  if (options.iou < 1) {
+    const std::string matrix = suppression_matrix(decoder, boxes, labels, count, options.iou);
+    for (int round = 0; round < nms_rounds; ++round)
+      keep = decoder.apply("Relu", decoder.minus(passes, builder.add("MatMul", {keep, matrix})));
+  }
+
+  // Survivors rank above the rest, even with a score of 0.
+  const std::int64_t given = std::min<std::int64_t>(count, options.max_det);
+  const std::string ranks = decoder.plus(decoder.times(scores, keep), decoder.plus(keep, -1.F));
+  const std::string order = top(builder, builder.reshape(ranks, {0, -1}), given).places;
+  const auto as_column = [&](const std::string& row) { return builder.reshape(row, {0, -1, 1}); };
+  const std::string are_real = rows_at(builder, as_column(keep), order, 1);
+  const auto padded = [&](const std::string& table, std::int64_t columns) {
+    const std::string real = decoder.times(rows_at(builder, table, order, columns), are_real);
+    if (given == options.max_det) return real;
+    return builder.add("Pad", {real, builder.integers({0, 0, 0, 0, options.max_det - given, 0})});
+  };
+  return {padded(boxes, 4), padded(as_column(scores), 1), padded(labels, 1), padded(as_column(keep), 1)};
+}
+
+}  // namespace detquant

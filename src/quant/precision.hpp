@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+namespace detquant {
+
+enum class LayerPrecision {
+  int8,
+  int8_gated,  ///< The Swish or hard-swish after it has a scale for each channel, for one more integer operation.
+  float32,
+  int16,  ///< Its activations have 16 bits, and its weights 8.
+  int16_gated,
+};
+
+/// One entry for each fused op. Only those of linear layers count.
+using Precisions = std::vector<LayerPrecision>;
+
+constexpr bool is_gated(LayerPrecision precision) {
+  return precision == LayerPrecision::int8_gated || precision == LayerPrecision::int16_gated;
+}
+
+constexpr bool is_int16(LayerPrecision precision) {
+  return precision == LayerPrecision::int16 || precision == LayerPrecision::int16_gated;
+}
+
+// Each of these changes one thing about an integer layer. A float one stays as it is.
+
+constexpr LayerPrecision with_gate(LayerPrecision precision, bool gated) {
+  using enum LayerPrecision;
+  if (precision == float32) return float32;
+  if (is_int16(precision)) return gated ? int16_gated : int16;
+  return gated ? int8_gated : int8;
+}
+
+constexpr LayerPrecision with_bits(LayerPrecision precision, int bits) {
+  using enum LayerPrecision;
+  return precision == float32 ? float32 : with_gate(bits == 16 ? int16 : int8, is_gated(precision));
+}
+
+}  // namespace detquant
