@@ -10,6 +10,9 @@
 namespace detquant {
 namespace {
 
+/// How much wider than the best 8-bit range one with 16 bits may be. GPTQ reads its values as bytes, which must stay fine.
+constexpr float most_int16_headroom = 2;
+
 /// As a plan file shows it, so that replaying a plan gives the same model.
 double shortened(double value) { return parse_number(fmt::format("{:.4g}", value)).value_or(value); }
 
@@ -21,7 +24,7 @@ int best_zero_point_of(const QModel& model, const ZeroPointSet& set) {
   return refine_zero_point(set.groups, estimate, set.type);
 }
 
-/// The ranges whose tensors are never rounded to 8 bits. Clipping them would gain nothing.
+/// The ranges whose tensors are never rounded to 8 bits. They need clip less.
 std::set<TensorId> ranges_with_16_bits(const QModel& model) {
   std::set<TensorId> wide;
   std::set<TensorId> narrow;
@@ -120,8 +123,8 @@ QModel choose_ranges(QModel model, const Context& context) {
     const int zero_point = best_zero_point_of(model, set);
     for (std::size_t group = 0; group < set.groups.size(); ++group) {
       const ChannelGroup& channels = set.groups[group];
-      const float scale = unclipped.contains(set.ranges[group]) ? covering_scale(channels, zero_point, set.type)
-                                                                : best_scale(channels, zero_point, set.type).scale;
+      float scale = best_scale(channels, zero_point, set.type).scale;
+      if (unclipped.contains(set.ranges[group])) scale = std::min(most_int16_headroom * scale, covering_scale(channels, zero_point, set.type));
       const Range best = range_of({scale, zero_point}, set.type);
       const auto fixed = model.fixed_ranges.find(set.ranges[group]);
       model.shared.ranges.at(set.ranges[group]) =

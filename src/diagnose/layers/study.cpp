@@ -1,6 +1,7 @@
 #include "diagnose/layers/study.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "diagnose/inspect/saturation.hpp"
 #include "diagnose/layers/alignment.hpp"
@@ -64,6 +65,14 @@ Counterparts without_midway_casts(Counterparts counterparts, const Graph& graph)
     if (next && next->is("Cast")) counterparts.erase(node.output());
   }
   return counterparts;
+}
+
+/// A copy of a tensor that is made for its Sigmoid alone may clip what that would not tell apart.
+Tensor as_read(const Study& study, const std::string& name, const Tensor& made, const Tensors& trace) {
+  const std::string& source = study.counterparts.at(name).source;
+  const ValueRange here = range_read(*study.converted, *study.converted_links, name);
+  const bool is_gate_copy = std::isfinite(here.high) && !std::isfinite(range_read(study.source, study.source_links, source).high);
+  return is_gate_copy ? within_range(made, trace.at(source), here) : made;
 }
 
 void list_layers(Study& study, const GuidedRun& guided, const Tensors& trace) {
@@ -132,7 +141,7 @@ void study_model(Study& study, const std::map<std::string, std::string>& outputs
     for (const std::string& name : converted.tensor_names()) {
       if (!guided.made.contains(name)) continue;
       const std::string& source = study.counterparts.at(name).source;
-      note(study, index, {name, source}, guided.made.at(name), trace.at(source), trace);
+      note(study, index, {name, source}, as_read(study, name, guided.made.at(name), trace), trace.at(source), trace);
     }
     const bool asks_npu = study.engine.runtime == Runtime::qnn;
     for (const KernelResult& layer : asks_npu ? find_npu_deviations(converted, guided.held, study.engine)
