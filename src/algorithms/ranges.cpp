@@ -10,7 +10,8 @@
 namespace detquant {
 namespace {
 
-/// How much wider than the best 8-bit range one with 16 bits may be. GPTQ reads its values as bytes, which must stay fine.
+/// How much wider than the best 8-bit range one with 16 bits may be. GPTQ reads its values as bytes, which must stay
+/// fine.
 constexpr float most_int16_headroom = 2;
 
 /// As a plan file shows it, so that replaying a plan gives the same model.
@@ -124,7 +125,8 @@ QModel choose_ranges(QModel model, const Context& context) {
     for (std::size_t group = 0; group < set.groups.size(); ++group) {
       const ChannelGroup& channels = set.groups[group];
       float scale = best_scale(channels, zero_point, set.type).scale;
-      if (unclipped.contains(set.ranges[group])) scale = std::min(most_int16_headroom * scale, covering_scale(channels, zero_point, set.type));
+      if (unclipped.contains(set.ranges[group]))
+        scale = std::min(most_int16_headroom * scale, covering_scale(channels, zero_point, set.type));
       const Range best = range_of({scale, zero_point}, set.type);
       const auto fixed = model.fixed_ranges.find(set.ranges[group]);
       model.shared.ranges.at(set.ranges[group]) =

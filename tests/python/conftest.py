@@ -116,3 +116,13 @@ def detections(result_of, tmp_path_factory):
 @pytest.fixture(scope="session")
 def few_scenes(scenes):
     return sorted(scenes.images.iterdir())[:3]
+
+
+@pytest.fixture(scope="session")
+def arguments(demo_model, scenes):
+    """The words that quantize the demo detector on a few scenes."""
+
+    def words(*flags, model=demo_model):
+        return "quantize", model, scenes.images, "--limit", 12, "--std", 255, *flags
+
+    return words

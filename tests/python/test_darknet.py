@@ -134,6 +134,14 @@ def test_raw_heads_decode_as_the_decode_inside_does(
         )
 
 
+def test_cbn_has_the_weights_of_batch_normalisation(detections, few_scenes, tmp_path):
+    cfg = tiny(tmp_path)
+    usual = detections(cfg, few_scenes[:1], "--conf", 0.1)[0]
+    cfg.write_text(cfg.read_text().replace("batch_normalize=1", "cbn=1"))
+    assert len(usual) > 0
+    assert detections(cfg, few_scenes[:1], "--conf", 0.1)[0].tolist() == usual.tolist()
+
+
 def test_masks_may_differ_in_length(detquant, result_of, tmp_path):
     cfg = tiny(tmp_path)
     text = cfg.read_text().replace("mask=1,2", "mask=1").replace("filters=16", "filters=8", 1)

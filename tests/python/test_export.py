@@ -122,7 +122,9 @@ def test_quantize_attaches_the_same(result_of, export, forms, scenes, tmp_path):
 
 def test_for_tensorrt_the_batch_comes_from_its_plugin(result_of, detections, demo_model, few_scenes, tmp_path):
     path = tmp_path / "my model.onnx"
-    result = result_of("export", demo_model, "-o", path, *KNOWN, "--target", "tensorrt", "--max-det", 9, "--preprocess")
+    result = result_of(
+        "export", demo_model, "-o", path, *KNOWN, "--tensorrt-version", 10, "--max-det", 9, "--preprocess"
+    )
     onnx.checker.check_model(path)
     assert ports_of(result) == [
         ("num_dets", "int32", [1, 1]),

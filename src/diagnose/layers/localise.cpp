@@ -39,8 +39,14 @@ class Search {
   void check_runtime() {
     Indices written = open_;
     if (std::erase_if(written, [&](std::size_t index) { return study_.deviations[index].by_runtime; }) == 0) return;
-    const double real = study_.engine.runtime == Runtime::qnn ? experiments_.effect(open_) : real_change_.value_or(0);
-    if (real < 1.3 * experiments_.effect(written) + least_effect) open_ = written;
+    const bool is_on_npu = study_.engine.runtime == Runtime::qnn;
+    const double real = is_on_npu ? experiments_.effect(open_) : real_change_.value_or(0);
+    if (real < 1.3 * experiments_.effect(written) + least_effect) {
+      open_ = written;
+    } else if (is_on_npu) {
+      // Nothing else can be tried beside the NPU's errors. A run on the CPU shows the graph's own.
+      std::erase_if(open_, [&](std::size_t index) { return !study_.deviations[index].by_runtime; });
+    }
   }
 
   /// Takes the deviations whose cause is a fault however small its effect.

@@ -19,6 +19,9 @@ constexpr std::size_t most_study_bytes = std::size_t{1} << 30U;  ///< The errors
 /// The error up to which values alone pair a dumped tensor with a source tensor. Unrelated ones are off by 1 or more.
 constexpr double dumped_match = 0.5;
 
+/// Two errors of one tensor that differ by a smaller share are the same one.
+constexpr double same_error = 0.05;
+
 Tensor difference(const Tensor& got, const Tensor& wanted) {
   Tensor result(DType::float32, wanted.shape());
   std::ranges::transform(got.values<float>(), wanted.values<float>(), result.writable<float>().begin(), std::minus<>());
@@ -33,15 +36,21 @@ double error_between(const Tensor& got, const Tensor& wanted) {
 void note(Study& study, std::size_t run, Deviation place, const Tensor& got, const Tensor& wanted,
           const Tensors& trace) {
   const double error = error_between(got, wanted);
+  if (error == 0) return;
+  const Tensor own = difference(got, wanted);
   auto found = std::ranges::find_if(study.deviations, [&](const Deviation& one) {
     return one.converted == place.converted && one.by_runtime == place.by_runtime;
   });
-  // Quantizers repeat a rounding for each of its readers.
-  const auto is_repeat = [&](const Deviation& one) { return one.source == place.source && one.error == error; };
-  if (error == 0 || (found == study.deviations.end() && std::ranges::any_of(study.deviations, is_repeat))) return;
+  // Quantizers repeat a rounding for each of its readers, and a requantization repeats its clipping.
+  const auto is_repeat = [&](const auto& noted) {
+    const Deviation& one = study.deviations[noted.first];
+    return one.source == place.source && one.by_runtime == place.by_runtime &&
+           error_between(own, noted.second) <= same_error;
+  };
+  if (found == study.deviations.end() && std::ranges::any_of(study.runs[run].errors, is_repeat)) return;
   if (found == study.deviations.end()) found = study.deviations.insert(found, std::move(place));
   if (error > found->error) std::tie(found->error, found->worst_run) = std::pair(error, run);
-  study.runs[run].errors[found - study.deviations.begin()] = difference(got, wanted);
+  study.runs[run].errors[found - study.deviations.begin()] = own;
   study.runs[run].wanted[found->source] = trace.at(found->source);
 }
 
@@ -71,7 +80,8 @@ Counterparts without_midway_casts(Counterparts counterparts, const Graph& graph)
 Tensor as_read(const Study& study, const std::string& name, const Tensor& made, const Tensors& trace) {
   const std::string& source = study.counterparts.at(name).source;
   const ValueRange here = range_read(*study.converted, *study.converted_links, name);
-  const bool is_gate_copy = std::isfinite(here.high) && !std::isfinite(range_read(study.source, study.source_links, source).high);
+  const bool is_gate_copy =
+      std::isfinite(here.high) && !std::isfinite(range_read(study.source, study.source_links, source).high);
   return is_gate_copy ? within_range(made, trace.at(source), here) : made;
 }
 

@@ -28,7 +28,7 @@ void expect_close(const Tensor& given, const Tensor& right, float tolerance, con
 std::array<Tensors, 2> run_both_ways(const std::string& bytes, const Tensors& inputs) {
   const Graph read = read_tflite(bytes, "tiny.tflite");
   EXPECT_TRUE(conforms(read));
-  const Engine litert{Runtime::litert, "", std::make_shared<const std::string>(bytes)};
+  const Engine litert{Runtime::litert, "", {}, std::make_shared<const std::string>(bytes)};
   return {Session(read, {.engine = litert}).run(inputs), run_once(read, inputs)};
 }
 

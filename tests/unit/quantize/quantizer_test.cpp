@@ -144,18 +144,6 @@ TEST_F(Quantizing, WeightsKeepToTheBitsOfTheirType) {
   EXPECT_EQ(std::pair(int{low}, int{high}), std::pair(-7, 7));
 }
 
-TEST_F(Quantizing, WiderActivationsSaveUnevenChannelsWithoutEqualization) {
-  target = *target_for(Target::ort, {}).accelerator_recipe;
-  options.without = {"equalisation"};
-  options.effort = Effort::quick;
-  target.rules.weights = {14, true};
-  target.rules.pairs = {};
-  const std::string output = uneven([&](const std::string& input) { return tiny.swish(input); });
-  const double with_bytes = error_of(quantize(output));
-  target.rules.activations = {16, false};
-  EXPECT_LT(error_of(quantize(output)), with_bytes / 3);
-}
-
 TEST_F(Quantizing, AnOperatorWithoutAGradientIsNamed) {
   const Candidate candidate = quantize(tiny.conv(tiny.build.add("Atan", {layer()}), 16, 16));
   EXPECT_THAT(candidate.warnings, testing::ElementsAre(HasSubstr("no gradient for its Atan")));

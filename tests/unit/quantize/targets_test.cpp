@@ -51,7 +51,7 @@ TEST_F(Targets, TensorRtsRulesAreKept) {
   target = target_for(Target::tensorrt, {}).recipe;
   const Candidate candidate = quantize(mixed_body());
   EXPECT_LT(error_of(candidate), 0.04);
-  EXPECT_THAT(broken_tensorrt_rules(candidate.graph), testing::IsEmpty());
+  EXPECT_THAT(broken_tensorrt_rules(candidate.graph, TensorRtVersion::v8_6), testing::IsEmpty());
   EXPECT_GT(candidate.clipping.at(stem), 1);
 }
 
@@ -75,8 +75,7 @@ TEST_F(Targets, FullIntegerPutsAttentionAndAllElseBetweenDqAndQ) {
   const std::string shares = tiny.build.add("Softmax", {tiny.build.add("Div", {products, tiny.build.scalar(500)})});
   const std::string attended = tiny.build.reshape(tiny.build.add("MatMul", {shares, rows}), {1, 16, 23, 23});
   const Candidate candidate = quantize(tiny.conv(attended, 16, 16));
-  // ONNX Runtime does not fuse the Relu and the Clip, whose results share a zero point with signed values.
-  EXPECT_EQ(candidate.integer_layers, candidate.layers - 2);
+  EXPECT_EQ(candidate.integer_layers, candidate.layers);
   EXPECT_LT(error_of(candidate), 0.06);
   const Links links(candidate.graph);
   for (const Node& node : candidate.graph.nodes) {

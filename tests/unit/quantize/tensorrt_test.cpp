@@ -1,6 +1,8 @@
 #include "targets/tensorrt/trtexec.hpp"
 
 #include "export/integer/integer_builder.hpp"
+#include "passes/storage/storage.hpp"
+#include "runtime/onnxruntime_providers.hpp"
 #include "targets/tensorrt/rules.hpp"
 #include "tiny_graph.hpp"
 
@@ -14,7 +16,8 @@ class TensorrtTest : public testing::Test {
   }
   std::string conv(const std::string& input) { return build.add("Conv", {input, rounded(tiny.weights({3, 3, 1, 1}))}); }
   void expect_broken(const std::string& output, const char* rule) {
-    EXPECT_THAT(broken_tensorrt_rules(tiny.finish({output})), testing::Contains(testing::HasSubstr(rule)));
+    EXPECT_THAT(broken_tensorrt_rules(tiny.finish({output}), TensorRtVersion::v8_6),
+                testing::Contains(testing::HasSubstr(rule)));
   }
 
   TinyGraph tiny{{1, 3, 4, 4}};
@@ -24,7 +27,7 @@ class TensorrtTest : public testing::Test {
 TEST_F(TensorrtTest, AResidualBlockInItsFormBreaksNothing) {
   const std::string input = rounded("x");
   const Graph graph = tiny.finish({build.add("Add", {conv(input), input})});
-  EXPECT_THAT(broken_tensorrt_rules(graph), testing::IsEmpty());
+  EXPECT_THAT(broken_tensorrt_rules(graph, TensorRtVersion::v8_6), testing::IsEmpty());
   EXPECT_TRUE(seems_meant_for_tensorrt(graph));
 }
 
@@ -44,7 +47,7 @@ TEST_F(TensorrtTest, AZeroPoint) { expect_broken(IntegerBuilder(build, DType::in
 
 TEST_F(TensorrtTest, StoredCodes) {
   const std::string sum = IntegerBuilder(build, DType::int8).weighted_sum(rounded("x"), {}, {1, 2, 3}, 1);
-  EXPECT_THAT(broken_tensorrt_rules(tiny.finish({sum})),
+  EXPECT_THAT(broken_tensorrt_rules(tiny.finish({sum}), TensorRtVersion::v8_6),
               testing::ElementsAre(testing::HasSubstr("bias must be float"), testing::HasSubstr("8-bit constants")));
 }
 
@@ -67,8 +70,48 @@ TEST_F(TensorrtTest, TheCacheHasTheBitsOfEachScaleInTheGraphsOrder) {
 TEST_F(TensorrtTest, TheCommandIsQuotedAndGivesOpenShapes) {
   Graph graph = tiny.finish({conv(rounded("x"))});
   graph.inputs[0].shape->front() = {-1, "batch"};
-  EXPECT_EQ(trtexec_command(graph, {{"x", Tensor(DType::float32, {1, 3, 4, 4})}}, "it's $1.onnx"),
-            R"(trtexec --onnx='it'\''s $1.onnx' --saveEngine='it'\''s $1.engine' --int8 --fp16 --shapes='x:1x3x4x4')");
+  EXPECT_EQ(
+      build_command({graph, {{"x", Tensor(DType::float32, {1, 3, 4, 4})}}, "it's $1.onnx"}, TensorRtVersion::v8_6),
+      R"(trtexec --onnx='it'\''s $1.onnx' --saveEngine='it'\''s $1.engine' --int8 --shapes='x:1x3x4x4')");
+}
+
+TEST_F(TensorrtTest, EachVersionsCommandKeepsFp32BesideFp16) {
+  const std::string half = build.add("Relu", {build.cast(conv(rounded("x")), DType::float16)});
+  build.add({"Exp", {build.cast(half, DType::float32)}, {"y"}, {}, "large"});
+  const Graph graph = tiny.finish({"y"});
+  const auto command = [&](TensorRtVersion version) { return build_command({graph, {}, "a.onnx"}, version); };
+  const std::string start = "trtexec --onnx=a.onnx --saveEngine=a.engine";
+  EXPECT_EQ(command(TensorRtVersion::v11), start);
+  EXPECT_EQ(command(TensorRtVersion::v10), start + " --stronglyTyped");
+  EXPECT_EQ(command(TensorRtVersion::v8_6),
+            start + " --int8 --fp16 --precisionConstraints=obey --layerPrecisions='large:fp32'");
+  EXPECT_THAT(command(TensorRtVersion::v8_2),
+              testing::EndsWith("--precision-constraints obey --layer-precisions 'large:float32'"));
+}
+
+TEST_F(TensorrtTest, AnOperatorNeedsItsVersion) {
+  const Graph graph = tiny.finish({build.add("Mod", {"x", "x"}, {{"fmod", 1}})});
+  EXPECT_THAT(broken_tensorrt_rules(graph, TensorRtVersion::v8_2),
+              testing::ElementsAre(testing::HasSubstr("8.2 has no Mod")));
+  EXPECT_THAT(broken_tensorrt_rules(graph, TensorRtVersion::v8_6), testing::IsEmpty());
+}
+
+TEST_F(TensorrtTest, TheRemainderOfAPlaceIsSpelledOut) {
+  build.add({"TopK", {build.reshape("x", {-1}), build.integers({9})}, {"values", "places"}});
+  const Graph graph = tiny.finish({build.cast(build.add("Mod", {"places", build.integers({5})}), DType::float32)});
+  Graph spelled = graph;
+  spell_remainders(spelled);
+  EXPECT_THAT(broken_tensorrt_rules(spelled, TensorRtVersion::v8_2), testing::IsEmpty());
+  EXPECT_EQ(run_once(spelled, tiny.sample(1)).begin()->second.floats(),
+            run_once(graph, tiny.sample(1)).begin()->second.floats());
+}
+
+TEST_F(TensorrtTest, TheProviderIsToldTheGraphsPrecisionsUnlessTheUserSaysOtherwise) {
+  const Graph graph = tiny.finish({build.cast(conv(rounded("x")), DType::float16)});
+  EXPECT_EQ(provider_options({.provider = "trt", .options = {{"trt_fp16_enable", "0"}}}, graph),
+            (ProviderOptions{{"trt_fp16_enable", "0"}, {"trt_int8_enable", "1"}}));
+  EXPECT_EQ(provider_options({.provider = "tensorrt"}, graph).at("trt_fp16_enable"), "1");
+  EXPECT_THAT(provider_options({.provider = "cuda"}, graph), testing::IsEmpty());
 }
 
 }  // namespace

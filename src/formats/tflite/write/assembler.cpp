@@ -66,6 +66,8 @@ int Assembler::integers(const Ints& values) {
 Held Assembler::add(const std::string& op, std::vector<int> inputs, const Type& type, const Shape& shape,
                     const Order& order, Options options) {
   const Held result = variable(type, shape, order);
+  // Else scales that happen to be powers of two select an old kernel, which takes few of those.
+  if (type.dtype == DType::int16 && (op == "ADD" || op == "SUB")) options["pot_scale_int16"] = 0;
   model.operators.push_back({op, std::move(inputs), {result.array}, std::move(options)});
   return result;
 }
