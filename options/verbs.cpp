@@ -65,7 +65,17 @@ Option tensorrt_version(std::optional<TensorRtVersion>& to) {
 
 Option nms(auto& to, const std::string& help) { return {"--nms", choice<Nms>(to, {"none", "batch", "flat"}), help}; }
 
-Option size(std::optional<Size>& to) { return {"--size", &to, "The input's size, where the model leaves it open"}; }
+Option size(std::optional<Size>& to) {
+  return {"--size", &to, "The input's size; a model with another fixed one is rebuilt for it"};
+}
+
+Option classes(std::vector<std::string>& to) {
+  return {.flag = "--classes",
+          .field = &to,
+          .help = "Keep only these classes, by name or number",
+          .value = "NAME",
+          .splits_at_commas = true};
+}
 
 Options suppression(float& iou, int& max_det, const std::string& needs = {}) {
   return {{.flag = "--iou",
@@ -144,6 +154,7 @@ Options options_of(QuantizeOptions& to) {
        "directory"},
       target(to.target),
       tensorrt_version(to.tensorrt_version),
+      classes(to.classes),
       {"--precision", choice<Precision>(to.precision, {"int8", "fp16"}), "Of weights and activations"},
       {"--effort", choice<Effort>(to.effort, {"quick", "normal"}),
        "quick sets ranges only; normal also refits weights"},
@@ -256,6 +267,7 @@ Options options_of(ExportOptions& to) {
       nms(to.nms, "The outputs: every candidate, or one of SuperGradients' two formats"),
       target(to.target),
       tensorrt_version(to.tensorrt_version),
+      classes(to.classes),
       {"--preprocess", &to.preprocess_inside, "Put the scaling inside, so that the model takes uint8 pixels"},
       images("--images", to.images, "What to try the head and the preprocessing on"),
   };

@@ -24,6 +24,7 @@ struct ExportOptions {
   std::optional<TensorRtVersion> tensorrt_version;  ///< By default the newest.
   bool preprocess_inside = false;                   ///< The model takes uint8 pixels, and scales them itself.
   DetectionOptions detection{.conf = 0.25F};
+  std::vector<std::string> classes;  ///< The names or numbers of those to keep. By default all are.
   DescriptionOptions description;
   PreprocessOptions preprocess;
   RunOptions run;
@@ -34,6 +35,7 @@ struct ExportResult {
   std::string model;  ///< The bytes of the exported model.
   HeadSummary head;   ///< The source's.
   PreprocessChoice preprocess;
+  bool sparse_head = false;  ///< Boxes are computed only where there may be an object.
   std::vector<Port> inputs;
   std::vector<Port> outputs;
   std::optional<std::string> command;  ///< For TensorRT: what builds an engine from the output.

@@ -64,6 +64,7 @@ struct QuantizeOptions {
 
   /// Methods to leave out, to measure what each is worth: see docs/benchmarks.md.
   std::vector<std::string> without;
+  std::vector<std::string> classes;  ///< The names or numbers of those to keep. By default all are.
   DescriptionOptions description;
   PreprocessOptions preprocess;
   RunOptions run;
@@ -109,6 +110,7 @@ struct QuantizeResult {
   std::vector<std::string> passes;  ///< The rewrites for the target that changed the graph.
   std::size_t tail_nodes = 0;
   DecodeForm decode = DecodeForm::floats;
+  bool sparse_head = false;  ///< With `nms`: boxes are computed only where there may be an object.
   std::vector<Port> inputs;  ///< Empty, as are the outputs, unless they differ from the source's in type or meaning.
   std::vector<Port> outputs;
   std::vector<ChainPart> parts;  ///< Of a chain that was written as one.

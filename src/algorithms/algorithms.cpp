@@ -20,6 +20,7 @@ QModel choose_ranges(QModel model, const Context& context);
 /// For one weight scale a layer. Where a filter is too large for it, its output channel's equalization scale grows,
 /// which hands the difference on to the layers that read that channel.
 QModel share_weight_scales(QModel model, const Context& context);
+QModel choose_hard_slopes(QModel model, const Context& context);
 /// Adds the scales that the target needs and the source lacks, from the samples.
 QModel keep_learned_activations(QModel model, const Context& context);
 
@@ -53,7 +54,7 @@ const Algorithm all_algorithms[] = {
     {QuantStage::precisions,
      SourceKind::floats,
      search_precisions,
-     {{"gates", Effort::normal}, {"floats", Effort::normal}}},
+     {{"gates", Effort::normal}, {"floats", Effort::normal}, {"hard-swish", Effort::normal}}},
     {QuantStage::precisions, SourceKind::quantized, keep_learned_precisions},
 
     {QuantStage::activations, SourceKind::any, place_quantizers},
@@ -61,6 +62,7 @@ const Algorithm all_algorithms[] = {
     {QuantStage::activations, SourceKind::floats, equalize, {{"equalisation"}}},
     {QuantStage::activations, SourceKind::floats, choose_ranges},
     {QuantStage::activations, SourceKind::floats, share_weight_scales},
+    {QuantStage::activations, SourceKind::floats, choose_hard_slopes},
     {QuantStage::activations, SourceKind::quantized, keep_learned_activations},
 
     {QuantStage::weights, SourceKind::any, round_weights},

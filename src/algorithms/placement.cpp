@@ -84,9 +84,14 @@ class Placer {
     return layer && is_gated(precisions_[*layer]);
   }
 
+  bool becomes_hard(const FusedOp& op) const {
+    const std::optional<OpId> layer = source_.tensors[op.inputs[0]].producer;
+    return op.is_swish() && rules_.costs.sigmoid > 0 && layer && is_hard(precisions_[*layer]);
+  }
+
   void make_integer(OpId id) {
     const FusedOp& op = source_.ops[id];
-    placement_.ops[id] = {.is_integer = true, .is_gated = has_gate(op)};
+    placement_.ops[id] = {.is_integer = true, .is_gated = has_gate(op), .is_hard = becomes_hard(op)};
     for (const TensorId input : op.inputs) {
       if (!is_integer(input)) placement_.tensors[input] = {.form = Form::from_floats, .is_rounded = true};
     }

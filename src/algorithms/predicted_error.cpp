@@ -3,6 +3,8 @@
 #include <cmath>
 #include <span>
 
+#include "algorithms/hard_swish.hpp"
+
 namespace detquant {
 namespace {
 
@@ -69,6 +71,7 @@ double PredictedError::total(const Placement& placement) const {
   double sum = 0;
   for (TensorId id = 0; id < tensors.size(); ++id) sum += placement.tensors[id].rounding_error() * tensors[id];
   for (OpId id = 0; id < weights.size(); ++id) sum += placement.ops[id].is_integer ? weights[id] : 0;
+  for (OpId id = 0; id < weights.size(); ++id) sum += placement.ops[id].is_hard ? hard_swishes[id] : 0;
   return sum;
 }
 
@@ -87,6 +90,11 @@ PredictedError predict_error(const QModel& model, const Context& context) {
       error.tensors[id] = error_of_tensor(model, id, context.sensitivities[id]);
   }
   for (const OpId layer : model.integer_layers()) error.weights[layer] = error_of_weights(model, layer, context);
+  for (OpId id = 0; id < model.layers.size(); ++id) {
+    const float slope = model.layers[id].hard_slope;
+    error.hard_swishes.push_back(
+        slope > 0 ? hard_swish_error(context.sensitivities[model.source->ops[id].inputs[0]], slope) : 0);
+  }
   return error;
 }
 

@@ -32,7 +32,8 @@ class WeightError {
 /// The error in the detections that each rounding is predicted to cause. The parts add up.
 struct PredictedError {
   std::vector<double> tensors;
-  std::vector<double> weights;  ///< For each op.
+  std::vector<double> weights;       ///< For each op.
+  std::vector<double> hard_swishes;  ///< For each op that is a Swish, if it were a hard one.
 
   /// Of the roundings that take place in this placement.
   double total(const Placement& placement) const;

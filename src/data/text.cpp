@@ -10,6 +10,12 @@
 
 namespace detquant {
 
+std::string trimmed(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t");
+  if (first == std::string_view::npos) return {};
+  return std::string(text.substr(first, text.find_last_not_of(" \t") + 1 - first));
+}
+
 std::vector<Line> read_lines(const std::filesystem::path& path) {
   const std::string text = read_text(path);
   if (text.find('\0') != std::string::npos) fail("{}: it is not UTF-8 text", path.string());
@@ -19,9 +25,7 @@ std::vector<Line> read_lines(const std::filesystem::path& path) {
     const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
     rest.remove_prefix(line.size());
     if (!rest.empty()) rest.remove_prefix(rest.starts_with("\r\n") ? 2 : 1);
-    const std::size_t first = line.find_first_not_of(" \t");
-    if (first == std::string_view::npos) continue;
-    lines.push_back({number, std::string(line.substr(first, line.find_last_not_of(" \t") + 1 - first))});
+    if (std::string content = trimmed(line); !content.empty()) lines.push_back({number, std::move(content)});
   }
   return lines;
 }

@@ -15,6 +15,9 @@ struct Line {
   std::string text;
 };
 
+/// Without the spaces and tabs at either end.
+std::string trimmed(std::string_view text);
+
 /// The lines that are not blank, trimmed, whatever system ended them. Fails if the file is not text.
 std::vector<Line> read_lines(const std::filesystem::path& path);
 

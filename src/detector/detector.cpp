@@ -5,7 +5,9 @@
 #include "detector/description/metadata.hpp"
 #include "detector/description/recorded_decode.hpp"
 #include "detector/preprocess/input_data.hpp"
+#include "formats/dense_form.hpp"
 #include "runtime/session.hpp"
+#include "runtime/stages.hpp"
 #include "runtime/trace.hpp"
 
 namespace detquant {
@@ -31,6 +33,16 @@ void find_head(Detector& detector, const Description& stored, const Tensors& bla
 }
 
 }  // namespace
+
+void Detector::run_on(Engine chosen) {
+  engine = std::move(chosen);
+  if (!sparse) return;
+  Stage stage{*sparse};
+  for (const Names& names : {sparse->input_names(), sparse->output_names()}) {
+    for (const std::string& name : names) stage.names[name] = name;
+  }
+  engine.stages = std::make_shared<const std::vector<Stage>>(1, stage);
+}
 
 bool Detector::is_head_open() const {
   return head &&
@@ -94,7 +106,9 @@ Detector open_model(Graph source, std::optional<Size> size, const DescriptionOpt
 }
 
 Detector make_detector(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings) {
-  Detector detector = open_model(std::move(source), size, options, warnings);
+  std::optional<Graph> dense = dense_form(source);
+  Detector detector = open_model(dense ? std::move(*dense) : source, size, options, warnings);
+  if (dense) detector.sparse = std::make_shared<const Graph>(std::move(source));
   // The runtime checks each node as it loads a graph, so the rewrites can trust their operands.
   const Session checked(detector.source, {.optimise = false});
   detector.graph = normalise(detector.source, &detector.learned);

@@ -30,6 +30,11 @@ struct Detector {
   std::function<void(HeadSummary&)> name_classes;
 
   Engine engine;  ///< What runs the model as it was given.
+  /// If the file has a sparse head, `source` is its dense form, and this is the file's own graph.
+  std::shared_ptr<const Graph> sparse;
+
+  /// Sets the engine, which runs the file's own graph wherever its outputs are all that is wanted.
+  void run_on(Engine chosen);
 
   /// Neither the user nor the model's metadata has said in full how its head is read.
   bool is_head_open() const;

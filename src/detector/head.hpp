@@ -15,6 +15,8 @@ namespace detquant {
 struct Reading {
   Decode decode;
   Suppression suppression = Suppression::per_class;
+  /// No score is above the number that its candidate is ranked by, to this power. Absent if that is not known.
+  std::optional<float> rank_power;
 };
 
 /// The columns of an output that lie beyond the box and the scores, such as key points.

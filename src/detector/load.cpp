@@ -27,7 +27,7 @@ Engine engine_for(const ModelSource& model, const RunOptions& run, Warnings& war
 Detector load_detector(const ModelSource& model, std::optional<Size> size, const DescriptionOptions& description,
                        const RunOptions& run, Warnings& warnings) {
   Detector detector = make_detector(read_source(model, {.size = size}, warnings), size, description, warnings);
-  detector.engine = engine_for(model, run, warnings);
+  detector.run_on(engine_for(model, run, warnings));
   return detector;
 }
 

@@ -3,9 +3,9 @@
 #include <fmt/ranges.h>
 #include <algorithm>
 
+#include "adapt/resize.hpp"
 #include "data/text.hpp"
 #include "detector/description/metadata.hpp"
-#include "detector/load.hpp"
 #include "detector/preprocess/known_preprocess.hpp"
 #include "passes/storage/fp16.hpp"
 #include "runtime/trace.hpp"
@@ -46,7 +46,7 @@ NamedTypes outputs_of(const Side& side) {
 Side open_source(const CompareOptions& options, Warnings& warnings) {
   Side side;
   if (open_file_of_results(side, options.source, true)) return side;
-  side.detector = load_detector(options.source, options.preprocess.size, options.description, {}, warnings);
+  side.detector = load_resized(options.source, options.preprocess.size, options.description, {}, warnings);
   side.label = side.detector->source.label;
   return side;
 }

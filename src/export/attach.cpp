@@ -6,6 +6,7 @@
 #include "detector/postprocess/predictor.hpp"
 #include "detector/preprocess/conventions.hpp"
 #include "export/integer/integer_builder.hpp"
+#include "export/sparse/sparse.hpp"
 #include "formats/onnx/onnx.hpp"
 
 namespace detquant {
@@ -24,6 +25,11 @@ void warn_of_lost_outputs(const Detector& detector, const Names& reads, Warnings
   if (head.extra) lost.push_back("the last columns of " + head.extra->tensor);
   if (detector.withheld) lost.push_back("what " + detector.withheld->cause + " computes");
   if (!lost.empty()) warnings.push_back(fmt::format("only boxes and scores are kept, not {}", fmt::join(lost, ", ")));
+}
+
+DetectionOptions limits_for(const Head& head, DetectionOptions options) {
+  if (head.candidates.suppression == Suppression::none) options.iou = 1;  // No overlap is more.
+  return options;
 }
 
 }  // namespace
@@ -64,9 +70,8 @@ Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, 
   std::vector<NewOutput> outputs{
       {"boxes", decoded.boxes, DType::float32, {decoder.candidates, 4}},
       {"scores", decoded.scores, DType::float32, {decoder.candidates, head.summary.classes}}};
-  DetectionOptions limits = options;
-  if (head.candidates.suppression == Suppression::none) limits.iou = 1;  // No overlap is more.
-  if (format != Nms::none) outputs = rules.add_nms({graph, decoder, decoded, detector, format, limits});
+  if (format != Nms::none)
+    outputs = rules.add_nms({graph, decoder, decoded, detector, format, limits_for(head, options)});
   graph.outputs.clear();
   for (const NewOutput& output : outputs) graph.outputs.push_back({output.tensor});
   builder.finish();
@@ -84,6 +89,14 @@ Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, 
   withhold_unrunnable(runnable);
   Session(runnable).run(detector.input.blank());
   return graph;
+}
+
+bool make_head_sparse(const Detector& detector, Graph& graph, Nms format, const DetectionOptions& options,
+                      const ExportRules& rules) {
+  if (format == Nms::none || !rules.has_sparse_heads) return false;
+  std::optional<Graph> sparse = with_sparse_head(detector, graph, format, limits_for(*detector.head, options));
+  if (sparse) graph = std::move(*sparse);
+  return sparse.has_value();
 }
 
 Preprocess attach_scaling(Graph& graph, const ImageInput& input, const Preprocess& preprocess,

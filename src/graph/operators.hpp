@@ -23,6 +23,9 @@ bool restates(const Node& node);
 constexpr std::string_view joint_mark = "detquant.joint.";
 inline bool is_joint(const Node& node) { return node.is("Identity") && node.name.starts_with(joint_mark); }
 
+/// A gate that stands for a Sigmoid on purpose has a name that starts with this, so `compare` takes it for no mistake.
+constexpr std::string_view fitted_gate_mark = "detquant.hard_gate";
+
 /// It quantizes or dequantizes, in ONNX's domain or in ONNX Runtime's.
 bool is_qdq(const Node& node);
 

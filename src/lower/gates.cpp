@@ -74,6 +74,23 @@ std::string add_hard_sigmoid(Lowering& lowering, TensorId tensor, const Activati
   return qdq.fake_quantize(lowering.build.add("Add", {sloped, offset}), result);
 }
 
+/// In place of a Sigmoid. With one scale it is only a clip of the quantized values, which are then read as 0..1.
+std::string add_fitted_gate(Lowering& lowering, TensorId tensor, float slope) {
+  const QTensor& input = lowering.made[tensor];
+  const auto [scale, zero_point] = input.params.qparams;
+  const auto reach = static_cast<int>(std::lround(0.5F / (slope * scale)));
+  const Qdq qdq = lowering.qdq(tensor);
+  const std::string name = qdq.builder.fresh(std::string(fitted_gate_mark));
+  if (!input.params.is_per_tensor() || reach > zero_point) {
+    const QParams result = lowering.model.rules.gate_qparams(qdq.type);
+    return qdq.dequantize(quantize_line(lowering, tensor, slope, 0.5F, result), result, name);
+  }
+  const auto bound = [&](int value) { return qdq.builder.constant(quantized_tensor(qdq.type, {}, {value})); };
+  const std::string clipped =
+      qdq.builder.add("Clip", {input.quantized, bound(zero_point - reach), bound(zero_point + reach)});
+  return qdq.dequantize(clipped, {0.5F / static_cast<float>(reach), zero_point - reach}, name);
+}
+
 }  // namespace
 
 std::string add_gate(Lowering& lowering, OpId id) {
@@ -81,6 +98,8 @@ std::string add_gate(Lowering& lowering, OpId id) {
   const TensorId input = swish.inputs[0];
   if (lowering.model.rules.placement == QdqPlacement::after_activations)
     return lowering.build.add(swish.gate->op, {lowering.made[input].dequantized}, swish.gate->attributes);
+  if (lowering.model.placement.ops[id].is_hard)
+    return add_fitted_gate(lowering, input, lowering.model.layers[id].hard_slope);
   return swish.gate->is("Sigmoid") ? add_sigmoid(lowering, input, lowering.model.layers[id].gate)
                                    : add_hard_sigmoid(lowering, input, ActivationFunction(&swish));
 }

@@ -92,6 +92,10 @@ Package Packager::finish(Graph graph, const ImageSet& images, const Preprocess& 
     describe_edges(package.detector->source, package);
     return package;
   }
+  if (options_.nms) {
+    package.has_sparse_head = make_head_sparse(detector_, package.graph, *options_.nms,
+                                               {options_.conf, options_.iou, options_.max_det}, target_.exporting);
+  }
   const bool is_changed = target_.writes_tflite && suit_to_ultralytics(package.graph, detector_.input.size, warnings);
   if (edges_ || (is_changed && !options_.nms)) package.detector = reopen(package.graph, engine);
   const Tensors blank = (package.detector ? *package.detector : detector_).input.blank();

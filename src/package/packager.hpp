@@ -12,6 +12,7 @@ namespace detquant {
 struct Package {
   Graph graph;  ///< Before it is cut into parts, or written as TFLite.
   DecodeForm decode = DecodeForm::floats;
+  bool has_sparse_head = false;
   std::string bytes;
   std::optional<Chain> chain;
   std::optional<Detector> detector;  ///< The result reopened, if it is a chain or its inputs or outputs have changed.

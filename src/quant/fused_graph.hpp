@@ -60,6 +60,7 @@ struct FusedOp {
   std::vector<std::vector<ChannelOf>> sources;
 
   bool moves_data() const { return kind == Kind::move_channels || kind == Kind::move_pixels; }
+  bool is_swish() const { return gate && gate->is("Sigmoid"); }  ///< And no hard-swish.
   bool is_activation_function() const { return kind == Kind::swish || kind == Kind::leaky_relu; }
 };
 

@@ -1,6 +1,6 @@
 #include "quant/plan.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
@@ -15,13 +15,15 @@ namespace {
 /// Stored plans must keep opening, so this changes only with a migration.
 constexpr int format_version = 1;
 /// In the order of `LayerPrecision`.
-constexpr std::array<std::string_view, 5> precision_names{"int8", "int8-gated", "float", "int16", "int16-gated"};
+constexpr std::array<std::string_view, 7> precision_names{"int8",        "int8-gated", "float",          "int16",
+                                                          "int16-gated", "int8-hard",  "int8-gated-hard"};
 
 constexpr std::string_view preface =
     R"(# A detquant plan. Edit it, and pass it back with --plan. What you delete is chosen afresh.
 # layers: each convolution, by the name of its output. Its precision is int8, float, or int8-gated, which gives the
 #   Swish or hard-swish after it a scale for each channel. For QNN and LiteRT, int16 and int16-gated give its
-#   activations 16 bits. The reason is only for you.
+#   activations 16 bits. For ONNX Runtime, int8-hard and int8-gated-hard put a faster hard-swish in place of its Swish.
+#   The reason is only for you.
 # ranges: the lowest and highest value that the widest channel of a tensor can hold in 8 bits.
 )";
 
@@ -53,7 +55,7 @@ LayerPlan read_layer(const std::string& name, const YAML::Node& node) {
   const auto* found = std::ranges::find(precision_names, word);
   if (found == precision_names.end())
     yaml::refuse(node,
-                 fmt::format("the precision must be int8, int8-gated, int16, int16-gated or float, not '{}'", word));
+                 fmt::format("the precision must be one of {}, not '{}'", fmt::join(precision_names, ", "), word));
   return {name, static_cast<LayerPrecision>(found - precision_names.begin()), fields["reason"].Scalar()};
 }
 

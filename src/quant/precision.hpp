@@ -10,13 +10,20 @@ enum class LayerPrecision {
   float32,
   int16,  ///< Its activations have 16 bits, and its weights 8.
   int16_gated,
+  int8_hard,  ///< The Swish after it becomes a hard-swish, which saves its Sigmoid.
+  int8_gated_hard,
 };
 
 /// One entry for each fused op. Only those of linear layers count.
 using Precisions = std::vector<LayerPrecision>;
 
 constexpr bool is_gated(LayerPrecision precision) {
-  return precision == LayerPrecision::int8_gated || precision == LayerPrecision::int16_gated;
+  return precision == LayerPrecision::int8_gated || precision == LayerPrecision::int16_gated ||
+         precision == LayerPrecision::int8_gated_hard;
+}
+
+constexpr bool is_hard(LayerPrecision precision) {
+  return precision == LayerPrecision::int8_hard || precision == LayerPrecision::int8_gated_hard;
 }
 
 constexpr bool is_int16(LayerPrecision precision) {
@@ -29,7 +36,14 @@ constexpr LayerPrecision with_gate(LayerPrecision precision, bool gated) {
   using enum LayerPrecision;
   if (precision == float32) return float32;
   if (is_int16(precision)) return gated ? int16_gated : int16;
+  if (is_hard(precision)) return gated ? int8_gated_hard : int8_hard;
   return gated ? int8_gated : int8;
+}
+
+constexpr LayerPrecision with_hard_swish(LayerPrecision precision, bool hard) {
+  using enum LayerPrecision;
+  return precision == float32 || is_int16(precision) ? precision
+                                                     : with_gate(hard ? int8_hard : int8, is_gated(precision));
 }
 
 constexpr LayerPrecision with_bits(LayerPrecision precision, int bits) {

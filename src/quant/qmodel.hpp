@@ -18,6 +18,7 @@ struct Placement {
   struct Op {
     bool is_integer = false;
     bool is_gated = false;  ///< A swish that keeps a scale for each channel.
+    bool is_hard = false;   ///< A Swish that becomes a hard-swish.
     QType type = quint8;    ///< Of all that it reads and makes.
   };
 
@@ -68,7 +69,7 @@ struct SharedParams {
   std::map<TensorId, int> zero_points;  ///< First estimates, from which the search for the ranges starts.
 };
 
-/// What is settled for one fused op. All but `gate` are for linear layers.
+/// What is settled for one fused op. All but `gate` and `hard_slope` are for linear layers.
 struct QLayer {
   bool is_fixed = false;        ///< Its precision was settled before any search.
   bool is_named = false;        ///< By --keep-float, so it is not narrowed to FP16 either.
@@ -76,6 +77,7 @@ struct QLayer {
   float shared_multiplier = 0;  ///< See `WeightLimits`.
   std::optional<QWeights> weights;
   std::optional<QParams> gate;  ///< For a swish: those that its Sigmoid was trained with.
+  float hard_slope = 0;         ///< For a Swish: that of the hard sigmoid that comes nearest to its own.
 };
 
 /// A node that is part of no fused op, and is quantized all the same.

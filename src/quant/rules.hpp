@@ -39,6 +39,7 @@ struct Costs {
   Kernels floating;
   double gate = 0;          ///< To give an activation function a scale for each channel.
   double conversion = 0;    ///< To quantize, dequantize or requantize.
+  double sigmoid = 0;       ///< What a hard-swish saves over a Swish. 0 where it cannot take its place.
   double int16_factor = 2;  ///< What 16-bit activations do to the time of an integer kernel.
 };
 

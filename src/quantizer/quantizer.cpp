@@ -14,8 +14,8 @@
 namespace detquant {
 namespace {
 
-/// It holds a nano detector's tensors for all samples, and leaves a small machine room for the runtime.
-constexpr std::size_t cache_bytes = std::size_t{800} << 20U;
+/// The rest goes to files, which the system keeps in memory too while it has some to spare.
+constexpr std::size_t cache_bytes = std::size_t{48} << 20U;
 
 void check_rounding_is_gone(const Graph& graph) {
   const Links links(graph);

@@ -178,6 +178,7 @@ std::string to_json(const ExportResult& result) {
                   {"preprocess", json_of(result.preprocess)},
                   {"inputs", list_of(result.inputs)},
                   {"outputs", list_of(result.outputs)},
+                  {"sparse_head", result.sparse_head},
                   {"command", json_of(result.command)},
                   {"tensorrt", json_of(result.tensorrt)},
                   {"qnn", json_of(result.qnn)},

@@ -44,6 +44,10 @@ void add_ports(Page& page, const std::vector<Port>& inputs, const std::vector<Po
   for (const Port& port : outputs) page.line("Output", describe_port(port));
 }
 
+void add_sparse_head(Page& page) {
+  page.line("Head", "sparse: boxes are computed only at the cells that could pass --conf");
+}
+
 void add_parts(Page& page, const std::vector<ChainPart>& parts) {
   for (const ChainPart& part : parts) {
     page.line("Part", fmt::format("{}: {}", part.name, part.file.string()));

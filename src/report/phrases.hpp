@@ -18,6 +18,7 @@ std::string describe_head(const std::optional<HeadSummary>& head);
 std::string describe_names(const HeadSummary& head);
 
 void add_ports(Page& page, const std::vector<Port>& inputs, const std::vector<Port>& outputs);
+void add_sparse_head(Page& page);
 void add_parts(Page& page, const std::vector<ChainPart>& parts);
 
 /// The preprocessing, with where it came from in brackets.

@@ -26,6 +26,7 @@ std::string to_json(const QuantizeResult& result) {
                   {"passes", result.passes},
                   {"tail_nodes", result.tail_nodes},
                   {"decode", decodes.at(static_cast<std::size_t>(result.decode))},
+                  {"sparse_head", result.sparse_head},
                   {"inputs", list_of(result.inputs)},
                   {"outputs", list_of(result.outputs)},
                   {"parts", list_of(result.parts)},

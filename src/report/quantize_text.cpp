@@ -69,6 +69,7 @@ void add_decode(Page& page, const QuantizeResult& result) {
     const bool floats = result.decode == DecodeForm::floats;
     page.line("Decode", counted(result.tail_nodes, "node stays", "nodes stay") + (floats ? " float" : ", as integers"));
   }
+  if (result.sparse_head) add_sparse_head(page);
   add_parts(page, result.parts);
   if (result.parts.empty()) add_ports(page, result.inputs, result.outputs);
 }

@@ -14,6 +14,24 @@ Tensors run_once(const Graph& graph, const Tensors& inputs) {
   return Session(graph, {.optimise = false, .pool_memory = false}).run(inputs);
 }
 
+Tensors run_node(const Graph& graph, const Node& node, const Tensors& values) {
+  Graph alone{.nodes = {node}, .opset = graph.opset, .other_opsets = graph.other_opsets, .label = graph.label};
+  const Names reads = node.reads();
+  for (const std::string& name : std::set(reads.begin(), reads.end())) {
+    if (const Tensor* constant = graph.constant(name)) {
+      alone.constants.emplace(name, *constant);
+    } else if (values.contains(name)) {
+      alone.inputs.push_back({name, values.at(name).dtype()});
+    } else {
+      fail("{}: '{}' is no plain tensor", graph.label, name);
+    }
+  }
+  for (const std::string& name : node.outputs) {
+    if (!name.empty()) alone.outputs.push_back({name});
+  }
+  return run_once(alone, values);
+}
+
 Tensor cast_to(DType dtype, const Tensor& values, const std::string& label) {
   Graph cast{.inputs = {{"from", values.dtype()}}, .outputs = {{"to"}}, .label = label};
   cast.nodes = {{"Cast", {"from"}, {"to"}, {{"to", static_cast<std::int64_t>(dtype)}}}};

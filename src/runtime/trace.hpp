@@ -9,6 +9,9 @@ namespace detquant {
 /// Runs the graph once, with the runtime's graph optimisations off.
 Tensors run_once(const Graph& graph, const Tensors& inputs);
 
+/// The outputs of one node of the graph, whose inputs are constants or among `values`.
+Tensors run_node(const Graph& graph, const Node& node, const Tensors& values);
+
 /// The runtime casts it, since it knows every type.
 Tensor cast_to(DType dtype, const Tensor& values, const std::string& label);
 

@@ -1,5 +1,6 @@
 #include "detquant/convert.hpp"
 
+#include "adapt/resize.hpp"
 #include "chain/source.hpp"
 #include "core/files.hpp"
 #include "detector/description/metadata.hpp"
@@ -116,6 +117,7 @@ ConvertResult convert(const ConvertOptions& options) {
   const Workers workers(options.run);
   ConvertResult result{.output = options.output};
   Graph original = read_source(options.model, {options.raw, options.size}, result.warnings);
+  const bool is_resized = resize_if_fixed(original, options.size, options.description);
   Job job = job_on(options.model, "convert", files_read(options.description, options.images), options.run);
   check_output(options.output, model_extensions, job);
   const bool to_tflite = wants_tflite(options);
@@ -124,6 +126,7 @@ ConvertResult convert(const ConvertOptions& options) {
   workers.report("Converting", 0, 2);
   Graph graph = original;
   Runnable source{.graph = original, .engine = checking_engine(options.model, options.run, result.warnings)};
+  if (is_resized) source.engine = source.engine.for_other_graph();
   const std::optional<Detector> detector = study(source, graph, options, images, workers, result.warnings);
   check_convertible(graph, detector, to_tflite, result.warnings);
   store_scales(graph);

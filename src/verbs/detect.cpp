@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <chrono>
 
+#include "adapt/resize.hpp"
 #include "chain/source.hpp"
 #include "core/pipeline.hpp"
 #include "data/images/decode.hpp"
 #include "data/sources/readable.hpp"
-#include "detector/load.hpp"
 #include "detector/postprocess/predictor.hpp"
 #include "detector/preprocess/input_data.hpp"
 #include "detector/settle.hpp"
@@ -132,7 +132,7 @@ DetectResult detect(const DetectOptions& options) {
   const Workers workers(options.run);
   DetectResult result{.output = options.output};
   Detector detector =
-      load_detector(options.model, options.preprocess.size, options.description, options.run, result.warnings);
+      load_resized(options.model, options.preprocess.size, options.description, options.run, result.warnings);
   const auto& sources = supply_inputs({&detector, 1}, options.description.inputs, options.images, options.preprocess);
   require_pictures(detector, "find its boxes");
   warn_of_shared_scale(detector.source, result.warnings);

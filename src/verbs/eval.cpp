@@ -1,6 +1,6 @@
 #include "detquant/eval.hpp"
 
-#include "detector/load.hpp"
+#include "adapt/resize.hpp"
 #include "detector/postprocess/predictor.hpp"
 #include "detector/preprocess/input_data.hpp"
 #include "detector/settle.hpp"
@@ -93,7 +93,7 @@ EvalResult eval(const EvalOptions& options) {
   std::vector<Detector> detectors;
   for (const ModelSource& model : options.models) {
     const Detector& detector = detectors.emplace_back(
-        load_detector(model, options.preprocess.size, options.description, options.run, result.warnings));
+        load_resized(model, options.preprocess.size, options.description, options.run, result.warnings));
     warn_of_shared_scale(detector.source, result.warnings);
     detector.known_head("score it");
   }

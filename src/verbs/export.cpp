@@ -1,7 +1,8 @@
 #include "detquant/export.hpp"
 
+#include "adapt/classes.hpp"
+#include "adapt/resize.hpp"
 #include "chain/source.hpp"
-#include "detector/load.hpp"
 #include "detector/preprocess/input_data.hpp"
 #include "detector/preprocess/known_preprocess.hpp"
 #include "detector/settle.hpp"
@@ -11,6 +12,7 @@
 #include "export/ultralytics.hpp"
 #include "formats/model_file.hpp"
 #include "formats/onnx/onnx.hpp"
+#include "graph/operators.hpp"
 #include "passes/write_model.hpp"
 #include "targets/target.hpp"
 #include "verbs/checks.hpp"
@@ -24,6 +26,18 @@ const TargetSpec& export_target(const ExportOptions& options) {
     fail("{}: a .tflite file goes with --target {}, and an ONNX file with the others", options.output.string(),
          target_for({}, "a.tflite").name());
   return target;
+}
+
+/// Their filters go too, unless the model would lose its precision or cannot be cut so.
+void keep_classes(Detector& detector, const ExportOptions& options) {
+  const Ints kept = find_classes(detector, options.classes);
+  if (has_fp16(detector.source) || std::ranges::any_of(detector.source.nodes, is_qdq))
+    return decode_only_classes(detector, kept);
+  try {
+    detector = with_classes(detector, kept, options.description);
+  } catch (const Error&) {
+    decode_only_classes(detector, kept);
+  }
 }
 
 /// The model with the decode and NMS, and with the scaling if that is asked for.
@@ -89,7 +103,7 @@ ExportResult export_model(const ExportOptions& options) {
   const Workers workers(options.run);
   ExportResult result{.output = options.output};
   Detector detector =
-      load_detector(options.model, options.preprocess.size, options.description, options.run, result.warnings);
+      load_resized(options.model, options.preprocess.size, options.description, options.run, result.warnings);
   const auto& sources = supply_inputs({&detector, 1}, options.description.inputs, options.images, options.preprocess);
   const Job job = job_on(options.model, "export", files_read(options.description, options.images), options.run);
   const std::filesystem::path model = model_beside(options.output);
@@ -100,10 +114,12 @@ ExportResult export_model(const ExportOptions& options) {
   check_attachable(detector, options.nms, options.detection, target.exporting);
   const ImageSet images = images_to_try(sources, workers, result.warnings);
   result.preprocess = settle(detector, options.preprocess, images, workers, result.warnings);
-  result.head = detector.known_head("attach a decode to it").summary;
-  const std::string engine =
-      serialise_for(target, with_attachments(options, detector, result.preprocess, target.exporting, result.warnings),
-                    companions, result);
+  detector.known_head("attach a decode to it");
+  if (!options.classes.empty()) keep_classes(detector, options);
+  result.head = detector.head->summary;
+  Graph graph = with_attachments(options, detector, result.preprocess, target.exporting, result.warnings);
+  result.sparse_head = make_head_sparse(detector, graph, options.nms, options.detection, target.exporting);
+  const std::string engine = serialise_for(target, std::move(graph), companions, result);
   write_output(model, result.model, job, {companions.engine, engine});
   return result;
 }

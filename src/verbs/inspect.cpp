@@ -1,5 +1,6 @@
 #include "detquant/inspect.hpp"
 
+#include "adapt/resize.hpp"
 #include "chain/cuts.hpp"
 #include "chain/source.hpp"
 #include "detector/anatomy.hpp"
@@ -73,7 +74,8 @@ void describe_detector(Detector& detector, const PreprocessOptions& flags, const
 InspectResult inspect(const InspectOptions& options) {
   const Workers workers(options.run);
   InspectResult result;
-  const Graph graph = read_source(options.model, {.size = options.preprocess.size}, result.warnings);
+  Graph graph = read_source(options.model, {.size = options.preprocess.size}, result.warnings);
+  const bool is_resized = resize_if_fixed(graph, options.preprocess.size, options.description);
   const std::optional<Job> job = saving_job(options);
   describe_file(graph, options.model, result);
   const Engine engine = engine_for(options.model, options.run, result.warnings);
@@ -86,7 +88,7 @@ InspectResult inspect(const InspectOptions& options) {
     result.warnings.emplace_back(error.what());
     return result;
   }
-  detector->engine = engine;
+  detector->run_on(is_resized ? engine.for_other_graph() : engine);
   if (options.cuts) result.cuts = cuts_of(*detector);
   const auto& sources = supply_inputs({&*detector, 1}, options.description.inputs, options.images, options.preprocess);
   const ImageSet images = images_to_try(sources, workers, result.warnings);

@@ -11,7 +11,8 @@ CostModel::CostModel(const FusedGraph& source, const Costs& costs) : int16_facto
       if (op.linear) return work * (op.linear->geometry.depthwise() ? kernels.depthwise : kernels.dense);
       return elements * (op.gate ? kernels.swish : kernels.other);
     };
-    ops_.push_back({time(costs.integer), time(costs.floating), elements * costs.gate, work / all_work});
+    ops_.push_back(
+        {time(costs.integer), time(costs.floating), elements * costs.gate, elements * costs.sigmoid, work / all_work});
   }
   for (const Activation& tensor : source.tensors)
     conversions_.push_back(element_count(tensor.shape) * costs.conversion);
@@ -20,9 +21,9 @@ CostModel::CostModel(const FusedGraph& source, const Costs& costs) : int16_facto
 double CostModel::nanoseconds(const Placement& placement) const {
   double total = 0;
   for (OpId id = 0; id < ops_.size(); ++id) {
-    const auto [is_integer, is_gated, type] = placement.ops[id];
+    const auto [is_integer, is_gated, is_hard, type] = placement.ops[id];
     const double time = is_integer ? ops_[id].as_integers + (is_gated ? ops_[id].gate : 0) : ops_[id].as_floats;
-    total += type == quint16 ? int16_factor_ * time : time;
+    total += type == quint16 ? int16_factor_ * time : time - (is_hard ? ops_[id].sigmoid : 0);
   }
   for (TensorId id = 0; id < conversions_.size(); ++id) {
     const Placement::Tensor& tensor = placement.tensors[id];

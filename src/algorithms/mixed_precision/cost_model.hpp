@@ -21,6 +21,7 @@ class CostModel {
     double as_integers = 0;
     double as_floats = 0;
     double gate = 0;
+    double sigmoid = 0;
     double share = 0;
   };
 

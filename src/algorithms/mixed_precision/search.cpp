@@ -27,6 +27,10 @@ constexpr double least_expense = 1e-3;
 constexpr double least_merit = 1e-12;
 
 /// A model with these precisions, calibrated in full.
+double K(const char* n, double d) {
+  const char* v = getenv(n);
+  return v ? atof(v) : d;
+}
 struct Calibrated {
   Calibrated(QModel uncalibrated, const Context& context)
       : model(run_algorithms(QuantStage::activations, std::move(uncalibrated), context)),
@@ -78,6 +82,7 @@ class PrecisionSearch {
         costs_(source_, model.rules.costs),
         plain_time_(costs_.nanoseconds(plain.model.placement)) {
     add_gate_moves();
+    if (context.methods.at("hard-swish") && model.rules.costs.sigmoid > 0) add_hard_swish_moves(free_layers(model));
     if (!context.methods.at("floats")) return;
     // Where a layer may be in float, that is both more exact and no slower than 16 bits.
     if (model.rules.has_float_layers && !model.rules.full_integer) {
@@ -134,6 +139,15 @@ class PrecisionSearch {
     }
   }
 
+  void add_hard_swish_moves(const std::vector<OpId>& free) {
+    for (const OpId layer : free) {
+      const FusedOp* function = source_.function_after(source_.ops[layer].outputs[0]);
+      if (!function || !function->is_swish()) continue;
+      moves_.push_back({[](LayerPrecision precision) { return with_hard_swish(precision, true); }, {layer}});
+      moves_.push_back({[](LayerPrecision precision) { return with_hard_swish(precision, false); }, {layer}});
+    }
+  }
+
   void add_runs(const std::vector<OpId>& free, std::span<const int> lengths, PrecisionChange change) {
     for (auto first = free.begin(); first != free.end(); ++first) {
       for (const int length : lengths) {
@@ -159,8 +173,11 @@ class PrecisionSearch {
     double total = 0;
     for (TensorId id = 0; id < source_.tensors.size(); ++id)
       total += placement.tensors[id].rounding_error() * errors_at(id).tensors[id];
-    for (OpId id = 0; id < source_.ops.size(); ++id)
-      total += placement.ops[id].is_integer ? errors_at(source_.ops[id].inputs[0]).weights[id] : 0;
+    for (OpId id = 0; id < source_.ops.size(); ++id) {
+      if (!placement.ops[id].is_integer) continue;
+      const PredictedError& errors = errors_at(source_.ops[id].inputs[0]);
+      total += errors.weights[id] + (placement.ops[id].is_hard ? K("KH", 1) * errors.hard_swishes[id] : 0);
+    }
     return total;
   }
 
@@ -194,7 +211,12 @@ QModel search_precisions(QModel model, const Context& context) {
   for (const OpId layer : free_layers(model)) {
     const LayerPrecision precision = model.precisions[layer];
     if (precision == search.plain.model.precisions[layer]) continue;
-    const bool is_only_gated = precision == with_gate(search.plain.model.precisions[layer], true);
+    if (precision == LayerPrecision::int8_hard) {
+      model.layers[layer].reason = "a hard-swish costs it less than its time is worth";
+      continue;
+    }
+    const bool is_only_gated =
+        with_hard_swish(precision, false) == with_gate(search.plain.model.precisions[layer], true);
     model.layers[layer].reason =
         fmt::format("worth its time {}; without that it made {:.1f}% of the predicted error",
                     is_only_gated ? "with the layers that share its channels" : "with its neighbours",

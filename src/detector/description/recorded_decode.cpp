@@ -4,9 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "data/images/packing.hpp"
 #include "detector/description/metadata.hpp"
 #include "formats/onnx/onnx.hpp"
+#include "formats/packing.hpp"
 #include "graph/operators.hpp"
 #include "passes/normalise/normalise.hpp"
 #include "runtime/trace.hpp"

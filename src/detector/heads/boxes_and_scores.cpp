@@ -76,7 +76,7 @@ std::optional<Head> recognise_boxes_and_scores(const Tail& tail) {
   return Head{summary_of(queries ? "detr" : "boxes-and-scores", queries ? "DETR" : "Boxes-and-scores",
                          pair->scoring.classes, tail, pair->boxes, layout),
               convention_of(tail, *pair, layout),
-              {decode, queries ? Suppression::none : Suppression::per_class}};
+              {decode, queries ? Suppression::none : Suppression::per_class, 1}};
 }
 
 }  // namespace detquant

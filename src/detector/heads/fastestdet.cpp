@@ -3,6 +3,13 @@
 #include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
+namespace {
+
+/// A score is a weighted geometric mean of the two.
+constexpr float objectness_power = 0.6F;
+constexpr float class_power = 0.4F;
+
+}  // namespace
 
 std::optional<Head> recognise_fastestdet(const Tail& tail) {
   const Stack stack = stack_of(rows_of(tail), [](const Rows& rows) {
@@ -25,12 +32,12 @@ std::optional<Head> recognise_fastestdet(const Tail& tail) {
     const std::string sizes =
         decoder.times(decoder.apply("Sigmoid", decoder.take(best, 3, 5)), decoder.list({input[0], input[1]}));
     return Decoded{decoder.corners(decoder.times(centres, at.strides), sizes),
-                   decoder.times(power(5, 5 + classes, 0.4F), power(0, 1, 0.6F))};
+                   decoder.times(power(5, 5 + classes, class_power), power(0, 1, objectness_power))};
   };
   return Head{
       {.family = "fastestdet", .title = "FastestDet", .classes = static_cast<int>(classes), .strides = grid.strides()},
       conventions::arranged(conventions::unit, true, Fit::stretch),
-      {decode}};
+      {.decode = decode, .rank_power = objectness_power}};
 }
 
 }  // namespace detquant

@@ -132,6 +132,7 @@ std::optional<Head> recognise_gfl(const Tail& tail) {
   head.candidates.decode = [form = *form, grid, centre](Decoder& decoder) {
     return decode_form(decoder, form, grid, centre);
   };
+  head.candidates.rank_power = 1;
   if (first > 0) head.extra = rows.extra_from(columns[1]);
   head.variants = {{{.cell_offset = 0.5F - centre}}};
   return head;

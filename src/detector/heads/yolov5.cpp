@@ -52,7 +52,7 @@ std::optional<Head> recognise_yolov5(const Tail& tail) {
   };
   return Head{.summary = summary_of("yolov5", "YOLOv5", classes, tail, *rows, layout),
               .convention = conventions::unit,
-              .candidates = {decode},
+              .candidates = {.decode = decode, .rank_power = 1},
               .extra = rows->extra_from(first > 5 ? 5 : 5 + classes)};
 }
 

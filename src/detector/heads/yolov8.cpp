@@ -25,7 +25,7 @@ std::optional<Head> recognise_yolov8(const Tail& tail) {
   };
   return Head{.summary = summary_of("yolov8", turned ? "Oriented YOLOv8" : "YOLOv8", classes, tail, *rows, layout),
               .convention = conventions::unit,
-              .candidates = {decode},
+              .candidates = {.decode = decode, .rank_power = 1},
               .extra = turned ? std::nullopt : rows->extra_from(4 + classes)};
 }
 

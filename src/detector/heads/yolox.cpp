@@ -20,7 +20,7 @@ std::optional<Head> recognise_yolox(const Tail& tail) {
   };
   return Head{{.family = "yolox", .title = "YOLOX", .classes = static_cast<int>(classes), .strides = grid.strides()},
               conventions::arranged(conventions::bytes, true, Fit::corner),
-              {decode}};
+              {.decode = decode, .rank_power = 1}};
 }
 
 }  // namespace detquant

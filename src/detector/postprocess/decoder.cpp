@@ -11,6 +11,7 @@ std::string Decoder::floats(const std::string& tensor, const std::optional<QPara
 }
 
 void Decoder::rank_by(const std::string& scores, std::int64_t all) {
+  ranked_by = scores;
   candidates = std::min(all, limit_.value_or(all));
   if (!limit_) return;
   order_ = build.fresh("best_candidates");

@@ -68,6 +68,7 @@ class Decoder {
 
   Builder& build;
   std::map<std::string, Grid> grids;  ///< By the name of the constant that holds each one's table.
+  std::string ranked_by;              ///< What `rank_by` was given.
   std::int64_t candidates = 0;        ///< How many are decoded.
 
  private:

@@ -7,6 +7,7 @@
 #include "graph/links.hpp"
 #include "graph/operators.hpp"
 #include "metrics/distance.hpp"
+#include "runtime/trace.hpp"
 
 namespace detquant {
 namespace {

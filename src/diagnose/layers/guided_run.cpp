@@ -12,24 +12,6 @@ constexpr double exact_error = 2e-5;
 
 }  // namespace
 
-Tensors run_node(const Graph& graph, const Node& node, const Tensors& values) {
-  Graph alone{.nodes = {node}, .opset = graph.opset, .other_opsets = graph.other_opsets, .label = graph.label};
-  const Names reads = node.reads();
-  for (const std::string& name : std::set(reads.begin(), reads.end())) {
-    if (const Tensor* constant = graph.constant(name)) {
-      alone.constants.emplace(name, *constant);
-    } else if (values.contains(name)) {
-      alone.inputs.push_back({name, values.at(name).dtype()});
-    } else {
-      fail("{}: '{}' is no plain tensor", graph.label, name);
-    }
-  }
-  for (const std::string& name : node.outputs) {
-    if (!name.empty()) alone.outputs.push_back({name});
-  }
-  return run_once(alone, values);
-}
-
 void GuidedRun::take(const std::string& name, const Tensor& value, const Counterparts& counterparts,
                      const Tensors& guide) {
   held[name] = value;

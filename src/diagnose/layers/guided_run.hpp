@@ -16,9 +16,6 @@ struct Counterpart {
 /// By the converted model's names.
 using Counterparts = std::map<std::string, Counterpart>;
 
-/// The outputs of one node of the graph, whose inputs are constants or among `values`.
-Tensors run_node(const Graph& graph, const Node& node, const Tensors& values);
-
 /// A run in which each tensor that has a counterpart is replaced by it before it is read. What a layer then makes
 /// differs from the counterpart by its own error alone.
 struct GuidedRun {

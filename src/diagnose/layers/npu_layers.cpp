@@ -1,6 +1,5 @@
 #include "diagnose/layers/npu_layers.hpp"
 
-#include "diagnose/layers/guided_run.hpp"
 #include "graph/edit.hpp"
 #include "graph/operators.hpp"
 #include "metrics/distance.hpp"

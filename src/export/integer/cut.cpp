@@ -52,8 +52,9 @@ Reading dense_reading(const Detector& detector) {
   if (head.summary.family != "end-to-end" || head.summary.selection == "none") return head.candidates;
   const Tensors values = trace_values(detector.graph, detector.input.blank());
   const std::optional<Head> dense = find_candidates(Tail(detector.graph, detector.shapes, values, detector.input, {}));
-  return dense && dense->summary.classes == head.summary.classes ? Reading{dense->candidates.decode, Suppression::none}
-                                                                 : head.candidates;
+  return dense && dense->summary.classes == head.summary.classes
+             ? Reading{dense->candidates.decode, Suppression::none, dense->candidates.rank_power}
+             : head.candidates;
 }
 
 Names name_ends(const Graph& graph, const std::vector<End>& ends) {

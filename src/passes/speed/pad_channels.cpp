@@ -15,7 +15,7 @@ constexpr std::int64_t depthwise_multiple = 16;
 constexpr std::int64_t dense_multiple = 8;
 /// With more idle channels, the faster kernel saves less than they cost.
 constexpr double most_growth = 1.4;
-constexpr std::int64_t fewest_input_channels = 4;  // A stem runs in float, where more filters only cost.
+constexpr std::int64_t fewest_input_channels = 4;  // With fewer, a convolution is a stem.
 
 /// A copy with zeros after the entries along one of the first two axes.
 Tensor grown(const Tensor& tensor, std::size_t axis, std::int64_t size) {
@@ -52,7 +52,10 @@ class Padder {
         return std::ranges::any_of(run,
                                    [&](const std::string& tensor) { return (this->*test)(*links_.producer(tensor)); });
       };
-      const std::int64_t multiple = makes(&Padder::is_depthwise) ? depthwise_multiple : dense_multiple;
+      // A stem runs in float, where more filters only cost, unless they let its pooling use the float blocks too.
+      if (makes(&Padder::is_stem) && !makes(&Padder::is_max_pool)) continue;
+      const std::int64_t multiple =
+          makes(&Padder::is_depthwise) || makes(&Padder::is_stem) ? depthwise_multiple : dense_multiple;
       const std::int64_t channels = shapes_.at(run.front()).shape[1];
       const std::int64_t width = (channels + multiple - 1) / multiple * multiple;
       const bool read_by_conv = std::ranges::any_of(run, [&](const std::string& tensor) {
@@ -87,6 +90,10 @@ class Padder {
 
  private:
   bool is_dense(const Node& node) const { return is_dense_conv(graph_, node); }
+  bool is_stem(const Node& node) const {
+    return is_dense(node) && conv_geometry(node, shapes_).group_channels < fewest_input_channels;
+  }
+  bool is_max_pool(const Node& node) const { return node.is("MaxPool"); }
   bool is_depthwise(const Node& node) const {
     return is_plain_conv(graph_, node) && conv_geometry(node, shapes_).depthwise();
   }
@@ -117,7 +124,6 @@ class Padder {
   bool may_grow(const std::string& tensor) const {
     const Node* producer = links_.producer(tensor);
     if (!producer || links_.is_output(tensor) || !takes_any_width(*producer)) return false;
-    if (is_dense(*producer) && conv_geometry(*producer, shapes_).group_channels < fewest_input_channels) return false;
     // Stripping the idle channels costs a copy, unless the tensor leaves the layout of the convolutions there anyway.
     return std::ranges::all_of(links_.readers(tensor), [&](const Node* reader) {
       const auto& next = links_.readers(reader->output());

@@ -20,13 +20,15 @@ NameSet fused_weights(const Graph& graph, const Tensors& /*sample*/) {
 constexpr Costs ort_costs{.integer = {.dense = 1. / 60, .depthwise = 1. / 10, .swish = 0.65, .other = 0.3},
                           .floating = {.dense = 1. / 35, .depthwise = 1. / 15, .swish = 0.75, .other = 0.3},
                           .gate = 0.4,
-                          .conversion = 0.75};
+                          .conversion = 0.75,
+                          .sigmoid = 0.33};
 
 /// An accelerator's compiler takes each operator between a DQ and a Q, and trusts every scale that it reads. ONNX
 /// Runtime stands in for it here, so its limits and times hold too.
 Recipe for_accelerators(Recipe recipe) {
   recipe.rules.placement = QdqPlacement::around_all;
   recipe.rules.asymmetric_weights = false;
+  recipe.rules.costs.sigmoid = 0;  // An accelerator looks up any activation function in the same time.
   recipe.float_passes = {fold_focus, gather_shuffles, dissolve_shuffles, split_convolutions};
   recipe.final_passes = {};
   return recipe;
@@ -41,7 +43,11 @@ TargetSpec ort_target() {
       .final_passes = {gather_upsampling, unroll_softmax},
       .integer_layers = fused_weights,
   };
-  return {.id = Target::ort, .title = "ONNX Runtime", .recipe = recipe, .accelerator_recipe = for_accelerators(recipe)};
+  return {.id = Target::ort,
+          .title = "ONNX Runtime",
+          .recipe = recipe,
+          .accelerator_recipe = for_accelerators(recipe),
+          .exporting = {.has_sparse_heads = true}};
 }
 
 }  // namespace detquant

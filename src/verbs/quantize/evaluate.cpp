@@ -58,6 +58,7 @@ QuantizeResult evaluate(const Task& task, const Source& source, const Quantized&
       .passes = candidate.passes,
       .tail_nodes = find_anatomy(source.given).tail_nodes.size(),
       .decode = package.decode,
+      .sparse_head = package.has_sparse_head,
       .inputs = package.inputs,
       .outputs = package.outputs,
       .parts = package.chain ? describe_parts(*package.chain) : std::vector<ChainPart>(),

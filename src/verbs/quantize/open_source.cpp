@@ -1,6 +1,9 @@
 #include <filesystem>
 #include <utility>
 
+#include "adapt/classes.hpp"
+#include "adapt/resize.hpp"
+#include "adapt/size_advice.hpp"
 #include "chain/source.hpp"
 #include "core/files.hpp"
 #include "detector/preprocess/input_data.hpp"
@@ -41,18 +44,27 @@ Source open_source(const Task& task) {
   std::optional<ChainPackager> chain;
   if (names_chain(output)) chain.emplace(options, output, warnings);
   const std::optional<Size> size = options.preprocess.size;
-  Detector detector = make_detector(chain ? chain->graph() : read_source(options.model, {.size = size}, warnings), size,
-                                    options.description, warnings);
+  Graph graph = chain ? chain->graph() : read_source(options.model, {.size = size}, warnings);
+  if (chain && !options.classes.empty())
+    fail("{}: --classes needs one model as the output, not a chain", output.string());
+  const bool is_adapted = (!chain && resize_if_fixed(graph, size, options.description)) || !options.classes.empty();
+  Detector detector = make_detector(std::move(graph), size, options.description, warnings);
   const auto& sources = supply_inputs({&detector, 1}, options.description.inputs, options.images, options.preprocess);
 
-  QuantizeFiles files{model_beside(output), options.save_plan, options.report, {cache_path(task, detector, output)}};
+  QuantizeFiles files{model_beside(output),
+                      options.save_plan,
+                      options.report,
+                      {is_adapted ? std::filesystem::path() : cache_path(task, detector, output)}};
   if (names_engine(output)) task.target.compiler->check_engine(files.companions.engine = output);
   if (chain) files.parts = chain->part_files();
   files.check(task.job);
 
   ImagePool pool = gather_images(options, sources, warnings);
   PreprocessChoice choice = settle(detector, options.preprocess, pool.to_try(task.workers), task.workers, warnings);
+  if (!options.classes.empty())
+    detector = with_classes(detector, find_classes(detector, options.classes), options.description);
   ImageRoles images = assign_images(options, std::move(pool), detector, task.workers, warnings);
+  if (!size) advise_on_size(detector, choice.preprocess, images.calibration, warnings);
   Graph given = std::exchange(detector.source, reference_for(detector, warnings));
   return {std::move(chain),  std::move(given),  std::move(detector),
           std::move(choice), std::move(images), std::move(files)};

@@ -3,6 +3,7 @@
 #include "chain/source.hpp"
 #include "core/files.hpp"
 #include "formats/model_file.hpp"
+#include "formats/onnx/onnx.hpp"
 #include "verbs/checks.hpp"
 #include "verbs/compare.hpp"
 #include "verbs/quantize/stages.hpp"
@@ -51,8 +52,13 @@ void write_files(const Task& task, const Source& source, const Candidate& candid
   Draft draft;
   const ModelSource written = files.write(package, to_yaml(candidate.plan), companion, task.job, draft, result);
   if (!files.report.empty()) {
+    QuantizeOptions options = task.options;
+    if (!options.classes.empty()) {
+      options.model = {"the source, with those classes alone", write_onnx(source.given)};
+      options.description = {.inputs = options.description.inputs};
+    }
     const std::string page =
-        quantize_report(task.options, result, written, source.images.validation, source.detector.input.data);
+        quantize_report(options, result, written, source.images.validation, source.detector.input.data);
     draft.write(files.report, stamped(page, task.job.stamp));
   }
   draft.commit();

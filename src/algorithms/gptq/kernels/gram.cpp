@@ -15,6 +15,14 @@ HWY_BEFORE_NAMESPACE();
 namespace detquant::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
+/// The lanes get the products in any order. With VNNI it is one instruction, and the second sum stays 0.
+template <typename Words, typename Shorts>
+HWY_INLINE hn::Vec<Words> add_products(Words words, Shorts one, Shorts other, hn::Vec<Words> sums) {
+  auto rest = hn::Zero(words);
+  sums = hn::ReorderWidenMulAccumulate(words, one, other, sums, rest);
+  return hn::Add(sums, rest);
+}
+
 /// The products of four rows with two, row by row.
 std::array<std::int32_t, 8> tile(const std::array<const std::int16_t*, 6>& rows, std::size_t begin, std::size_t end) {
   const hn::CappedTag<std::int16_t, gram_alignment> shorts;
@@ -25,8 +33,8 @@ std::array<std::int32_t, 8> tile(const std::array<const std::int16_t*, 6>& rows,
     const auto right = hn::LoadU(shorts, rows[5] + at);
     const auto add_row = [&](const std::int16_t* row, auto& with_left, auto& with_right) HWY_ATTR {
       const auto values = hn::LoadU(shorts, row + at);
-      with_left = hn::Add(with_left, hn::WidenMulPairwiseAdd(words, values, left));
-      with_right = hn::Add(with_right, hn::WidenMulPairwiseAdd(words, values, right));
+      with_left = add_products(words, values, left, with_left);
+      with_right = add_products(words, values, right, with_right);
     };
     add_row(rows[0], s00, s01);
     add_row(rows[1], s10, s11);

@@ -1,4 +1,4 @@
-#include "data/images/packing.hpp"
+#include "formats/packing.hpp"
 
 #include <yaml-cpp/binary.h>
 #include <zlib.h>
