@@ -45,6 +45,11 @@ def run(command: Sequence[object], statuses: Sequence[int] = (0,)) -> tuple[Any,
     return json.loads(text[max(text.rfind("\n{"), text.rfind("\n[{")) :]), cost
 
 
+def expert_peer(model: str) -> str:
+    # The expert settings make a NanoDet that ONNX Runtime cannot run.
+    return "conv-only" if model == "nanodet_m_320" else "ort-expert"
+
+
 def engine_of(variant: str) -> str:
     if variant in ("nncf-ir", "openvino"):
         return "openvino"
@@ -126,11 +131,13 @@ class Harness:
         print_table(title, ["", "mean", *self.models], rows)
 
     def speedups(
-        self, model: str, variants: Sequence[str], engine: str = "ort", baseline: str = "float"
+        self, model: str, variants: Sequence[str], engine: str = "ort", baseline: str = "float", threads: int = 1
     ) -> list[float]:
-        """Over the float model on the same runtime, all in one run."""
+        """Over the baseline on the same runtime, all in one run."""
         arguments = ["speed", *(self.path(model, variant) for variant in [baseline, *variants]), "--engine", engine]
-        times = self.kept(f"{model}.speed.{'+'.join(variants)}", lambda: self.script("referee.py", *arguments)[0])
+        arguments += ["--threads", threads, "--recipe", RECIPES[model]]
+        name = f"{model}.speed{threads}.{'+'.join([baseline, *variants])}"
+        times = self.kept(name, lambda: self.script("referee.py", *arguments)[0])
         return [times[0]["ms"] / entry["ms"] for entry in times[1:]]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from statistics import fmean, geometric_mean
 
-from harness import Harness, Record, print_figures, run
+from harness import Harness, Record, expert_peer, print_figures, run
 
 OURS = {
     "normal": [],
@@ -17,8 +17,7 @@ COLUMNS = ["`ort`", "`ort`, quick", "`openvino`", "`tensorrt`", "`litert`", "ONN
 
 
 def peers(model: str) -> list[str]:
-    # The expert settings make a NanoDet that ONNX Runtime cannot run.
-    return ["conv-only" if model == "nanodet_m_320" else "ort-expert", "nncf-ir"]
+    return [expert_peer(model), "nncf-ir"]
 
 
 def quantize(harness: Harness, model: str) -> list[Record]:

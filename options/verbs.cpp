@@ -160,6 +160,8 @@ Options options_of(QuantizeOptions& to) {
        "quick sets ranges only; normal also refits weights"},
       {"--limit", &to.limit, "How many images to draw; a quarter of them is kept for the check"},
       {"--keep-float", &to.keep_float, "Convolutions to leave in float, by name; * and ? match", "PATTERN"},
+      {"--hard-swish", &to.hard_swish,
+       "For ort: a cheaper SiLU where it matters least, for a little more speed and loss"},
       {"--plan", &to.plan, "Replay a saved plan"},
       {"--save-plan", &to.save_plan, "Save the plan as text that can be edited"},
       {.flag = "--without",

@@ -62,6 +62,8 @@ struct QuantizeOptions {
   float iou = DetectionOptions().iou;
   int max_det = DetectionOptions().max_det;
 
+  bool hard_swish = false;  ///< Put a hard-swish in place of each SiLU where that costs little accuracy for its speed.
+
   /// Methods to leave out, to measure what each is worth: see docs/benchmarks.md.
   std::vector<std::string> without;
   std::vector<std::string> classes;  ///< The names or numbers of those to keep. By default all are.

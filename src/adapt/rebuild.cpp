@@ -40,7 +40,15 @@ class Rebuilder {
     for (const Node& node : source_.nodes) {
       const bool is_touched = std::ranges::any_of(
           node.reads(), [&](const std::string& name) { return changes(name) || places_in_.contains(name); });
-      if (is_touched || changes_.narrowed.contains(node.output())) rebuild_node(node);
+      if (is_touched || changes_.narrowed.contains(node.output())) {
+        rebuild_node(node);
+      } else if (std::ranges::any_of(node.reads(), [&](const std::string& name) { return axes_.contains(name); })) {
+        // Its shapes stay, but the places that TopK gives do not, and a later Gather must get the new ones.
+        evaluate(node);
+        for (const std::string& output : node.outputs) {
+          if (old_.contains(output)) axes_.emplace(output, axes_of(output));
+        }
+      }
     }
     for (std::vector<Value>* values : {&result_.graph.inputs, &result_.graph.outputs}) {
       for (Value& value : *values) {
@@ -110,6 +118,11 @@ class Rebuilder {
   }
 
   void add(const Node& node) {
+    evaluate(node);
+    build_.add(node);
+  }
+
+  void evaluate(const Node& node) {
     try {
       for (auto& [name, value] : run_node(result_.graph, node, values_)) values_[name] = std::move(value);
     } catch (const Error&) {
@@ -118,7 +131,6 @@ class Rebuilder {
                  ? "joins maps that then differ in size. Make each side a multiple of its largest stride, often 32"
                  : "depends on the size that it has");
     }
-    build_.add(node);
   }
 
   void rewrite_reshape(Node& node) {

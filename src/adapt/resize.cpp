@@ -45,7 +45,10 @@ std::vector<float> box_at(const Graph& decode, const Graph& other, Size level) {
 
 Graph dense_decode(Detector detector) {
   const Decode decode = dense_reading(detector).decode;
-  return decode_from(detector.graph, separate_ends(detector, nullptr), decode);
+  Graph graph = decode_from(detector.graph, separate_ends(detector, nullptr), decode);
+  // A rebuild keeps the maps' names, but not the order of the nodes that make them.
+  std::ranges::sort(graph.inputs, {}, &Value::name);
+  return graph;
 }
 
 /// The same logits in the same cell must give the same box in pixels.

@@ -54,7 +54,7 @@ const Algorithm all_algorithms[] = {
     {QuantStage::precisions,
      SourceKind::floats,
      search_precisions,
-     {{"gates", Effort::normal}, {"floats", Effort::normal}, {"hard-swish", Effort::normal}}},
+     {{"gates", Effort::normal}, {"floats", Effort::normal}}},
     {QuantStage::precisions, SourceKind::quantized, keep_learned_precisions},
 
     {QuantStage::activations, SourceKind::any, place_quantizers},

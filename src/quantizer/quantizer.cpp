@@ -86,6 +86,7 @@ Quantizer::Quantizer(const Detector& detector, Samples samples, Recipe recipe, c
       samples_(std::move(samples)),
       recipe_(std::move(recipe)),
       methods_(methods_for(has_learned_scales(detector) ? Effort::quick : options.effort, options.without)),
+      wants_hard_swish_(options.hard_swish),
       workers_(workers),
       cache_(cache_bytes),
       unquantized_(prepared(detector, recipe_, options, float_passes_)),
@@ -100,6 +101,8 @@ std::optional<Candidate> Quantizer::make(Allowance allowance) {
                     "matters to the detections",
                     fmt::join(statistics_.gradient_stops, ", ")));
   const LearnedScales* learned = has_learned_scales(detector_) ? &detector_.learned : nullptr;
+  // A second candidate is made only if the first lost too much.
+  allowance.has_hard_swish = std::exchange(wants_hard_swish_, false);
   const Context context{methods_,  samples_, statistics_, sensitivities_, learned,
                         allowance, cache_,   workers_,    warnings};
   QModel model = run_algorithms(QuantStage::precisions, unquantized_, context);

@@ -27,6 +27,7 @@ class Quantizer {
   Samples samples_;
   Recipe recipe_;
   Methods methods_;
+  bool wants_hard_swish_;
   const Workers& workers_;
   ActivationCache cache_;
   Names float_passes_;  ///< Those that fired.

@@ -193,7 +193,8 @@ def test_a_bad_model_gets_one_error_and_no_file(detquant, demo_model, scenes, tm
         (["-o", "absent/model.onnx"], "absent/model.onnx: cannot write"),
         (["-o", "./float.onnx"], "an input of this run"),
         (["--max-drop", "1"], "--val and --labels"),
-        (["--size", "320"], "takes only 512x512"),
+        (["--size", "500"], "a multiple of its largest stride"),
+        (["--classes", "unicorn"], "no class 'unicorn'"),
         (["--without", "magic"], "not 'magic'"),
     ],
 )

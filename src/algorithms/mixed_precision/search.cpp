@@ -26,11 +26,10 @@ constexpr double least_expense = 1e-3;
 /// A smaller gain is only the rounding of sums.
 constexpr double least_merit = 1e-12;
 
+/// The refit of the next layers takes back most of a hard-swish's error, which is the same on every image.
+constexpr double unfitted_share = 0.1;
+
 /// A model with these precisions, calibrated in full.
-double K(const char* n, double d) {
-  const char* v = getenv(n);
-  return v ? atof(v) : d;
-}
 struct Calibrated {
   Calibrated(QModel uncalibrated, const Context& context)
       : model(run_algorithms(QuantStage::activations, std::move(uncalibrated), context)),
@@ -82,7 +81,7 @@ class PrecisionSearch {
         costs_(source_, model.rules.costs),
         plain_time_(costs_.nanoseconds(plain.model.placement)) {
     add_gate_moves();
-    if (context.methods.at("hard-swish") && model.rules.costs.sigmoid > 0) add_hard_swish_moves(free_layers(model));
+    if (context.allowance.has_hard_swish && model.rules.costs.sigmoid > 0) add_hard_swish_moves(free_layers(model));
     if (!context.methods.at("floats")) return;
     // Where a layer may be in float, that is both more exact and no slower than 16 bits.
     if (model.rules.has_float_layers && !model.rules.full_integer) {
@@ -176,7 +175,7 @@ class PrecisionSearch {
     for (OpId id = 0; id < source_.ops.size(); ++id) {
       if (!placement.ops[id].is_integer) continue;
       const PredictedError& errors = errors_at(source_.ops[id].inputs[0]);
-      total += errors.weights[id] + (placement.ops[id].is_hard ? K("KH", 1) * errors.hard_swishes[id] : 0);
+      total += errors.weights[id] + (placement.ops[id].is_hard ? unfitted_share * errors.hard_swishes[id] : 0);
     }
     return total;
   }

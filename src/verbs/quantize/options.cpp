@@ -16,6 +16,7 @@ void check_fp16_options(const QuantizeOptions& options) {
                                                      {"--plan", !options.plan.empty()},
                                                      {"--save-plan", !options.save_plan.empty()},
                                                      {"--max-drop", options.max_drop.has_value()},
+                                                     {"--hard-swish", options.hard_swish},
                                                      {"--without", !options.without.empty()}};
   for (const auto& [flag, is_given] : int8_flags) {
     if (is_given) fail("{} is for INT8, and has no meaning with --precision fp16", flag);
@@ -39,6 +40,8 @@ void check_quantize_options(const QuantizeOptions& options) {
     fail("{}: only a whole chain is written as a chain; `detquant slice --at` makes one", options.output.string());
   check_target_options(options);
   check_accelerator_options(options);
+  if (options.hard_swish && options.effort == Effort::quick)
+    fail("--hard-swish searches, which --effort quick does not");
   if (options.limit == 0) fail("--limit must be 1 or more");
   if (!(options.conf > 0 && options.conf < 1)) fail("--conf must be between 0 and 1");
   check_detection_options({options.conf, options.iou, options.max_det});
