@@ -44,6 +44,8 @@ bool leaves_range(const Suspect& suspect) {
 }  // namespace
 
 std::optional<Explanation> explain_activation(const Suspect& suspect) {
+  const auto is_fitted = [](const Node* node) { return node->output().starts_with(fitted_gate_mark); };
+  if (std::ranges::any_of(suspect.converted_nodes, is_fitted)) return std::nullopt;
   const Study& study = suspect.study;
   const auto source = last_activation(study.source_links, suspect.source_nodes);
   const auto converted =
