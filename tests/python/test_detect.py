@@ -173,10 +173,10 @@ def peak_megabytes(arguments):
 @pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="it reads the peak memory from /proc")
 def test_memory_does_not_grow_with_a_video(command, demo_model, ffmpeg, tmp_path):
     video = tmp_path / "grey.avi"
-    ffmpeg("-f", "lavfi", "-i", "color=gray:s=1280x720", "-frames:v", 60, video)
+    ffmpeg("-f", "lavfi", "-i", "color=gray:s=1280x720", "-frames:v", 80, video)
     arguments = [command, "detect", demo_model, video, *NO_TRIAL, "--threads", "2", "-q", "-o", tmp_path / "out.avi"]
-    # Fifty more frames are 138 MB.
-    assert peak_megabytes(arguments) < peak_megabytes([*arguments, "--limit", "10"]) + 40
+    # Fifty more frames are 138 MB. Thirty fill every queue between the threads.
+    assert peak_megabytes(arguments) < peak_megabytes([*arguments, "--limit", "30"]) + 40
 
 
 @pytest.mark.parametrize(

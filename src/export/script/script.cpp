@@ -173,7 +173,7 @@ std::string naming(const HeadSummary& head) {
 
 std::string python_script(const Detector& detector, const Preprocess& preprocess) {
   const Head& head = detector.known_head("write code for it");
-  if (detector.engine.stages || !detector.input.others.empty()) {
+  if ((detector.engine.stages && !detector.sparse) || !detector.input.others.empty()) {
     fail("{}: the script is for one model with one picture. `detquant convert CHAIN.yaml -o FILE` merges a chain",
          detector.source.label);
   }

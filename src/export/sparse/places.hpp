@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <map>
 #include <vector>
 
@@ -9,7 +10,7 @@
 namespace detquant {
 
 /// Thrown where a head has no sparse form that we can write. It then stays dense.
-struct StaysDense {};
+struct StaysDense : std::exception {};
 
 /// The elements of one input that some elements of a node's output are made from.
 struct Operand {

@@ -8,8 +8,8 @@ namespace {
 
 /// By the lists of NVIDIA's parser, for the operators that detectors use.
 bool has_operator(TensorRtVersion version, const Node& node) {
-  if (node.is_any({"Compress", "Unique", "MaxRoiPool", "MaxUnpool", "Multinomial"}) || node.op.find("Sequence") == 0 ||
-      node.is_any({"SplitToSequence", "ConcatFromSequence"}))
+  if (node.is_any({"Compress", "Unique", "MaxRoiPool", "MaxUnpool", "Multinomial"}) ||
+      node.op.starts_with("Sequence") || node.is_any({"SplitToSequence", "ConcatFromSequence"}))
     return false;
   if (node.is_any({"CastLike", "Gelu", "Hardmax", "Mish"})) return version >= TensorRtVersion::v10;
   // Version 8.2 reads NonMaxSuppression, but pads its result, which the nodes after it do not expect.
