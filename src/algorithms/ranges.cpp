@@ -12,7 +12,7 @@ namespace {
 
 /// How much wider than the best 8-bit range one with 16 bits may be. GPTQ reads its values as bytes, which must stay
 /// fine.
-constexpr float most_int16_headroom = 2;
+constexpr float most_int16_headroom = 4;
 
 /// As a plan file shows it, so that replaying a plan gives the same model.
 double shortened(double value) { return parse_number(fmt::format("{:.4g}", value)).value_or(value); }
