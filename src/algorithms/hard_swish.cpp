@@ -38,7 +38,9 @@ QModel choose_hard_slopes(QModel model, const Context& context) {
   if (model.rules.costs.sigmoid == 0) return model;
   context.workers.for_each(model.layers.size(), [&](OpId id) {
     const FusedOp& op = model.source->ops[id];
-    if (!op.is_swish() || !model.placement.ops[id].is_integer) return;
+    const Placement::Op& placed = model.placement.ops[id];
+    // A plan may name hard-swishes where the search looks for none.
+    if (!op.is_swish() || !placed.is_integer || !(placed.is_hard || context.allowance.has_hard_swish)) return;
     std::array slopes = hard_slopes;
     for (float& slope : slopes) slope = nearest_slope(slope, model.input_of(id));
     model.layers[id].hard_slope = std::ranges::min(

@@ -107,8 +107,9 @@ Detector open_model(Graph source, std::optional<Size> size, const DescriptionOpt
 
 Detector make_detector(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings) {
   std::optional<Graph> dense = dense_form(source);
-  Detector detector = open_model(dense ? std::move(*dense) : source, size, options, warnings);
-  if (dense) detector.sparse = std::make_shared<const Graph>(std::move(source));
+  const auto sparse = dense ? std::make_shared<const Graph>(std::exchange(source, std::move(*dense))) : nullptr;
+  Detector detector = open_model(std::move(source), size, options, warnings);
+  detector.sparse = sparse;
   // The runtime checks each node as it loads a graph, so the rewrites can trust their operands.
   const Session checked(detector.source, {.optimise = false});
   detector.graph = normalise(detector.source, &detector.learned);

@@ -11,8 +11,7 @@
 namespace detquant {
 namespace {
 
-/// Neighbours in float share the cost of converting, so whole runs of them are tried. A block has about
-/// this many.
+/// Neighbours in float share the cost of converting, so whole runs of them are tried. A block has about this many.
 constexpr std::array float_runs{1, 2, 3, 4, 5, 6, 7, 8};
 /// A tensor gains from 16 bits only if all its readers have them, and those may be spread over a whole stage.
 constexpr std::array int16_runs{1, 2, 3, 4, 6, 8, 11, 14, 18, 24};
