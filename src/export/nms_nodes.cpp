@@ -22,8 +22,9 @@ std::string best_of_each_image(Builder& builder, const std::string& survivors, c
                                std::int64_t most) {
   const std::string rows = builder.concat(
       {builder.constant(Tensor({most, flat_columns}, std::vector(most * flat_columns, nms_padding))), survivors}, 0);
-  const auto whole = [&](std::int64_t value) { return builder.constant(Tensor::scalar(value)); };
-  const auto column = [&](std::int64_t index) { return builder.add("Gather", {rows, whole(index)}, {{"axis", 1}}); };
+  const auto column = [&](std::int64_t index) {
+    return builder.add("Gather", {rows, builder.integer(index)}, {{"axis", 1}});
+  };
   const std::string images = image_numbers(builder, any_batch);
   // Other images' rows rank below the padding.
   const std::string is_padding = builder.add("Less", {column(0), builder.scalar(0)});
@@ -47,9 +48,9 @@ std::vector<NewOutput> batch_format(const std::string& count, const std::string&
 std::int64_t candidates_for_nms(const DetectionOptions& options) { return std::max(1000, options.max_det); }
 
 std::string image_numbers(Builder& builder, const std::string& any_batch) {
-  const auto whole = [&](std::int64_t value) { return builder.constant(Tensor::scalar(value)); };
-  const std::string batch = builder.add("Gather", {builder.add("Shape", {any_batch}), whole(0)});
-  return builder.reshape(builder.cast(builder.add("Range", {whole(0), batch, whole(1)}), DType::float32), {-1, 1});
+  const std::string batch = builder.add("Gather", {builder.add("Shape", {any_batch}), builder.integer(0)});
+  return builder.reshape(
+      builder.cast(builder.add("Range", {builder.integer(0), batch, builder.integer(1)}), DType::float32), {-1, 1});
 }
 
 std::vector<NewOutput> add_standard_nms(const NmsRequest& request) {

@@ -42,6 +42,7 @@ class Builder {
   std::string constant(Tensor value, const std::string& hint = "constant");
   std::string integers(const Ints& values) { return constant(Tensor::list(values)); }
   std::string scalar(float value) { return constant(Tensor::scalar(value)); }
+  std::string integer(std::int64_t value) { return constant(Tensor::scalar(value)); }
 
   /// Adds a node with one output, which gets a fresh name unless one is given, and returns that name.
   std::string add(const std::string& op, Names inputs, Attributes attributes = {}, std::string output = {});

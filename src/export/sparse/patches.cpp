@@ -60,21 +60,21 @@ std::string CellPatches::of(const std::string& map, std::int64_t radius) {
 const CellPatches::Window& CellPatches::window(std::int64_t radius) {
   if (windows_.contains(radius)) return windows_.at(radius);
   const std::int64_t side = 2 * radius + 1;
-  const auto whole = [&](std::int64_t value) { return build_.constant(Tensor::scalar(value)); };
   const std::string cells = build_.reshape(cells_, {-1, 1, 1});
   if (radius == 0) return windows_[radius] = {cells};
-  const std::string rows = build_.add("Div", {cells, whole(level_.width)});
-  const std::string columns = build_.add("Sub", {cells, build_.add("Mul", {rows, whole(level_.width)})});
+  const std::string rows = build_.add("Div", {cells, build_.integer(level_.width)});
+  const std::string columns = build_.add("Sub", {cells, build_.add("Mul", {rows, build_.integer(level_.width)})});
   const auto around = [&](const std::string& centres, const Shape& shape, std::int64_t size) {
     const std::string wanted =
         build_.add("Add", {centres, build_.constant(Tensor(shape, arange(-radius, radius + 1)))});
-    const std::string nearest = build_.add("Clip", {wanted, whole(0), whole(size - 1)});
+    const std::string nearest = build_.add("Clip", {wanted, build_.integer(0), build_.integer(size - 1)});
     return Window{nearest, build_.add("Equal", {wanted, nearest})};
   };
   const Window down = around(rows, {side, 1}, level_.height);
   const Window across = around(columns, {1, side}, level_.width);
-  return windows_[radius] = {build_.add("Add", {build_.add("Mul", {down.places, whole(level_.width)}), across.places}),
-                             build_.add("And", {down.is_inside, across.is_inside})};
+  return windows_[radius] = {
+             build_.add("Add", {build_.add("Mul", {down.places, build_.integer(level_.width)}), across.places}),
+             build_.add("And", {down.is_inside, across.is_inside})};
 }
 
 std::string CellPatches::gathered(const std::string& map, std::int64_t radius) {
@@ -96,11 +96,11 @@ std::string CellPatches::zero_padded(const std::string& map, std::int64_t radius
   const std::string rows = build_.reshape(build_.transpose(of(stored, radius), to_channels_last), {-1, channels});
 
   // Each value's own row, counted from 1, or the row of zeros before those.
-  const auto whole = [&](std::int64_t value) { return build_.constant(Tensor::scalar(value)); };
-  const std::string count = build_.add("Gather", {build_.add("Shape", {rows}), whole(0)});
-  const std::string own =
-      build_.reshape(build_.add("Range", {whole(1), build_.add("Add", {count, whole(1)}), whole(1)}), {-1, side, side});
-  const std::string places = build_.add("Where", {window(radius).is_inside, own, whole(0)});
+  const std::string count = build_.add("Gather", {build_.add("Shape", {rows}), build_.integer(0)});
+  const std::string own = build_.reshape(
+      build_.add("Range", {build_.integer(1), build_.add("Add", {count, build_.integer(1)}), build_.integer(1)}),
+      {-1, side, side});
+  const std::string places = build_.add("Where", {window(radius).is_inside, own, build_.integer(0)});
   const std::string padded = build_.transpose(
       build_.add("Gather", {build_.concat({build_.constant(zeros), rows}, 0), places}), to_channels_first);
   if (!is_quantized) return padded;

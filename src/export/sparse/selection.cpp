@@ -125,9 +125,8 @@ std::string add_best_cells(const TracedGraph& traced, Builder& builder, const Ra
   const float threshold = map.has_logits ? std::log(least / (1 - least)) : least;
   const std::string passing = builder.cast(builder.add("Greater", {best, builder.scalar(threshold)}), DType::int64);
   const Shape& shape = traced.shape(map.tensor);
-  const auto whole = [&](std::int64_t value) { return builder.constant(Tensor::scalar(value)); };
-  const std::string count =
-      builder.add("Clip", {builder.add("ReduceSum", {passing}), whole(1), whole(std::min(most, shape[2] * shape[3]))});
+  const std::string count = builder.add("Clip", {builder.add("ReduceSum", {passing}), builder.integer(1),
+                                                 builder.integer(std::min(most, shape[2] * shape[3]))});
   std::string cells = builder.fresh("best_cells");
   builder.add({"TopK", {best, count}, {builder.fresh("best_ranks"), cells}});
   return cells;
