@@ -28,7 +28,6 @@ struct Context {
   const Sensitivities& sensitivities;
   const LearnedScales* learned;  ///< Null for a float source.
   Allowance allowance;
-  ActivationCache& cache;
   const Workers& workers;
   Warnings& warnings;
 };

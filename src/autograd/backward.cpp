@@ -24,12 +24,9 @@ NameSet downstream_of(const Graph& graph, const Shapes& shapes, const Names& wan
 }  // namespace
 
 Backward make_backward(const Graph& forward, const Shapes& shapes, const Names& starts, const Names& wanted) {
-  Backward backward{.graph = forward};
+  Backward backward{.graph = forward, .shapes = shapes};
   Graph& graph = backward.graph;
   Builder builder(graph);
-  graph.nodes.clear();
-  graph.inputs.clear();
-  graph.outputs.clear();
   graph.opset = std::max(graph.opset, opset_with_scatter_add);
 
   std::map<std::string, std::string> gradients;
@@ -50,8 +47,12 @@ Backward make_backward(const Graph& forward, const Shapes& shapes, const Names& 
             rule == all_rules().end()
                 ? std::nullopt
                 : rule->second({builder, forward, shapes, *node, input, result, gradients.at(result)});
-        if (!part) backward.stops.insert(node->op);
-        if (part) gradients[name] = gradients.contains(name) ? builder.add("Add", {gradients[name], *part}) : *part;
+        if (!part) {
+          backward.stops.insert(node->op);
+          continue;
+        }
+        gradients[name] = gradients.contains(name) ? builder.add("Add", {gradients[name], *part}) : *part;
+        backward.shapes[*part] = backward.shapes[gradients[name]] = shapes.at(name);
       }
     }
   }
@@ -61,18 +62,7 @@ Backward make_backward(const Graph& forward, const Shapes& shapes, const Names& 
   }
   for (const std::string& output : outputs) graph.outputs.push_back({output});
 
-  // Offer every forward tensor, then keep those that are read.
-  const std::size_t start_count = graph.inputs.size();
-  for (const auto& [name, type] : shapes) {
-    if (!forward.constant(name)) graph.inputs.push_back(declare(name, type.dtype, type.shape));
-  }
   builder.finish();
-  const Links links(graph);
-  const auto unread = [&](const Value& input) { return links.readers(input.name).empty(); };
-  graph.inputs.erase(std::remove_if(graph.inputs.begin() + start_count, graph.inputs.end(), unread),
-                     graph.inputs.end());
-  for (std::size_t index = start_count; index < graph.inputs.size(); ++index)
-    backward.forward_tensors.push_back(graph.inputs[index].name);
   return backward;
 }
 

@@ -10,10 +10,10 @@
 
 namespace detquant {
 
-/// A graph that carries gradients from some tensors of another back to earlier ones.
+/// A graph, with the nodes that carry gradients from some of its tensors back to earlier ones.
 struct Backward {
   Graph graph;
-  Names forward_tensors;  ///< Its inputs from the forward run.
+  Shapes shapes;  ///< Of the forward tensors and their gradients.
   std::map<std::string, std::string>
       output_gradients;                          ///< For each starting tensor, the input that takes its gradient.
   std::map<std::string, std::string> gradients;  ///< For each wanted tensor that gradients reach, its output.

@@ -1,70 +1,133 @@
 #include "autograd/probe.hpp"
 
+#include <ranges>
 #include <utility>
 
+#include "autograd/decode.hpp"
 #include "autograd/output_gradients.hpp"
 #include "detector/anatomy.hpp"
-#include "passes/storage/fp16.hpp"
 #include "runtime/trace.hpp"
 
 namespace detquant {
 namespace {
 
-/// A pool is faster, but keeps more memory than a run needs.
-constexpr std::size_t most_pooled_bytes = std::size_t{1} << 30U;
+/// Of watched values in one part. Smaller parts save little memory, and each costs a session.
+constexpr std::size_t part_bytes = std::size_t{4} << 20U;
+
+std::size_t bytes_of(const Shapes& shapes, const std::string& name) {
+  return element_count(shapes.at(name).shape) * sizeof(float);
+}
+
+std::vector<std::size_t> first_in_each_part(const std::vector<Watched>& watched, const Shapes& shapes) {
+  std::vector<std::size_t> firsts;
+  std::size_t bytes = part_bytes;
+  for (std::size_t index = 0; index < watched.size(); ++index) {
+    if (bytes >= part_bytes) {
+      firsts.push_back(index);
+      bytes = 0;
+    }
+    bytes += bytes_of(shapes, watched[index].values.front());
+  }
+  firsts.push_back(watched.size());
+  return firsts;
+}
+
+/// The tensors that take less time to make again than the memory for them is worth.
+NameSet cheap_tensors(const Graph& graph) {
+  NameSet tensors;
+  for (const Node& node : graph.nodes) {
+    if (node.is_any({"Sigmoid", "HardSigmoid", "Softplus", "Tanh", "Mul", "Relu", "LeakyRelu", "Clip", "Concat", "Split"}))
+      tensors.insert(node.outputs.begin(), node.outputs.end());
+  }
+  return tensors;
+}
+
+NameSet plain_tensors(const Graph& graph, const Shapes& shapes, const NameSet& except) {
+  NameSet tensors;
+  for (const std::string& name : graph.tensor_names()) {
+    if (!name.empty() && size_of(shapes.at(name).dtype) > 0 && !except.contains(name)) tensors.insert(name);
+  }
+  return tensors;
+}
 
 }  // namespace
 
-Probe::Probe(Graph graph, const Tensors& sample, const std::optional<Head>& head, const Names& values,
-             const Names& gradients) {
-  Names starts = find_anatomy(graph).head_inputs;
-  if (head) {
-    Builder builder(graph);
-    // An FP16 output would stop the gradients, so the decode reads what comes before its Cast.
-    for (Node& node : graph.nodes) {
-      if (casts_to_fp16(node)) node = {"Identity", node.inputs, node.outputs, {}, node.name};
-    }
-    Decoder decoder(builder);
-    decoded_ = head->candidates.decode(decoder);
-    starts = {decoded_->boxes, decoded_->scores};
-    graph.outputs.insert(graph.outputs.end(), {{decoded_->boxes}, {decoded_->scores}});
-    builder.finish();
-  }
+Probe::Probe(Graph graph, const Tensors& sample, const std::optional<Head>& head, const std::vector<Watched>& watched)
+    : watched_(watched) {
+  if (head) decoded_ = add_decode(graph, *head);
+  const Names starts = decoded_ ? Names{decoded_->boxes, decoded_->scores} : find_anatomy(graph).head_inputs;
   const Shapes shapes = trace_shapes(graph, sample);
-  backward_ = make_backward(graph, shapes, starts, gradients);
-  NameSet shown(values.begin(), values.end());
-  if (!backward_.gradients.empty()) {
-    shown.insert(starts.begin(), starts.end());
-    shown.insert(backward_.forward_tensors.begin(), backward_.forward_tensors.end());
+  Names wanted;
+  for (const Watched& one : watched) {
+    if (!one.weighing.empty()) wanted.push_back(one.weighing);
   }
-  for (const std::string& name : shown) bytes_ += element_count(shapes.at(name).shape) * sizeof(float);
-  for (const std::string& name : gradients) bytes_ += element_count(shapes.at(name).shape) * sizeof(float);
-  const SessionOptions options{.pool_memory = bytes_ <= most_pooled_bytes};
-  // The graph goes once it is loaded, since it holds a turned copy of the filters.
-  if (!backward_.gradients.empty()) backward_session_.emplace(std::exchange(backward_.graph, {}), options);
-  forward_session_.emplace(slice(graph, graph.inputs, {shown.begin(), shown.end()}), options);
+  backward_ = make_backward(graph, shapes, starts, wanted);
+
+  firsts_ = first_in_each_part(watched, shapes);
+  std::vector<Names> shown(firsts_.size() - 1);
+  std::vector<Names> shown_backward(shown.size());
+  for (std::size_t part = 0; part < shown.size(); ++part) {
+    Names& backward = shown_backward[shown.size() - 1 - part];
+    for (std::size_t index = firsts_[part]; index < firsts_[part + 1]; ++index) {
+      std::ranges::copy(watched[index].values, std::back_inserter(shown[part]));
+      const auto gradient = backward_.gradients.find(watched[index].weighing);
+      if (gradient != backward_.gradients.end()) backward.push_back(gradient->second);
+    }
+    std::ranges::copy(shown[part], std::back_inserter(backward));
+  }
+
+  const NameSet cheap = cheap_tensors(graph);
+  const NameSet stored = plain_tensors(graph, shapes, cheap);
+  NameSet given = stored;
+  for (const std::string& input : std::views::values(backward_.output_gradients)) given.insert(input);
+  std::vector<Part> backward_parts =
+      cut_into_parts(std::exchange(backward_.graph, {}), backward_.shapes, shown_backward, given, cheap);
+  NameSet kept(starts.begin(), starts.end());
+  for (const Part& part : backward_parts) {
+    std::ranges::copy_if(part.reads, std::inserter(kept, kept.end()),
+                         [&](const std::string& name) { return stored.contains(name); });
+  }
+  for (const std::string& name : kept) bytes_ += bytes_of(shapes, name);
+
+  // A last part gives what only the gradients need, and is not run without them.
+  shown.emplace_back(kept.begin(), kept.end());
+  const Names inputs = graph.input_names();
+  const SharedPool pool;
+  backward_parts_ = PartSessions(std::move(backward_parts), {.shared_pool = &pool});
+  forward_parts_ =
+      PartSessions(cut_into_parts(graph, shapes, shown, {inputs.begin(), inputs.end()}, {}), {.shared_pool = &pool});
 }
 
-Probed Probe::run(const Tensors& sample, std::uint64_t seed) const {
-  Probed probed{.values = forward_session_->run(sample)};
-  if (!backward_session_) return probed;
-  Random random(seed);
-  Tensors inputs = probed.values;
-  if (decoded_) {
-    DetectionGradients outputs =
-        random_detection_gradients(inputs.at(decoded_->boxes), inputs.at(decoded_->scores), random);
-    inputs[backward_.output_gradients.at(decoded_->boxes)] = outputs.boxes;
-    inputs[backward_.output_gradients.at(decoded_->scores)] = outputs.scores;
-    probed.weight = outputs.weight;
-    probed.classes = std::move(outputs.classes);
-  } else {
-    for (const auto& [tensor, input] : backward_.output_gradients)
-      inputs[input] = random_tensor_gradient(probed.values.at(tensor), random);
-    probed.weight = static_cast<double>(backward_.output_gradients.size());
-  }
-  const Tensors results = backward_session_->run(inputs);
-  for (const auto& [tensor, output] : backward_.gradients) probed.gradients[tensor] = results.at(output);
+void Probe::show_values(Tensors sample, const Viewer& view) const {
+  forward_parts_.run(sample, firsts_.size() - 1, [&](std::size_t part) {
+    for (std::size_t index = firsts_[part]; index < firsts_[part + 1]; ++index) view(index, sample, nullptr);
+  });
+}
+
+Probed Probe::show_gradients(Tensors values, std::uint64_t seed, const Viewer& view) const {
+  const std::size_t parts = firsts_.size() - 1;
+  forward_parts_.run(values, parts + 1, [](std::size_t) {});
+  Probed probed = add_output_gradients(values, seed);
+  backward_parts_.run(values, parts, [&](std::size_t part) {
+    for (std::size_t index = firsts_[parts - part]; index-- > firsts_[parts - part - 1];) {
+      const auto gradient = backward_.gradients.find(watched_[index].weighing);
+      view(index, values, gradient == backward_.gradients.end() ? nullptr : &values.at(gradient->second));
+    }
+  });
   return probed;
+}
+
+Probed Probe::add_output_gradients(Tensors& values, std::uint64_t seed) const {
+  Random random(seed);
+  if (!decoded_) {
+    for (const auto& [tensor, input] : backward_.output_gradients)
+      values[input] = random_tensor_gradient(values.at(tensor), random);
+    return {static_cast<double>(backward_.output_gradients.size())};
+  }
+  DetectionGradients outputs = random_detection_gradients(values.at(decoded_->boxes), values.at(decoded_->scores), random);
+  values[backward_.output_gradients.at(decoded_->boxes)] = outputs.boxes;
+  values[backward_.output_gradients.at(decoded_->scores)] = outputs.scores;
+  return {outputs.weight, std::move(outputs.classes)};
 }
 
 }  // namespace detquant

@@ -1,40 +1,55 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 
 #include "autograd/backward.hpp"
 #include "detector/head.hpp"
-#include "runtime/session.hpp"
+#include "execute/parts.hpp"
 
 namespace detquant {
 
+/// Tensors that are looked at together.
+struct Watched {
+  Names values;
+  std::string weighing;  ///< The tensor whose gradient is wanted with them, if any.
+};
+
+/// What the float model detects in one sample, as far as the gradients follow it.
 struct Probed {
-  Tensors values;
-  Tensors gradients;  ///< From random output gradients. Absent for a tensor that gradients do not reach.
   double weight = 0;
   std::set<int> classes;
 };
 
-/// Runs a float graph and shows the tensors inside it, with their effect on the detections.
+/// Runs a float graph and shows the tensors inside it, with their effect on the detections. It does so a part at a
+/// time. For gradients it keeps the layers' outputs, and computes the activation functions again on the way back.
 class Probe {
  public:
-  Probe(Graph graph, const Tensors& sample, const std::optional<Head>& head, const Names& values,
-        const Names& gradients);
+  /// Takes the number of a `Watched`, tensors that include its values, and its gradient if one reaches it.
+  using Viewer = std::function<void(std::size_t, const Tensors&, const Tensor*)>;
 
-  /// The seed is for the gradients' random signs. They take about twice as long as the values.
-  Probed run(const Tensors& sample, std::uint64_t seed) const;
+  /// The watched tensors are in the order in which they are made.
+  Probe(Graph graph, const Tensors& sample, const std::optional<Head>& head, const std::vector<Watched>& watched);
+
+  void show_values(Tensors sample, const Viewer& view) const;
+  /// `values` are the sample's. The gradients start with random signs, and take about twice as long as the values.
+  Probed show_gradients(Tensors values, std::uint64_t seed, const Viewer& view) const;
 
   const std::set<std::string>& stops() const { return backward_.stops; }
 
-  /// The size of what one run returns.
+  /// The size of what a run with gradients keeps.
   std::size_t bytes() const { return bytes_; }
 
  private:
+  Probed add_output_gradients(Tensors& values, std::uint64_t seed) const;
+
+  std::vector<Watched> watched_;
+  std::vector<std::size_t> firsts_;  ///< Of the watched: the first in each part, and then their number.
   std::optional<Decoded> decoded_;
   Backward backward_;
-  std::optional<Session> forward_session_;  ///< Also shows what the backward graph reads.
-  std::optional<Session> backward_session_;
+  PartSessions forward_parts_;
+  PartSessions backward_parts_;
   std::size_t bytes_ = 0;
 };
 

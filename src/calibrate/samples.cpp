@@ -1,10 +1,9 @@
 #include "calibrate/samples.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <memory>
 
-#include "data/augment/augment.hpp"
-#include "data/augment/drawn_scene.hpp"
+#include "calibrate/pictures.hpp"
 #include "data/augment/scenes.hpp"
 
 namespace detquant {
@@ -17,21 +16,6 @@ constexpr std::size_t few_scenes = 12;
 constexpr double narrow_drawn_share = 0.4;
 /// The frames of one scene say little more than a few of them do.
 constexpr std::size_t narrow_original_one_in = 6;
-
-/// It starts from the image `first` and has its proportions, at the size of the input. `drawn_share` of its tiles show
-/// drawn scenes.
-Image augmented_from(const ImageSet& images, std::size_t first, Size input, std::uint64_t seed, double drawn_share) {
-  Random random(seed);
-  std::optional<Image> like = load_image(images[first]);
-  const double gain = static_cast<double>(std::max(input.width, input.height)) / std::max(like->width, like->height);
-  const Size size{std::max(1, static_cast<int>(like->width * gain)),
-                  std::max(1, static_cast<int>(like->height * gain))};
-  const auto draw = [&] {
-    if (random.unit() < drawn_share) return drawn_scene(input, random.bits());
-    return like ? *std::exchange(like, {}) : load_image(images[random.below(images.size())]);
-  };
-  return augmented(size, draw, random);
-}
 
 bool shows_few_scenes(const ImageSet& images) {
   std::vector<Thumbnail> scenes;
@@ -53,6 +37,7 @@ Samples calibration_samples(const ImageSet& images, const ImageInput& input, con
   const bool is_narrow = augments && shows_few_scenes(images);
   // They take turns, since the gradients and GPTQ use only the first samples.
   const std::size_t original_one_in = is_narrow ? narrow_original_one_in : 2;
+  const auto augmented = std::make_shared<AugmentedPictures>(images, input.size);
   return {doubles ? 2 * batches : batches, [=](std::size_t sample) {
             const std::size_t batch = doubles ? sample / 2 : sample;
             if (!augments || sample % original_one_in == 0)
@@ -60,7 +45,7 @@ Samples calibration_samples(const ImageSet& images, const ImageInput& input, con
             std::vector<NumberedImage> pictures;
             for (std::size_t image = batch * input.batch; pictures.size() < input.batch; ++image)
               pictures.push_back(
-                  {augmented_from(images, image % images.size(), input.size, sample * input.batch + pictures.size(),
+                  {augmented->make(image, sample * input.batch + pictures.size(),
                                   is_narrow ? narrow_drawn_share : 0)});
             return input.feed(pictures, preprocess);
           }};
@@ -68,9 +53,10 @@ Samples calibration_samples(const ImageSet& images, const ImageInput& input, con
 
 std::vector<Image> varied_copies(const ImageSet& images, const ImageInput& input, const Workers& workers) {
   std::vector<Image> copies(input.data ? 0 : (images.size() + 1) / 2);
+  AugmentedPictures augmented(images, input.size);
   workers.for_each(copies.size(), [&](std::size_t index) {
     // Seeds that no picture for the calibration has.
-    copies[index] = augmented_from(images, 2 * index, input.size, ~std::uint64_t{index}, 0);
+    copies[index] = augmented.make(2 * index, ~std::uint64_t{index}, 0);
   });
   return copies;
 }

@@ -70,6 +70,9 @@ std::shared_ptr<const ChannelSensitivity> sensitivity_of(const Histogram& histog
                                                          const ActivationFunction& after) {
   ChannelSensitivity result{.function = after, .variance = static_cast<float>(variance_of(histogram, before))};
   const float largest = std::max(std::abs(after(before(histogram.low))), std::abs(after(before(histogram.high))));
+  const std::size_t filled = Histogram::bins - std::ranges::count(histogram.counts, 0);
+  WeightedValues& points = result.points;
+  for (auto* list : {&points.values, &points.effects, &points.weights, &points.rounding_weights}) list->reserve(filled);
   double low_weight = 0;
   for (std::size_t bin = 0; bin < Histogram::bins; ++bin) {
     if (histogram.counts[bin] == 0) continue;
@@ -80,11 +83,11 @@ std::shared_ptr<const ChannelSensitivity> sensitivity_of(const Histogram& histog
     result.low = std::min(result.low, value);
     result.high = std::max(result.high, value);
     if (std::abs(value) <= negligible * largest) continue;
-    result.points.values.push_back(value);
-    result.points.effects.push_back(after(value));
-    result.points.weights.push_back(weights[bin]);
-    result.points.rounding_weights.push_back(weights[bin] * slope * slope);
-    result.to_noise += result.points.rounding_weights.back();
+    points.values.push_back(value);
+    points.effects.push_back(after(value));
+    points.weights.push_back(weights[bin]);
+    points.rounding_weights.push_back(weights[bin] * slope * slope);
+    result.to_noise += points.rounding_weights.back();
   }
   result.low_values_matter = low_weight > 0.01 * sum(histogram.weights);
   return std::make_shared<const ChannelSensitivity>(std::move(result));

@@ -5,6 +5,7 @@
 
 #include "autograd/probe.hpp"
 #include "core/fail.hpp"
+#include "core/turns.hpp"
 
 namespace detquant {
 namespace {
@@ -50,55 +51,44 @@ class Observer {
     result.fitted_samples = samples_to_fit(source, samples);
     result.histograms.resize(source.tensors.size());
     result.outputs.resize(source.ops.size());
+    for (const OpId layer : options.for_gptq ? source.layers() : std::vector<OpId>{})
+      result.outputs[layer].resize(result.fitted_samples);
     for (TensorId id = 0; id < source.tensors.size(); ++id) {
       if (is_derived(source, id)) continue;
       const Activation& tensor = source.tensors[id];
       observed_.push_back(id);
       result.histograms[id].resize(tensor.channels());
-      values.push_back(tensor.name);
-      if (std::ranges::count(source.graph.inputs, tensor.name, &Value::name) == 0)
-        gradients.push_back(weighing_tensor(source, id));
-    }
-    for (const OpId layer : options.for_gptq ? source.layers() : std::vector<OpId>{}) {
-      values.push_back(source.layer_name(layer));
-      result.outputs[layer].resize(result.fitted_samples);
+      const bool is_input = std::ranges::count(source.graph.inputs, tensor.name, &Value::name) > 0;
+      watched.push_back({{tensor.name}, is_input ? "" : weighing_tensor(source, id)});
+      if (tensor.producer && !result.outputs[*tensor.producer].empty())
+        watched.back().values.push_back(source.layer_name(*tensor.producer));
     }
   }
 
-  /// `first` is the number of the first of these samples. Each tensor takes them in order, on one thread.
-  void add(const std::vector<Probed>& probed, std::size_t first, const Workers& workers) {
-    for (const Probed& sample : probed) {
-      result.total_weight += sample.weight;
-      result.classes.insert(sample.classes.begin(), sample.classes.end());
-    }
-    workers.for_each(observed_.size(), [&](std::size_t task) {
-      for (std::size_t index = 0; index < probed.size(); ++index) add(observed_[task], probed[index], first + index);
-    });
-  }
-
-  Names values;
-  Names gradients;
-  Statistics result;
-
- private:
-  void add(TensorId id, const Probed& probed, std::size_t sample) {
+  /// Each tensor must be given the samples in order. Returns false if it holds a value that is not finite.
+  bool add(std::size_t index, std::size_t sample, const Tensors& values, const Tensor* its_gradient) {
+    const TensorId id = observed_[index];
     const Activation& tensor = source_.tensors[id];
     const auto as_map = [&](const Tensor& one) { return as_feature_map(one, tensor.has_channels_last); };
-    const auto found = probed.gradients.find(weighing_tensor(source_, id));
-    const Tensor gradient = found == probed.gradients.end() ? Tensor(DType::float32, {0}) : as_map(found->second);
-    add_to_histograms(id, as_map(probed.values.at(tensor.name)), gradient.values<float>());
+    const Tensor gradient = its_gradient ? as_map(*its_gradient) : Tensor(DType::float32, {0});
+    if (!add_to_histograms(id, as_map(values.at(tensor.name)), gradient.values<float>())) return false;
 
-    if (!tensor.producer || sample >= result.outputs[*tensor.producer].size()) return;
+    if (!tensor.producer || sample >= result.outputs[*tensor.producer].size()) return true;
     const FusedOp& layer = source_.ops[*tensor.producer];
     const std::size_t count =
         (places_wanted(layer.linear->geometry) + result.fitted_samples - 1) / result.fitted_samples;
     Random random(sample * source_.tensors.size() + id);
     result.outputs[*tensor.producer][sample] = sample_outputs(
-        as_map(probed.values.at(layer.node->output())),
+        as_map(values.at(layer.node->output())),
         options_.favours_detections ? gradient.values<float>() : std::span<const float>(), count, random, cache_);
+    return true;
   }
 
-  void add_to_histograms(TensorId id, const Tensor& map, std::span<const float> gradient) {
+  std::vector<Watched> watched;
+  Statistics result;
+
+ private:
+  bool add_to_histograms(TensorId id, const Tensor& map, std::span<const float> gradient) {
     const Activation& tensor = source_.tensors[id];
     const std::span<const float> numbers = map.values<float>();
     const std::size_t area = map.shape()[2] * map.shape()[3];
@@ -106,9 +96,9 @@ class Observer {
       Histogram& histogram = result.histograms[id][plane % tensor.channels()];
       if (!histogram.add(numbers.subspan(plane * area, area),
                          gradient.empty() ? gradient : gradient.subspan(plane * area, area)))
-        fail("{}: the float model itself gives infinity or NaN in the tensor '{}' on these images", source_.graph.label,
-             tensor.name);
+        return false;
     }
+    return true;
   }
 
   const FusedGraph& source_;
@@ -122,25 +112,41 @@ class Observer {
 Statistics observe(const FusedGraph& source, const std::optional<Head>& head, const Samples& samples,
                    ObserverOptions options, ActivationCache& cache, const Workers& workers) {
   Observer observer(source, options, samples.count, cache);
-  // One probe at a time, since each holds the weights and the memory of its runs.
-  const auto measure = [&](std::size_t begin, std::size_t end, const Names& gradients) {
-    const Probe probe(source.graph, samples.load(0), head, observer.values, gradients);
-    observer.result.gradient_stops.insert(probe.stops().begin(), probe.stops().end());
-    const std::size_t at_once = std::clamp<std::size_t>(probe_bytes / probe.bytes(), 1, workers.threads());
-    for (std::size_t first = begin; first < end; first += at_once) {
-      std::vector<Probed> probed(std::min(at_once, end - first));
-      workers.for_each(probed.size(), [&](std::size_t index) {
-        probed[index] = probe.run(samples.load(first + index), first + index);
-      });
-      observer.add(probed, first, workers);
-      workers.report("Measuring", first + probed.size(), samples.count);
-    }
-  };
-  const std::size_t with_gradients =
-      std::min(options.for_gptq ? gradient_samples_for_gptq : gradient_samples_for_ranges, samples.count);
   workers.report("Measuring", 0, samples.count);
-  measure(0, with_gradients, observer.gradients);
-  if (with_gradients < samples.count) measure(with_gradients, samples.count, {});
+  const std::vector<Watched>& watched = observer.watched;
+  const Probe probe(source.graph, samples.load(0), head, watched);
+  std::vector<Probed> probed(
+      std::min(options.for_gptq ? gradient_samples_for_gptq : gradient_samples_for_ranges, samples.count));
+  Turns turns(watched.size());
+  const auto measure = [&](std::size_t sample) {
+    std::size_t first_broken = watched.size();
+    const auto view = [&](std::size_t index, const Tensors& values, const Tensor* gradient) {
+      turns.take(index, sample, [&] {
+        if (!observer.add(index, sample, values, gradient)) first_broken = std::min(first_broken, index);
+      });
+    };
+    if (sample < probed.size()) {
+      probed[sample] = probe.show_gradients(samples.load(sample), sample, view);
+    } else {
+      probe.show_values(samples.load(sample), view);
+    }
+    if (first_broken < watched.size())
+      fail("{}: the float model itself gives infinity or NaN in the tensor '{}' on these images", source.graph.label,
+           watched[first_broken].values.front());
+  };
+  workers.at_most(probe_bytes / std::max<std::size_t>(1, probe.bytes())).for_each("Measuring", samples.count, [&](std::size_t sample) {
+    try {
+      measure(sample);
+    } catch (...) {
+      turns.give_up(sample);
+      throw;
+    }
+  });
+  observer.result.gradient_stops = probe.stops();
+  for (const Probed& sample : probed) {
+    observer.result.total_weight += sample.weight;
+    observer.result.classes.insert(sample.classes.begin(), sample.classes.end());
+  }
   return std::move(observer.result);
 }
 

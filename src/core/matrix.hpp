@@ -1,11 +1,13 @@
 #pragma once
 
+#include <hwy/aligned_allocator.h>
+
 #include <cstddef>
 #include <vector>
 
 namespace detquant {
 
-/// Row-major, and zeros at first.
+/// Row-major, and zeros at first. It starts on a cache line, since a wide load across two takes twice as long.
 template <typename T>
 class Matrix {
  public:
@@ -19,7 +21,7 @@ class Matrix {
  private:
   std::size_t rows_;
   std::size_t columns_;
-  std::vector<T> values_;
+  std::vector<T, hwy::AlignedAllocator<T>> values_;
 };
 
 }  // namespace detquant

@@ -17,6 +17,12 @@ Workers::Workers(RunOptions options)
   if (options.threads < 0) fail("--threads must be 0 or more, not {}", options.threads);
 }
 
+Workers Workers::at_most(std::size_t threads) const {
+  Workers fewer = *this;
+  fewer.threads_ = std::clamp<std::size_t>(threads, 1, threads_);
+  return fewer;
+}
+
 void Workers::for_each(std::size_t count, const Task& task) const {
   thread_local bool inside_task = false;
   if (inside_task || count == 1) {

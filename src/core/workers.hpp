@@ -16,8 +16,10 @@ class Workers {
   explicit Workers(RunOptions options = {});
 
   std::size_t threads() const { return threads_; }
+  /// With no more threads than this, and at least one.
+  Workers at_most(std::size_t threads) const;
 
-  /// Runs task(0) to task(count - 1) in any order, and rethrows the failure with the lowest index.
+  /// Starts task(0) to task(count - 1) in order, and rethrows the failure with the lowest index.
   /// A call from inside a task stays on that task's thread.
   void for_each(std::size_t count, const Task& task) const;
   /// The same, reported as a stage of the work.

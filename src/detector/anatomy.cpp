@@ -65,6 +65,15 @@ Anatomy find_anatomy(const Graph& graph) {
   return anatomy;
 }
 
+Trace trace_decode(const Graph& graph, const Tensors& inputs) {
+  const Links links(graph);
+  const Anatomy anatomy = find_anatomy(graph);
+  const auto is_in_body = [&](const Node* node) { return anatomy.in_body[links.index(*node)]; };
+  return trace(graph, inputs, [&](const std::string& name, const Tensor& tensor) {
+    return tensor.shape().size() != 4 || links.is_output(name) || !std::ranges::all_of(links.readers(name), is_in_body);
+  });
+}
+
 NameSet holding_scores(const Graph& graph) {
   const Links links(graph);
   const Anatomy anatomy = find_anatomy(graph);

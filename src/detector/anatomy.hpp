@@ -4,6 +4,7 @@
 
 #include "graph/graph.hpp"
 #include "graph/links.hpp"
+#include "runtime/trace.hpp"
 
 namespace detquant {
 
@@ -25,6 +26,9 @@ struct Anatomy {
 };
 
 Anatomy find_anatomy(const Graph& graph);
+
+/// All shapes, and the values of all but the feature maps inside the body, which are large and say nothing of the head.
+Trace trace_decode(const Graph& graph, const Tensors& inputs);
 
 /// The tensors of the decode that hold a sigmoid's or a softmax's results as they are, alone or among other numbers.
 NameSet holding_scores(const Graph& graph);

@@ -1,6 +1,7 @@
 #include "detector/detector.hpp"
 
 #include "core/files.hpp"
+#include "detector/anatomy.hpp"
 #include "detector/description/class_names.hpp"
 #include "detector/description/metadata.hpp"
 #include "detector/description/recorded_decode.hpp"
@@ -8,7 +9,6 @@
 #include "formats/dense_form.hpp"
 #include "runtime/session.hpp"
 #include "runtime/stages.hpp"
-#include "runtime/trace.hpp"
 
 namespace detquant {
 namespace {
@@ -59,7 +59,7 @@ void Detector::set_head(Head found, HeadDescription description) {
 bool Detector::read_as(const HeadDescription& description) {
   std::optional<Head> found;
   try {
-    found = recognise_head({graph, shapes, trace_values(graph, input.blank()), input, {.head = description}});
+    found = recognise_head({graph, shapes, trace_decode(graph, input.blank()).values, input, {.head = description}});
   } catch (const Error&) {
     return false;
   }
@@ -111,13 +111,13 @@ Detector make_detector(Graph source, std::optional<Size> size, const Description
   Detector detector = open_model(std::move(source), size, options, warnings);
   detector.sparse = sparse;
   // The runtime checks each node as it loads a graph, so the rewrites can trust their operands.
-  const Session checked(detector.source, {.optimise = false});
+  std::ignore = Session(detector.source, {.optimise = false});
   detector.graph = normalise(detector.source, &detector.learned);
-  const Tensors values = trace_values(detector.graph, detector.input.blank());
-  detector.shapes = shapes_of(detector.graph, values);
+  const Trace blank = trace_decode(detector.graph, detector.input.blank());
+  detector.shapes = blank.shapes;
   const Description stored = stored_description(detector.source);
   // Without a picture, boxes would have no frame.
-  if (detector.input.takes_pixels()) find_head(detector, stored, values, warnings);
+  if (detector.input.takes_pixels()) find_head(detector, stored, blank.values, warnings);
   detector.name_classes = [options, described = detector.described, stored, label = detector.source.label](
                               HeadSummary& head) { name_classes(head, options, described, stored, label); };
   // A trial may yet find another number of classes.

@@ -4,12 +4,12 @@
 #include <cstddef>
 #include <functional>
 
-#include "core/files.hpp"
+#include "core/scratch_file.hpp"
 #include "core/tensor.hpp"
 
 namespace detquant {
 
-/// Gives the tensor back. Its memory or its file is freed with the last copy of this.
+/// Gives the tensor back. Its room is freed with the last copy of this.
 using CachedTensor = std::function<Tensor()>;
 
 /// Keeps copies of tensors in memory up to a budget, and on disk past it. It must outlive them.
@@ -23,8 +23,7 @@ class ActivationCache {
  private:
   std::size_t budget_;
   std::atomic<std::size_t> used_ = 0;
-  std::atomic<std::size_t> files_ = 0;
-  ScratchFolder folder_;
+  ScratchFile file_;
 };
 
 }  // namespace detquant

@@ -14,8 +14,9 @@
 namespace detquant {
 namespace {
 
-/// The rest goes to files, which the system keeps in memory too while it has some to spare.
-constexpr std::size_t cache_bytes = std::size_t{48} << 20U;
+/// The sampled outputs are read only once, so most go to files. The system keeps those in memory while it has some to
+/// spare.
+constexpr std::size_t cache_bytes = std::size_t{8} << 20U;
 
 void check_rounding_is_gone(const Graph& graph) {
   const Links links(graph);
@@ -91,7 +92,9 @@ Quantizer::Quantizer(const Detector& detector, Samples samples, Recipe recipe, c
       cache_(cache_bytes),
       unquantized_(prepared(detector, recipe_, options, float_passes_)),
       statistics_(observe(*unquantized_.source, detector.head, samples_, observer_options(methods_), cache_, workers)),
-      sensitivities_(estimate_sensitivities(*unquantized_.source, statistics_, methods_.at("weighting"), workers)) {}
+      sensitivities_(estimate_sensitivities(*unquantized_.source, statistics_, methods_.at("weighting"), workers)) {
+  statistics_.histograms = {};  // They are large, and the sensitivities hold all that is needed of them.
+}
 
 std::optional<Candidate> Quantizer::make(Allowance allowance) {
   Warnings warnings;
@@ -104,7 +107,7 @@ std::optional<Candidate> Quantizer::make(Allowance allowance) {
   // A second candidate is made only if the first lost too much.
   allowance.has_hard_swish = std::exchange(wants_hard_swish_, false);
   const Context context{methods_,  samples_, statistics_, sensitivities_, learned,
-                        allowance, cache_,   workers_,    warnings};
+                        allowance, workers_,    warnings};
   QModel model = run_algorithms(QuantStage::precisions, unquantized_, context);
   if (model.precisions == std::exchange(last_precisions_, model.precisions)) return std::nullopt;
   model = run_algorithms(QuantStage::activations, std::move(model), context);

@@ -69,6 +69,11 @@ class OnnxRuntimeBackend : public Backend {
     check(api().AddSessionConfigEntry(settings, "session.intra_op.allow_spinning", "0"));
     if (!options.optimise) check(api().SetSessionGraphOptimizationLevel(settings, ORT_DISABLE_ALL));
     if (!options.pool_memory) check(api().DisableCpuMemArena(settings));
+    if (options.shared_pool) {
+      check(api().AddSessionConfigEntry(settings, "session.use_env_allocators", "1"));
+      // Else each run takes one block of its own size, which the other sessions cannot reuse.
+      check(api().DisableMemPattern(settings));
+    }
     if (!options.optimised_model.empty())
       check(api().SetOptimizedModelFilePath(settings, options.optimised_model.c_str()));
     if (!options.profile_prefix.empty()) check(api().EnableProfiling(settings, options.profile_prefix.c_str()));
@@ -121,7 +126,21 @@ class OnnxRuntimeBackend : public Backend {
   std::string label_;
 };
 
+std::mutex pool_mutex;
+
+std::shared_ptr<OrtMemoryInfo> pool_memory() {
+  OrtMemoryInfo* memory = nullptr;
+  StatusCheck{"a pool of memory"}(api().CreateCpuMemoryInfo(OrtArenaAllocator, OrtMemTypeDefault, &memory));
+  return {memory, api().ReleaseMemoryInfo};
+}
+
 }  // namespace
+
+SharedPool::SharedPool() : lock_(pool_mutex), memory_(pool_memory()) {
+  StatusCheck{"a pool of memory"}(api().CreateAndRegisterAllocator(onnxruntime().env, memory_.get(), nullptr));
+}
+
+SharedPool::~SharedPool() { api().ReleaseStatus(api().UnregisterAllocator(onnxruntime().env, memory_.get())); }
 
 std::shared_ptr<const Backend> load_into_onnxruntime(const Graph& graph, const SessionOptions& options) {
   return std::make_shared<OnnxRuntimeBackend>(graph, options);

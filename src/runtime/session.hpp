@@ -2,14 +2,31 @@
 
 #include <filesystem>
 #include <memory>
+#include <mutex>
 #include <string>
 
 #include "graph/graph.hpp"
 #include "runtime/engine.hpp"
 
+struct OrtMemoryInfo;
+
 namespace detquant {
 
 class Backend;
+
+/// One pool of memory for the sessions of ONNX Runtime that are given it. It lasts as long as they do.
+/// The runtime can offer only one at a time, so keep this just while they are made: a second one waits for it.
+class SharedPool {
+ public:
+  SharedPool();
+  ~SharedPool();
+  SharedPool(const SharedPool&) = delete;
+  SharedPool& operator=(const SharedPool&) = delete;
+
+ private:
+  std::unique_lock<std::mutex> lock_;
+  std::shared_ptr<OrtMemoryInfo> memory_;
+};
 
 struct SessionOptions {
   Engine engine;
@@ -17,6 +34,7 @@ struct SessionOptions {
   int threads = 1;
   bool optimise = true;
   bool pool_memory = true;                ///< Faster when run often, but outputs that are kept pin the whole pool.
+  const SharedPool* shared_pool = nullptr;  ///< In place of a pool of its own.
   std::filesystem::path optimised_model;  ///< Where to save the graph as the runtime optimised it.
   std::filesystem::path profile_prefix;   ///< Record the time of each node, in a file with this prefix.
 };

@@ -9,6 +9,13 @@
 #include "runtime/session.hpp"
 
 namespace detquant {
+namespace {
+
+/// A trace holds the tensors of only so many nodes at once. Each run costs a session, which bounds their number.
+constexpr std::size_t fewest_nodes_at_once = 12;
+constexpr std::size_t most_runs = 40;
+
+}  // namespace
 
 Tensors run_once(const Graph& graph, const Tensors& inputs) {
   return Session(graph, {.optimise = false, .pool_memory = false}).run(inputs);
@@ -45,27 +52,52 @@ Graph as_optimised(const Graph& graph) {
   return read_onnx(read_file(path), graph.label, std::nullopt);
 }
 
-Tensors trace_values(const Graph& graph, const Tensors& inputs) {
-  Names names;
-  for (const Node& node : graph.nodes) names.insert(names.end(), node.outputs.begin(), node.outputs.end());
-  std::erase(names, "");
-  Tensors values = run_once(slice(graph, graph.inputs, names), inputs);
-  values.insert(inputs.begin(), inputs.end());
-  values.insert(graph.constants.begin(), graph.constants.end());
-  return values;
-}
-
-Shapes shapes_of(const Graph& graph, const Tensors& values) {
-  Shapes shapes;
-  for (const Node& node : graph.nodes) {
-    for (const std::string& name : node.outputs) shapes[name] = {};
+Trace trace(const Graph& graph, const Tensors& inputs, const std::function<bool(const std::string&, const Tensor&)>& keeps) {
+  Trace result;
+  Tensors live = inputs;
+  const auto record = [&](const Tensors& values) {
+    for (const auto& [name, tensor] : values) {
+      result.shapes[name] = {tensor.dtype(), tensor.shape()};
+      if (keeps(name, tensor)) result.values[name] = tensor;
+    }
+  };
+  record(inputs);
+  record(graph.constants);
+  const Links links(graph);
+  const std::size_t step = std::max(fewest_nodes_at_once, graph.nodes.size() / most_runs);
+  for (std::size_t first = 0; first < graph.nodes.size(); first += step) {
+    const std::size_t end = std::min(first + step, graph.nodes.size());
+    Names outputs;
+    for (std::size_t index = first; index < end; ++index)
+      std::ranges::remove_copy(graph.nodes[index].outputs, std::back_inserter(outputs), "");
+    std::vector<Value> given = graph.inputs;
+    for (const auto& [name, tensor] : live) {
+      if (!inputs.contains(name)) given.push_back(declare(name, tensor.dtype(), Shape(tensor.shape().size(), -1)));
+    }
+    Tensors made = run_once(slice(graph, given, outputs), live);
+    for (const std::string& name : outputs) result.shapes[name] = {};
+    record(made);
+    live.merge(made);
+    // What is no plain tensor is made again by each run that reads it.
+    const auto is_pending = [&](const Node* reader) {
+      return links.index(*reader) >= end || std::ranges::any_of(reader->outputs, [&](const std::string& name) {
+        return !name.empty() && result.shapes.at(name).dtype == DType::undefined;
+      });
+    };
+    std::erase_if(live, [&](const auto& entry) {
+      return !inputs.contains(entry.first) && std::ranges::none_of(links.readers(entry.first), is_pending);
+    });
   }
-  shapes.erase("");
-  for (const auto& [name, tensor] : values) shapes[name] = {tensor.dtype(), tensor.shape()};
-  return shapes;
+  return result;
 }
 
-Shapes trace_shapes(const Graph& graph, const Tensors& inputs) { return shapes_of(graph, trace_values(graph, inputs)); }
+Tensors trace_values(const Graph& graph, const Tensors& inputs) {
+  return trace(graph, inputs, [](const std::string&, const Tensor&) { return true; }).values;
+}
+
+Shapes trace_shapes(const Graph& graph, const Tensors& inputs) {
+  return trace(graph, inputs, [](const std::string&, const Tensor&) { return false; }).shapes;
+}
 
 std::string trace_to_tflite(const Graph& graph, const Tensors& inputs, Warnings& warnings) {
   const Graph recent = graph.opset < tflite_opset ? raise_opset(graph, tflite_opset) : graph;

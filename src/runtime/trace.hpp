@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "core/fail.hpp"
 #include "graph/graph.hpp"
 #include "graph/shapes.hpp"
@@ -18,9 +20,17 @@ Tensor cast_to(DType dtype, const Tensor& values, const std::string& label);
 /// The graph as the runtime optimises it for this CPU.
 Graph as_optimised(const Graph& graph);
 
+struct Trace {
+  Shapes shapes;
+  Tensors values;
+};
+
+/// Runs the graph a few nodes at a time, and keeps the values of those plain tensors that `keeps` chooses.
+Trace trace(const Graph& graph, const Tensors& inputs,
+            const std::function<bool(const std::string&, const Tensor&)>& keeps);
+
 /// Every plain tensor's value for these inputs.
 Tensors trace_values(const Graph& graph, const Tensors& inputs);
-Shapes shapes_of(const Graph& graph, const Tensors& values);
 
 /// Every tensor's real type and shape for these inputs. Unlike inference, it sees through any shape arithmetic.
 Shapes trace_shapes(const Graph& graph, const Tensors& inputs);

@@ -8,6 +8,9 @@
 namespace detquant {
 namespace {
 
+/// Enough for all but the first layers of a small detector. The rest goes to files.
+constexpr std::size_t cache_bytes = std::size_t{96} << 20U;
+
 /// The Gram matrix is summed from bytes. Rounding 16-bit inputs to them adds far less than the solver's damping does.
 std::vector<CachedTensor> as_bytes(std::vector<CachedTensor> inputs, QParams from, QParams to) {
   const float ratio = from.scale / to.scale;
@@ -35,7 +38,8 @@ QModel gptq(QModel model, const Context& context) {
   const Samples samples{context.statistics.fitted_samples, context.samples.load};
   const SolverOptions options{.refits = context.methods.at("refit"), .spreads_error = context.methods.at("feedback")};
 
-  Stepper stepper(lowered.graph, stops, samples, context.cache, context.workers);
+  ActivationCache cache(cache_bytes);
+  Stepper stepper(lowered.graph, stops, samples, cache, context.workers);
   for (std::size_t done = 0; const OpId layer : layers) {
     const FusedOp& op = model.source->ops[layer];
     const QParams qparams = model.input_of(layer).qparams;

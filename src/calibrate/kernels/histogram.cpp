@@ -32,7 +32,10 @@ bool add_to_histogram(Histogram& histogram, std::span<const float> values, std::
   std::array<std::int32_t, block> bins{};
   // Neighbours often share a bin. Taking turns among tallies keeps each increment from waiting for the last.
   constexpr std::size_t tallies = 4;
-  std::array<std::array<std::uint32_t, Histogram::bins>, tallies> counts{};
+  std::array<std::array<std::uint32_t, Histogram::bins>, tallies> counts;  // NOLINT(*-member-init): see below
+  // Clearing and summing them takes longer than counting a small plane does.
+  const bool is_small = values.size() < Histogram::bins;
+  if (!is_small) counts = {};
   for (std::size_t first = 0; first < values.size(); first += block) {
     const std::size_t count = std::min(block, values.size() - first);
     for (std::size_t at = 0; at < count; at += lanes) {
@@ -48,6 +51,7 @@ bool add_to_histogram(Histogram& histogram, std::span<const float> values, std::
       hn::StoreU(hn::Add(signed_rank, hn::Set(integers, side)), integers, &bins[at]);
     }
     std::size_t at = 0;
+    for (; is_small && at < count; ++at) ++histogram.counts[bins[at]];
     for (; at + tallies <= count; at += tallies) {
       ++counts[0][bins[at]];
       ++counts[1][bins[at + 1]];
@@ -58,7 +62,7 @@ bool add_to_histogram(Histogram& histogram, std::span<const float> values, std::
     if (gradients.empty()) continue;
     for (at = 0; at < count; ++at) histogram.weights[bins[at]] += gradients[first + at] * gradients[first + at];
   }
-  for (std::size_t bin = 0; bin < Histogram::bins; bin += lanes) {
+  for (std::size_t bin = 0; !is_small && bin < Histogram::bins; bin += lanes) {
     auto sum = hn::Zero(integers);
     for (const auto& tally : counts)
       sum = hn::Add(sum, hn::LoadU(integers, reinterpret_cast<const std::int32_t*>(&tally[bin])));

@@ -5,7 +5,7 @@
 
 #include "detector/preprocess/conventions.hpp"
 #include "detector/trial/fit_anchors.hpp"
-#include "runtime/trace.hpp"
+#include "detector/anatomy.hpp"
 
 namespace detquant {
 namespace {
@@ -83,7 +83,7 @@ class HeadSearch {
     for (const auto& [known, reading] : readings_) {
       if (known == description.head) return tried_.emplace_back(reading);
     }
-    if (!blank_) blank_ = trace_values(detector_.graph, detector_.input.blank());
+    if (!blank_) blank_ = trace_decode(detector_.graph, detector_.input.blank()).values;
     try {
       std::optional<Head> made =
           recognise_head({detector_.graph, detector_.shapes, *blank_, detector_.input, description});

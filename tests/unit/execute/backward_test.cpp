@@ -26,8 +26,6 @@ void expect_true_gradient(const std::string& op, const Body& body) {
   const Backward backward = make_backward(graph, shapes, {output}, {"x"});
   ASSERT_THAT(backward.stops, testing::IsEmpty());
   Tensors inputs = tiny.sample();
-  if (!backward.forward_tensors.empty())
-    inputs.merge(run_once(slice(graph, graph.inputs, backward.forward_tensors), inputs));
   const Tensor weights = inputs[backward.output_gradients.at(output)] =
       random_tensor(shapes.at(output).shape, tiny.random);
   const Tensor gradient = run_once(backward.graph, inputs).at(backward.gradients.at("x"));
