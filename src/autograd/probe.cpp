@@ -6,6 +6,7 @@
 #include "autograd/decode.hpp"
 #include "autograd/output_gradients.hpp"
 #include "detector/anatomy.hpp"
+#include "passes/speed/speed.hpp"
 #include "runtime/trace.hpp"
 
 namespace detquant {
@@ -61,7 +62,10 @@ Probe::Probe(Graph graph, const Tensors& sample, const std::optional<Head>& head
   for (const Watched& one : watched) {
     if (!one.weighing.empty()) wanted.push_back(one.weighing);
   }
+  const NameSet cheap = cheap_tensors(graph);
+  const NameSet stored = plain_tensors(graph, shapes, cheap);
   backward_ = make_backward(graph, shapes, starts, wanted);
+  for (Graph* each : {&graph, &backward_.graph}) spell_mish(*each, shapes);
 
   firsts_ = first_in_each_part(watched, shapes);
   std::vector<Names> shown(firsts_.size() - 1);
@@ -76,8 +80,6 @@ Probe::Probe(Graph graph, const Tensors& sample, const std::optional<Head>& head
     std::ranges::copy(shown[part], std::back_inserter(backward));
   }
 
-  const NameSet cheap = cheap_tensors(graph);
-  const NameSet stored = plain_tensors(graph, shapes, cheap);
   NameSet given = stored;
   for (const std::string& input : std::views::values(backward_.output_gradients)) given.insert(input);
   std::vector<Part> backward_parts =

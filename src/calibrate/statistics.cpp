@@ -134,14 +134,22 @@ Statistics observe(const FusedGraph& source, const std::optional<Head>& head, co
       fail("{}: the float model itself gives infinity or NaN in the tensor '{}' on these images", source.graph.label,
            watched[first_broken].values.front());
   };
-  workers.at_most(probe_bytes / std::max<std::size_t>(1, probe.bytes())).for_each("Measuring", samples.count, [&](std::size_t sample) {
-    try {
-      measure(sample);
-    } catch (...) {
-      turns.give_up(sample);
-      throw;
-    }
-  });
+  const auto measure_all = [&](const Workers& some, std::size_t begin, std::size_t end) {
+    std::mutex mutex;
+    std::size_t done = begin;
+    some.for_each(end - begin, [&](std::size_t index) {
+      try {
+        measure(begin + index);
+      } catch (...) {
+        turns.give_up(begin + index);
+        throw;
+      }
+      const std::scoped_lock lock(mutex);
+      workers.report("Measuring", ++done, samples.count);
+    });
+  };
+  measure_all(workers.at_most(probe_bytes / (probe.bytes() + 1)), 0, probed.size());
+  measure_all(workers, probed.size(), samples.count);
   observer.result.gradient_stops = probe.stops();
   for (const Probed& sample : probed) {
     observer.result.total_weight += sample.weight;

@@ -38,6 +38,7 @@ const ListedPass all_passes[] = {
     // After it. They must not change what the weights were fitted to.
     {"gather_upsampling", gather_upsampling},
     {"unroll_softmax", unroll_softmax},
+    {"spell_mish", spell_mish},
     {"drop_rounding_after_moves", drop_rounding_after_moves},
     {"sign_weights", sign_weights},
     {"sign_activations", sign_activations},

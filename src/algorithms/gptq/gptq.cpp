@@ -4,6 +4,7 @@
 #include "algorithms/gptq/solver.hpp"
 #include "execute/stepper.hpp"
 #include "lower/lower.hpp"
+#include "passes/speed/speed.hpp"
 
 namespace detquant {
 namespace {
@@ -32,6 +33,7 @@ std::vector<CachedTensor> as_bytes(std::vector<CachedTensor> inputs, QParams fro
 
 QModel gptq(QModel model, const Context& context) {
   Lowered lowered = lower(model);
+  spell_mish(lowered.graph, model.source->shapes);
   const std::vector<OpId> layers = model.integer_layers();
   Names stops;
   for (const OpId layer : layers) stops.push_back(lowered.layers.at(layer).quantized_input);

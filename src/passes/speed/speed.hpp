@@ -16,6 +16,7 @@ void dissolve_shuffles(Graph& graph, const Shapes& shapes);
 void split_convolutions(Graph& graph, const Shapes& shapes);
 void unroll_softmax(Graph& graph, const Shapes& shapes);
 void spell_hard_sigmoids(Graph& graph, const Shapes& shapes);
+void spell_mish(Graph& graph, const Shapes& shapes);
 void gather_upsampling(Graph& graph, const Shapes& shapes);
 
 void pad_channels(Graph& graph, const Shapes& shapes);

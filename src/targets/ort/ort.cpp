@@ -40,7 +40,7 @@ TargetSpec ort_target() {
   const Recipe recipe{
       .rules = {.asymmetric_weights = true, .fewest_input_channels = 4, .pairs = {safe_pair_sum}, .costs = ort_costs},
       .float_passes = {fold_focus, gather_shuffles, split_convolutions, pad_channels, merge_gathers},
-      .final_passes = {gather_upsampling, unroll_softmax},
+      .final_passes = {gather_upsampling, unroll_softmax, spell_mish},
       .integer_layers = fused_weights,
   };
   return {.id = Target::ort,

@@ -23,6 +23,11 @@ HWY_INLINE hn::Vec<Words> add_products(Words words, Shorts one, Shorts other, hn
   return hn::Add(sums, rest);
 }
 
+template <typename Words>
+HWY_NOINLINE std::int32_t sum_of(Words words, hn::Vec<Words> lanes) {
+  return hn::ReduceSum(words, lanes);
+}
+
 /// As many sums as the registers hold beside the values: AVX-512 has twice as many as the others.
 constexpr std::size_t tile_columns = HWY_MAX_BYTES >= 64 ? 4 : 2;
 using Rows = std::array<const std::int16_t*, 4>;
@@ -50,7 +55,8 @@ std::array<std::int32_t, 16> tile(const Rows& rows, const Rows& others, std::siz
       add(others[3], d0, d1, d2, d3);
     }
   }
-  const auto sum = [&](auto lanes) HWY_ATTR { return hn::ReduceSum(words, lanes); };
+  // Summed as they are, GCC would keep a second copy of each in the loop, and run out of registers.
+  const auto sum = [&](auto lanes) HWY_ATTR { return sum_of(words, lanes); };
   return {sum(a0), sum(a1), sum(a2), sum(a3), sum(b0), sum(b1), sum(b2), sum(b3),
           sum(c0), sum(c1), sum(c2), sum(c3), sum(d0), sum(d1), sum(d2), sum(d3)};
 }

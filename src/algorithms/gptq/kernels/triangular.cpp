@@ -52,21 +52,43 @@ void substitute(const Matrix<float>& lower, Matrix<float>& rows, std::size_t top
   }
 }
 
-void substitute_backward(const Matrix<float>& lower, Matrix<float>& rows, const Settle& settle) {
-  const hn::ScalableTag<float> floats;
-  const std::size_t lanes = hn::Lanes(floats);
-  for (std::size_t column = lower.rows(); column-- > 0;) {
-    const float* factors = lower[column];
-    for (std::size_t row = 0; row < rows.rows(); ++row) {
-      float* open = rows[row];
-      const float value = open[column] = settle(row, column, open[column] / factors[column]);
-      std::size_t at = 0;
-      for (; at + lanes <= column; at += lanes) {
-        hn::StoreU(hn::NegMulAdd(hn::Set(floats, value), hn::LoadU(floats, factors + at), hn::LoadU(floats, open + at)),
-                   floats, open + at);
-      }
-      for (; at < column; ++at) open[at] -= value * factors[at];
+/// The columns that are settled before the earlier ones hear of them. It is a multiple of any vector's lanes.
+constexpr std::size_t backward_panel = 16;
+
+/// Takes the settled columns [first, last) out of all earlier ones, for eight rows from `top`.
+void subtract_panel(const Matrix<float>& lower, Matrix<float>& rows, std::size_t top, std::size_t first,
+                    std::size_t last) {
+  const hn::CappedTag<float, backward_panel> floats;
+  std::array<float*, 8> open{};
+  for (std::size_t row = 0; row < open.size(); ++row) open[row] = rows[std::min(top + row, rows.rows() - 1)];
+  for (std::size_t at = 0; at < first; at += hn::Lanes(floats)) {
+    const auto load = [&](std::size_t row) HWY_ATTR { return hn::LoadU(floats, open[row] + at); };
+    auto s0 = load(0), s1 = load(1), s2 = load(2), s3 = load(3), s4 = load(4), s5 = load(5), s6 = load(6), s7 = load(7);
+    const auto for_each_row = [&](const auto& act) HWY_ATTR {
+      act(0, s0), act(1, s1), act(2, s2), act(3, s3), act(4, s4), act(5, s5), act(6, s6), act(7, s7);
+    };
+    for (std::size_t column = last; column-- > first;) {
+      const auto factors = hn::LoadU(floats, lower[column] + at);
+      for_each_row([&](std::size_t row, auto& sum)
+                       HWY_ATTR { sum = hn::NegMulAdd(hn::Set(floats, open[row][column]), factors, sum); });
     }
+    for_each_row([&](std::size_t row, const auto& sum) HWY_ATTR { hn::StoreU(sum, floats, open[row] + at); });
+  }
+}
+
+void substitute_backward(const Matrix<float>& lower, Matrix<float>& rows, const Settle& settle) {
+  for (std::size_t last = lower.rows(); last > 0;) {
+    const std::size_t first = (last - 1) / backward_panel * backward_panel;
+    for (std::size_t column = last; column-- > first;) {
+      const float* factors = lower[column];
+      for (std::size_t row = 0; row < rows.rows(); ++row) {
+        float* open = rows[row];
+        const float value = open[column] = settle(row, column, open[column] / factors[column]);
+        for (std::size_t at = first; at < column; ++at) open[at] -= value * factors[at];
+      }
+    }
+    for (std::size_t top = 0; top < rows.rows(); top += 8) subtract_panel(lower, rows, top, first, last);
+    last = first;
   }
 }
 
