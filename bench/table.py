@@ -1,4 +1,4 @@
-"""Prints the accuracy, speed, size and cost of each target beside the peers, as in docs/benchmarks.md."""
+"""Prints the accuracy, speed and size of each target beside the peers, as in docs/benchmarks.md."""
 
 from __future__ import annotations
 
@@ -43,12 +43,10 @@ def megabytes(harness: Harness, model: str, variant: str) -> float:
 
 def main() -> None:
     harness = Harness(__doc__)
-    losses, speeds, shares, sizes, seconds, memory = {}, {}, {}, {}, {}, {}
+    losses, speeds, shares, sizes = {}, {}, {}, {}
     for model in harness.models:
         runs, names = quantize(harness, model), [*OURS, *peers(model)]
         shares[model] = [100 * made["integer_share"] for made in runs[: len(OURS)]]
-        seconds[model] = [made["seconds"] for made in runs]
-        memory[model] = [made["peak_mb"] for made in runs]
         sizes[model] = [megabytes(harness, model, name) for name in ["float", *names]]
         speeds[model] = speedups(harness, model)
         baseline = harness.score(model, "float")
@@ -58,8 +56,6 @@ def main() -> None:
     print_figures("Speed-up over float (geometric mean)", timed, speeds, 2, geometric_mean)
     print_figures("Percent of multiply-adds in integer kernels", COLUMNS[: len(OURS)], shares, 0, fmean)
     print_figures("MB on disk", ["float", *COLUMNS], sizes, 1, fmean)
-    print_figures("Seconds to quantize", COLUMNS, seconds, 0, fmean)
-    print_figures("Peak MiB to quantize", COLUMNS, memory, 0, fmean)
 
 
 if __name__ == "__main__":

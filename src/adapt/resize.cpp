@@ -108,7 +108,8 @@ bool resize_if_fixed(Graph& graph, std::optional<Size> size, const DescriptionOp
   if (!source.head && rebuilt.has_new_grids)
     fail("{}: it cannot {}: its decode is not one that we know, so new grids could not be proved", graph.label,
          purpose);
-  if (source.head && source.head->summary.guess.empty() &&
+  // Anchors that are only guessed lie outside the graph, so without new grids there is nothing to prove.
+  if (source.head && (source.head->summary.guess.empty() || rebuilt.has_new_grids) &&
       !decodes_alike(source, make_detector(rebuilt.graph, size, description, said_later))) {
     fail(
         "{}: it cannot {}: its boxes are measured against the size that it has, and would move. Export it again at "

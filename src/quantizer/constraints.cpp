@@ -37,6 +37,8 @@ void follow_plan(QModel& model, const std::filesystem::path& path) {
       fail("{}: it keeps '{}' in float, which --full-integer rules out", path.string(), planned.layer);
     if (is_int16(planned.precision) && !model.rules.has_int16)
       fail("{}: it gives '{}' 16 bits, which this target lacks", path.string(), planned.layer);
+    if (is_hard(planned.precision) && model.rules.costs.sigmoid == 0)
+      fail("{}: it gives '{}' a hard-swish, which gains nothing on this target", path.string(), planned.layer);
     fix_precision(model, *layer, planned.precision, "the plan said so");
   }
   for (const auto& [name, range] : plan.ranges) {

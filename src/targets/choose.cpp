@@ -65,6 +65,8 @@ Recipe recipe_for(const QuantizeOptions& options, const ImageInput& input, const
   rules.full_integer = options.full_integer;
   rules.quantized_outputs = has_integer_io;
   if (options.activations) rules.activations = options.activations == ActivationBits::sixteen ? quint16 : quint8;
+  if (options.hard_swish && rules.costs.sigmoid == 0)
+    fail("--hard-swish gains speed only with --target ort, and without --full-integer, --per-tensor or 8-bit --io");
   if (rules.placement != QdqPlacement::around_compute) rules.inputs = known_qparams(input, preprocess, rules.symmetric);
   if (engine_for(options).runtime != target.runtime) {
     recipe.integer_layers = nullptr;
