@@ -13,11 +13,14 @@ namespace {
 
 constexpr std::string_view erase_line = "\r\033[K";
 constexpr std::size_t bar_width = 20;
+/// For a stage that has notes, where there is no terminal to redraw them on.
+constexpr std::size_t notes_in_a_log = 10;
 
 std::string bar(const Progress& progress) {
   if (progress.total == 0) return std::string(progress.stage);
   const std::string filled(bar_width * progress.done / progress.total, '=');
-  return fmt::format("{:<10} [{:<{}}] {}/{}", progress.stage, filled, bar_width, progress.done, progress.total);
+  return fmt::format("{:<10} [{:<{}}] {}/{}  {}", progress.stage, filled, bar_width, progress.done, progress.total,
+                     progress.note);
 }
 
 }  // namespace
@@ -30,6 +33,10 @@ void Console::show(const Progress& progress) {
   } else if (progress.stage != stage_) {
     stage_ = progress.stage;
     std::cerr << stage_ << "...\n";
+    parts_noted_ = 0;
+  } else if (!progress.note.empty() && notes_in_a_log * progress.done / progress.total > parts_noted_) {
+    parts_noted_ = notes_in_a_log * progress.done / progress.total;
+    std::cerr << fmt::format("{}: {}\n", stage_, progress.note);
   }
 }
 

@@ -48,6 +48,7 @@ class Console {
  private:
   void erase_bar();
 
+  std::size_t parts_noted_ = 0;
   std::string stage_;
   bool bar_drawn_ = false;
   bool has_written_files_ = false;

@@ -56,7 +56,9 @@ std::function<void(const Progress&)> to_callback(nb::handle progress) {
   return [progress](const Progress& step) {
     const nb::gil_scoped_acquire gil;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    if (!progress.is_none()) progress(step.stage, step.done, step.total);
+    if (progress.is_none()) return;
+    const std::string stage(step.stage);
+    progress(step.note.empty() ? stage : stage + ": " + std::string(step.note), step.done, step.total);
   };
 }
 

@@ -14,6 +14,7 @@ struct Progress {
   std::string_view stage;
   std::size_t done = 0;
   std::size_t total = 0;
+  std::string_view note;  ///< Such as the time left. Most stages have none.
 };
 
 enum class Runtime { ort, openvino, litert, qnn };

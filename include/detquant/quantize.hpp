@@ -20,8 +20,9 @@
 namespace detquant {
 
 enum class Effort {
-  quick,   ///< Ranges only.
-  normal,  ///< Also refits the weights, and spends precision on the layers that need it.
+  quick,     ///< Ranges only.
+  normal,    ///< Also refits the weights, and spends precision on the layers that need it.
+  thorough,  ///< Then trains the result against the float model.
 };
 
 /// The type of a model's inputs and outputs, and of a chain's joints.
@@ -46,7 +47,9 @@ struct QuantizeOptions {
   std::optional<ActivationBits> activations;        ///< By default the search chooses, where the target has both.
   std::optional<TensorRtVersion> tensorrt_version;  ///< By default the newest.
   Effort effort = Effort::normal;
-  std::size_t limit = 96;  ///< How many images to draw. A quarter of them is kept for the check.
+  std::size_t limit = 96;            ///< How many images to draw. A quarter of them is kept for the check.
+  std::optional<double> minutes;     ///< How long to train; by default 10.
+  std::optional<std::size_t> steps;  ///< How many steps to train instead, which gives the same model every time.
 
   std::vector<std::string> keep_float;  ///< Patterns with * and ? for the node or output names of convolutions.
   std::filesystem::path plan;           ///< A saved plan to replay.
@@ -93,6 +96,22 @@ struct MeasuredLoss {
   bool conclusive = false;  ///< The interval lies on one side of the budget.
 };
 
+/// How far the model was from the float one at some step, on images that the training never saw.
+struct TrainingPoint {
+  std::size_t step = 0;
+  double loss = 1;  ///< As a share of what it was before the training.
+};
+
+struct TrainingSummary {
+  std::size_t images = 0;
+  std::size_t steps = 0;
+  double seconds = 0;
+  std::size_t resumed_at = 0;  ///< The steps that an interrupted run had done.
+  std::vector<TrainingPoint> curve;
+  TrainingPoint kept;  ///< The model that was written. Step 0 is the untrained one.
+  double agreement_before = 0;
+};
+
 /// What became of the nodes that turn the last layers' results into boxes and scores.
 enum class DecodeForm {
   floats,   ///< They stay inside, in float.
@@ -118,6 +137,7 @@ struct QuantizeResult {
   std::vector<ChainPart> parts;  ///< Of a chain that was written as one.
   std::size_t calibration_images = 0;
   std::size_t check_images = 0;
+  std::optional<TrainingSummary> training;
 
   std::string runtime;
   double agreement = 0;                    ///< 0 to 100. For an unknown head it is judged by the output tensors.

@@ -47,8 +47,8 @@ struct Algorithm {
   std::vector<Method> methods;  ///< It runs if it has none, or if one of them is used.
 };
 
-/// These two change what is observed, before any algorithm runs.
-constexpr std::array calibration_methods{Method{"augmentation"}, Method{"weighting"}};
+/// The first two change what is observed, before any algorithm runs. The last comes after them all.
+constexpr std::array other_methods{Method{"augmentation"}, Method{"weighting"}, Method{"training", Effort::normal}};
 
 const Algorithm all_algorithms[] = {
     {QuantStage::precisions,
@@ -61,10 +61,10 @@ const Algorithm all_algorithms[] = {
     {QuantStage::activations, SourceKind::floats, share_parameters},
     {QuantStage::activations, SourceKind::floats, equalize, {{"equalisation"}}},
     {QuantStage::activations, SourceKind::floats, choose_ranges},
-    {QuantStage::activations, SourceKind::floats, share_weight_scales},
-    {QuantStage::activations, SourceKind::floats, choose_hard_slopes},
     {QuantStage::activations, SourceKind::quantized, keep_learned_activations},
 
+    {QuantStage::weights, SourceKind::floats, share_weight_scales},
+    {QuantStage::weights, SourceKind::floats, choose_hard_slopes},
     {QuantStage::weights, SourceKind::any, round_weights},
     {QuantStage::weights, SourceKind::quantized, keep_learned_weights},
     {QuantStage::weights, SourceKind::any, quantize_other_nodes},
@@ -76,7 +76,7 @@ const Algorithm all_algorithms[] = {
 Methods methods_for(Effort effort, const Names& without) {
   Methods methods;
   const auto add = [&](const Method& method) { methods[method.name] = effort >= method.least_effort; };
-  std::ranges::for_each(calibration_methods, add);
+  std::ranges::for_each(other_methods, add);
   for (const Algorithm& algorithm : all_algorithms) std::ranges::for_each(algorithm.methods, add);
   for (const std::string& name : without) {
     if (!methods.contains(name)) fail("--without takes {}, not '{}'", fmt::join(std::views::keys(methods), ", "), name);

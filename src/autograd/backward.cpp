@@ -1,6 +1,5 @@
 #include "autograd/backward.hpp"
 
-#include "autograd/rules.hpp"
 #include "graph/edit.hpp"
 
 namespace detquant {
@@ -23,7 +22,8 @@ NameSet downstream_of(const Graph& graph, const Shapes& shapes, const Names& wan
 
 }  // namespace
 
-Backward make_backward(const Graph& forward, const Shapes& shapes, const Names& starts, const Names& wanted) {
+Backward make_backward(const Graph& forward, const Shapes& shapes, const Names& starts, const Names& wanted,
+                       const Rules& rules) {
   Backward backward{.graph = forward, .shapes = shapes};
   Graph& graph = backward.graph;
   Builder builder(graph);
@@ -41,12 +41,11 @@ Backward make_backward(const Graph& forward, const Shapes& shapes, const Names& 
       for (std::size_t input = 0; input < node->inputs.size(); ++input) {
         const std::string& name = node->inputs[input];
         if (!flowing.contains(name) || stops_gradients(*node)) continue;
-        const auto rule = node->domain.empty() ? all_rules().find(node->op) : all_rules().end();
+        const auto rule = node->domain.empty() ? rules.find(node->op) : rules.end();
         const std::string& result = node->outputs[output];
         const Gradient part =
-            rule == all_rules().end()
-                ? std::nullopt
-                : rule->second({builder, forward, shapes, *node, input, result, gradients.at(result)});
+            rule == rules.end() ? std::nullopt
+                                : rule->second({builder, forward, shapes, *node, input, result, gradients.at(result)});
         if (!part) {
           backward.stops.insert(node->op);
           continue;

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
-#include <set>
-
-#include "graph/graph.hpp"
-#include "graph/shapes.hpp"
+#include "autograd/rules.hpp"
 
 namespace detquant {
 
@@ -20,6 +18,7 @@ struct Backward {
   std::set<std::string> stops;  ///< The operators that gradients reached, and that have no rule to pass them on.
 };
 
-Backward make_backward(const Graph& forward, const Shapes& shapes, const Names& starts, const Names& wanted);
+Backward make_backward(const Graph& forward, const Shapes& shapes, const Names& starts, const Names& wanted,
+                       const Rules& rules = all_rules());
 
 }  // namespace detquant

@@ -23,6 +23,14 @@ Tensor turned_filters(const Vjp& at, const ConvGeometry& geometry) {
   return turned;
 }
 
+/// The same for filters that vary, in one group.
+std::string turned_in_graph(const Vjp& at, const ConvGeometry& geometry) {
+  const std::string swapped = at.build.transpose(at.node.inputs[1], {1, 0, 2, 3});
+  if (geometry.taps() == 1) return swapped;
+  const auto both = [&](std::int64_t value) { return at.build.integers({value, value}); };
+  return at.build.add("Slice", {swapped, both(-1), both(INT32_MIN), at.build.integers({2, 3}), both(-1)});
+}
+
 Gradient conv_input(const Vjp& at) {
   const ConvGeometry geometry = conv_geometry(at.node, at.shapes);
   const bool strided = geometry.stride != ConvGeometry::Pair{1, 1};
@@ -40,7 +48,8 @@ Gradient conv_input(const Vjp& at) {
   }
   Attributes attributes{{"group", geometry.groups},
                         {"dilations", Ints(geometry.dilation.begin(), geometry.dilation.end())}};
-  if (strided || overhangs || !is_plain_conv(at.graph, at.node)) {
+  const bool is_plain = is_plain_conv(at.graph, at.node);
+  if (strided || overhangs || (!is_plain && geometry.groups > 1)) {
     attributes.insert({{"strides", Ints(geometry.stride.begin(), geometry.stride.end())},
                        {"pads", pads},
                        {"output_padding", unread}});
@@ -50,13 +59,51 @@ Gradient conv_input(const Vjp& at) {
   for (std::size_t side = 0; side < 4; ++side)
     pads[side] = (geometry.kernel[side % 2] - 1) * geometry.dilation[side % 2] - pads[side];
   attributes["pads"] = pads;
-  return at.build.add("Conv", {at.gradient, at.build.constant(turned_filters(at, geometry))}, attributes);
+  const std::string turned = is_plain ? at.build.constant(turned_filters(at, geometry)) : turned_in_graph(at, geometry);
+  return at.build.add("Conv", {at.gradient, turned}, attributes);
+}
+
+/// For one group: at each tap, the gradient times the inputs that the tap has read. Matrix products are far faster
+/// than a convolution whose kernel is a whole map.
+Gradient dense_filters(const Vjp& at, const ConvGeometry& geometry) {
+  const Shape& input = at.shapes.at(at.node.inputs[0]).shape;
+  Ints pads(8);
+  Ints spans(2);
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    spans[axis] = (at.y_shape[2 + axis] - 1) * geometry.stride[axis] + 1;
+    pads[2 + axis] = geometry.pad_before[axis];
+    pads[6 + axis] = std::max<std::int64_t>(
+        0, spans[axis] + (geometry.kernel[axis] - 1) * geometry.dilation[axis] - input[2 + axis] - pads[2 + axis]);
+  }
+  const bool is_padded = pads != Ints(8);
+  const std::string padded =
+      is_padded ? at.build.add("Pad", {at.node.inputs[0], at.build.integers(pads)}) : at.node.inputs[0];
+  const auto as_rows = [&](const std::string& maps, std::int64_t channels) {
+    return at.build.reshape(input[0] == 1 ? maps : at.build.transpose(maps, {1, 0, 2, 3}), {channels, -1});
+  };
+  const std::string gradient = as_rows(at.gradient, geometry.filters);
+  Names taps;
+  for (std::int64_t tap = 0; tap < geometry.taps(); ++tap) {
+    const std::int64_t top = tap / geometry.kernel[1] * geometry.dilation[0];
+    const std::int64_t left = tap % geometry.kernel[1] * geometry.dilation[1];
+    const bool reads_all = geometry.taps() == 1 && !is_padded && input[2] == at.y_shape[2] && input[3] == at.y_shape[3];
+    const std::string read =
+        reads_all
+            ? padded
+            : at.build.add("Slice", {padded, at.build.integers({top, left}),
+                                     at.build.integers({top + spans[0], left + spans[1]}), at.build.integers({2, 3}),
+                                     at.build.integers({geometry.stride[0], geometry.stride[1]})});
+    taps.push_back(at.build.add("Gemm", {gradient, as_rows(read, input[1])}, {{"transB", std::int64_t{1}}}));
+  }
+  const std::string by_tap = at.build.reshape(at.build.concat(taps, 0), {geometry.taps(), -1});
+  return at.build.reshape(at.build.transpose(by_tap, {1, 0}), at.x_shape);
 }
 
 /// For filters that vary, as in a tracker's correlation: the input convolved with the gradient, with the batch and
 /// each group's channels changing places.
 Gradient conv_filters(const Vjp& at) {
   const ConvGeometry geometry = conv_geometry(at.node, at.shapes);
+  if (geometry.groups == 1) return dense_filters(at, geometry);
   const Shape& input = at.shapes.at(at.node.inputs[0]).shape;
   const std::string grouped =
       at.build.reshape(at.node.inputs[0], {input[0], geometry.groups, geometry.group_channels, input[2], input[3]});

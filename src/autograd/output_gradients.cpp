@@ -45,37 +45,46 @@ std::vector<std::size_t> best_places(std::span<const float> scores) {
 
 }  // namespace
 
-DetectionGradients random_detection_gradients(const Tensor& boxes, const Tensor& scores, Random& random) {
-  DetectionGradients gradients{Tensor(DType::float32, boxes.shape()), Tensor(DType::float32, scores.shape())};
+std::vector<WeighedCandidate> weigh_candidates(const Tensor& boxes, const Tensor& scores) {
   const auto classes = static_cast<std::size_t>(scores.shape()[2]);
   const std::size_t image_size = scores.shape()[1] * classes;
-  const auto box_at = [&](std::size_t place) {
-    const float* sides = &boxes.values<float>()[place / classes * 4];
-    return Box{sides[0], sides[1], sides[2], sides[3]};
+  const std::span<const float> all = scores.values<float>();
+  const auto box_at = [sides = boxes.values<float>(), classes](std::size_t place) {
+    const float* box = &sides[place / classes * 4];
+    return Box{box[0], box[1], box[2], box[3]};
   };
-  for (std::size_t first = 0; first < scores.values<float>().size(); first += image_size) {
-    std::vector<std::size_t> places = best_places(scores.values<float>().subspan(first, image_size));
+  const auto gain_for = [](double size) { return side_gain / static_cast<float>(std::max(smallest_side, size)); };
+  std::vector<WeighedCandidate> candidates;
+  for (std::size_t first = 0; first < all.size(); first += image_size) {
+    std::vector<std::size_t> places = best_places(all.subspan(first, image_size));
     for (std::size_t& place : places) place += first;
     for (const std::size_t place : places) {
       const Box box = box_at(place);
-      const float score = std::min(scores.values<float>()[place], surest_score);
+      const float score = std::min(all[place], surest_score);
       // Candidates for one object share its weight, by their scores.
       double rivals = 0;
       for (const std::size_t other : places) {
         if (other == place || (other % classes == place % classes && iou(box, box_at(other)) > duplicate_iou))
-          rivals += scores.values<float>()[other];
+          rivals += all[other];
       }
-      const double weight = score * score / rivals;
-      const auto amplitude = static_cast<float>(std::sqrt(weight));
-      gradients.weight += weight;
-      gradients.scores.writable<float>()[place] = sign(random) * amplitude / (score * (1 - score));
-      for (std::size_t side = 0; side < 4; ++side) {
-        const double size = std::max(smallest_side, side % 2 == 0 ? box.right - box.left : box.bottom - box.top);
-        gradients.boxes.writable<float>()[place / classes * 4 + side] +=
-            sign(random) * amplitude * side_gain / static_cast<float>(size);
-      }
-      if (score >= confident_score) gradients.classes.insert(static_cast<int>(place % classes));
+      candidates.push_back(
+          {place, score * score / rivals, {gain_for(box.right - box.left), gain_for(box.bottom - box.top)}});
     }
+  }
+  return candidates;
+}
+
+DetectionGradients random_detection_gradients(const Tensor& boxes, const Tensor& scores, Random& random) {
+  DetectionGradients gradients{Tensor(DType::float32, boxes.shape()), Tensor(DType::float32, scores.shape())};
+  const auto classes = static_cast<std::size_t>(scores.shape()[2]);
+  for (const auto& [place, weight, side_gains] : weigh_candidates(boxes, scores)) {
+    const float score = std::min(scores.values<float>()[place], surest_score);
+    const auto amplitude = static_cast<float>(std::sqrt(weight));
+    gradients.weight += weight;
+    gradients.scores.writable<float>()[place] = sign(random) * amplitude / (score * (1 - score));
+    for (std::size_t side = 0; side < 4; ++side)
+      gradients.boxes.writable<float>()[place / classes * 4 + side] += sign(random) * amplitude * side_gains[side % 2];
+    if (score >= confident_score) gradients.classes.insert(static_cast<int>(place % classes));
   }
   return gradients;
 }

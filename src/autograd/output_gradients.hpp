@@ -1,11 +1,23 @@
 #pragma once
 
+#include <array>
 #include <set>
+#include <vector>
 
 #include "core/random.hpp"
 #include "core/tensor.hpp"
 
 namespace detquant {
+
+/// One class of one candidate, and how much its errors matter.
+struct WeighedCandidate {
+  std::size_t place = 0;  ///< Among the scores.
+  double weight = 0;
+  std::array<float, 2> side_gains{};  ///< What an error of one pixel in x, and in y, is worth in its logit.
+};
+
+/// Those that score best in each image.
+std::vector<WeighedCandidate> weigh_candidates(const Tensor& boxes, const Tensor& scores);
 
 // Output gradients with random signs. Carried back to a tensor and squared, they estimate how much a small error in
 // each of that tensor's elements disturbs the result.

@@ -37,7 +37,8 @@ std::vector<std::size_t> first_in_each_part(const std::vector<Watched>& watched,
 NameSet cheap_tensors(const Graph& graph) {
   NameSet tensors;
   for (const Node& node : graph.nodes) {
-    if (node.is_any({"Sigmoid", "HardSigmoid", "Softplus", "Tanh", "Mul", "Relu", "LeakyRelu", "Clip", "Concat", "Split"}))
+    if (node.is_any(
+            {"Sigmoid", "HardSigmoid", "Softplus", "Tanh", "Mul", "Relu", "LeakyRelu", "Clip", "Concat", "Split"}))
       tensors.insert(node.outputs.begin(), node.outputs.end());
   }
   return tensors;
@@ -126,7 +127,8 @@ Probed Probe::add_output_gradients(Tensors& values, std::uint64_t seed) const {
       values[input] = random_tensor_gradient(values.at(tensor), random);
     return {static_cast<double>(backward_.output_gradients.size())};
   }
-  DetectionGradients outputs = random_detection_gradients(values.at(decoded_->boxes), values.at(decoded_->scores), random);
+  DetectionGradients outputs =
+      random_detection_gradients(values.at(decoded_->boxes), values.at(decoded_->scores), random);
   values[backward_.output_gradients.at(decoded_->boxes)] = outputs.boxes;
   values[backward_.output_gradients.at(decoded_->scores)] = outputs.scores;
   return {outputs.weight, std::move(outputs.classes)};

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "data/augment/augment.hpp"
 #include "data/augment/drawn_scene.hpp"
 #include "data/images/prepare.hpp"
 
@@ -48,7 +47,7 @@ Image AugmentedPictures::photo(std::size_t index) {
   return {static_cast<int>(pixels.shape()[1]), static_cast<int>(pixels.shape()[0]), {rgb.begin(), rgb.end()}};
 }
 
-Image AugmentedPictures::make(std::size_t first, std::uint64_t seed, double drawn_share) {
+Image AugmentedPictures::make(std::size_t first, std::uint64_t seed, double drawn_share, Colours colours) {
   Random random(seed);
   std::optional<Image> like = photo(first % images_.size());
   const Size size = with_longest_side(*like, std::max(input_.width, input_.height));
@@ -56,7 +55,7 @@ Image AugmentedPictures::make(std::size_t first, std::uint64_t seed, double draw
     if (random.unit() < drawn_share) return drawn_scene(input_, random.bits());
     return like ? *std::exchange(like, {}) : photo(random.below(images_.size()));
   };
-  return augmented(size, draw, random);
+  return augmented(size, draw, random, colours);
 }
 
 }  // namespace detquant

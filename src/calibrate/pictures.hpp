@@ -4,6 +4,7 @@
 #include <mutex>
 #include <vector>
 
+#include "data/augment/augment.hpp"
 #include "data/sources/image_set.hpp"
 #include "detquant/preprocess.hpp"
 #include "execute/activation_cache.hpp"
@@ -18,7 +19,7 @@ class AugmentedPictures {
 
   /// It starts from the photo `first` and has its proportions, at the size of the input. `drawn_share` of its tiles
   /// show drawn scenes.
-  Image make(std::size_t first, std::uint64_t seed, double drawn_share);
+  Image make(std::size_t first, std::uint64_t seed, double drawn_share, Colours colours = Colours::varied);
 
  private:
   Image photo(std::size_t index);

@@ -17,6 +17,11 @@ constexpr double narrow_drawn_share = 0.4;
 /// The frames of one scene say little more than a few of them do.
 constexpr std::size_t narrow_original_one_in = 6;
 
+/// In training, of the samples that are photos as they are. Those come back, and could be learned by heart.
+constexpr double original_share = 0.125;
+/// Of the others, those with new colours too. The rest look like what the model will see.
+constexpr double recoloured_share = 0.4;
+
 bool shows_few_scenes(const ImageSet& images) {
   std::vector<Thumbnail> scenes;
   for (std::size_t index = 0; index < images.size() && scenes.size() < few_scenes; ++index) {
@@ -45,8 +50,39 @@ Samples calibration_samples(const ImageSet& images, const ImageInput& input, con
             std::vector<NumberedImage> pictures;
             for (std::size_t image = batch * input.batch; pictures.size() < input.batch; ++image)
               pictures.push_back(
-                  {augmented->make(image, sample * input.batch + pictures.size(),
-                                  is_narrow ? narrow_drawn_share : 0)});
+                  {augmented->make(image, sample * input.batch + pictures.size(), is_narrow ? narrow_drawn_share : 0)});
+            return input.feed(pictures, preprocess);
+          }};
+}
+
+Samples training_samples(const ImageSet& images, const ImageInput& input, const Preprocess& preprocess,
+                         bool may_augment) {
+  const std::size_t batches = input.batches(images);
+  const auto original = [=](std::size_t batch) { return input.feed(input.load_batch(images, batch), preprocess); };
+  if (!may_augment || input.data) return {batches, original};
+  const double drawn_share = shows_few_scenes(images) ? narrow_drawn_share : 0;
+  const auto augmented = std::make_shared<AugmentedPictures>(images, input.size);
+  return {SIZE_MAX, [=](std::size_t sample) {
+            Random random(sample);
+            if (random.unit() < original_share) return original(random.below(batches));
+            std::vector<NumberedImage> pictures;
+            while (pictures.size() < input.batch) {
+              const Colours colours = random.unit() < recoloured_share ? Colours::varied : Colours::kept;
+              const std::size_t first = random.below(images.size());
+              pictures.push_back({augmented->make(first, random.bits(), drawn_share, colours)});
+            }
+            return input.feed(pictures, preprocess);
+          }};
+}
+
+Samples held_out_samples(const ImageSet& images, const ImageInput& input, const Preprocess& preprocess) {
+  const std::size_t batches = input.batches(images);
+  const auto augmented = std::make_shared<AugmentedPictures>(images, input.size);
+  return {input.data ? batches : 2 * batches, [=](std::size_t sample) {
+            if (sample < batches) return input.feed(input.load_batch(images, sample), preprocess);
+            std::vector<NumberedImage> pictures;
+            for (std::size_t image = (sample - batches) * input.batch; pictures.size() < input.batch; ++image)
+              pictures.push_back({augmented->make(image, image, 0, Colours::kept)});
             return input.feed(pictures, preprocess);
           }};
 }

@@ -23,6 +23,12 @@ Workers Workers::at_most(std::size_t threads) const {
   return fewer;
 }
 
+Workers Workers::reporting_through(const std::function<void()>& report) const {
+  Workers inner = *this;
+  inner.on_progress_ = [report](const Progress&) { report(); };
+  return inner;
+}
+
 void Workers::for_each(std::size_t count, const Task& task) const {
   thread_local bool inside_task = false;
   if (inside_task || count == 1) {
@@ -63,8 +69,8 @@ void Workers::for_each(std::string_view stage, std::size_t count, const Task& ta
   });
 }
 
-void Workers::report(std::string_view stage, std::size_t done, std::size_t total) const {
-  if (on_progress_) on_progress_({stage, done, total});
+void Workers::report(std::string_view stage, std::size_t done, std::size_t total, std::string_view note) const {
+  if (on_progress_) on_progress_({stage, done, total, note});
 }
 
 }  // namespace detquant

@@ -18,6 +18,8 @@ class Workers {
   std::size_t threads() const { return threads_; }
   /// With no more threads than this, and at least one.
   Workers at_most(std::size_t threads) const;
+  /// For work inside a longer stage: it calls `report` in place of each report of its own.
+  Workers reporting_through(const std::function<void()>& report) const;
 
   /// Starts task(0) to task(count - 1) in order, and rethrows the failure with the lowest index.
   /// A call from inside a task stays on that task's thread.
@@ -25,7 +27,7 @@ class Workers {
   /// The same, reported as a stage of the work.
   void for_each(std::string_view stage, std::size_t count, const Task& task) const;
 
-  void report(std::string_view stage, std::size_t done, std::size_t total) const;
+  void report(std::string_view stage, std::size_t done, std::size_t total, std::string_view note = {}) const;
 
  private:
   std::size_t threads_;

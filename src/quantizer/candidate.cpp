@@ -79,8 +79,11 @@ void count_integer_layers(const QModel& model, const std::map<OpId, LayerTensors
 
 Candidate make_candidate(const QModel& model, const Context& context, const Recipe& recipe, const Tensors& sample) {
   Lowered lowered = lower(model);
-  Candidate candidate{
-      .graph = std::move(lowered.graph), .layers = model.source->layers().size(), .warnings = context.warnings};
+  Candidate candidate{.graph = std::move(lowered.graph),
+                      .model = std::make_shared<const QModel>(model),
+                      .allowance = context.allowance,
+                      .layers = model.source->layers().size(),
+                      .warnings = context.warnings};
   candidate.passes = run_passes(candidate.graph, recipe.final_passes, sample);
   const auto confirmed =
       recipe.integer_layers ? std::optional(recipe.integer_layers(candidate.graph, sample)) : std::nullopt;

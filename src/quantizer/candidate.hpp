@@ -13,6 +13,8 @@ namespace detquant {
 /// A model that could be handed over, with what is known of it before it is run.
 struct Candidate {
   Graph graph;
+  std::shared_ptr<const QModel> model;  ///< Null in FP16.
+  Allowance allowance;
   Names passes;  ///< Those that changed it.
   Plan plan;
   std::vector<LayerCost> worst_layers;

@@ -42,10 +42,10 @@ void check_weights(const Graph& graph) {
 
 void check_no_choices(const QuantizeOptions& options, const std::string& label) {
   if (!options.plan.empty() || !options.save_plan.empty() || !options.keep_float.empty() || options.max_drop ||
-      options.per_tensor || options.activations == ActivationBits::sixteen)
+      options.per_tensor || options.activations == ActivationBits::sixteen || options.effort == Effort::thorough)
     fail(
         "{}: it is quantized already and keeps its scales, so there is no plan, --keep-float, --max-drop, "
-        "--per-tensor or --activations 16 for it",
+        "--per-tensor, --activations 16 or --effort thorough for it",
         label);
 }
 
@@ -103,15 +103,34 @@ std::optional<Candidate> Quantizer::make(Allowance allowance) {
         fmt::format("we have no gradient for its {}, so the layers before that were calibrated without knowing what "
                     "matters to the detections",
                     fmt::join(statistics_.gradient_stops, ", ")));
-  const LearnedScales* learned = has_learned_scales(detector_) ? &detector_.learned : nullptr;
   // A second candidate is made only if the first lost too much.
   allowance.has_hard_swish = std::exchange(wants_hard_swish_, false);
-  const Context context{methods_,  samples_, statistics_, sensitivities_, learned,
-                        allowance, workers_,    warnings};
+  const Context context = context_for(allowance, warnings);
   QModel model = run_algorithms(QuantStage::precisions, unquantized_, context);
   if (model.precisions == std::exchange(last_precisions_, model.precisions)) return std::nullopt;
   model = run_algorithms(QuantStage::activations, std::move(model), context);
   model = run_algorithms(QuantStage::weights, std::move(model), context);
+  return finish(model, context);
+}
+
+Finetuned Quantizer::train(const Candidate& candidate, const TrainingSetup& setup) const {
+  Warnings said_already;
+  return finetune(*candidate.model, detector_, setup, context_for(candidate.allowance, said_already));
+}
+
+Candidate Quantizer::make_like(const Candidate& candidate, const QModel& model) const {
+  Warnings said_already;
+  Candidate made = finish(model, context_for(candidate.allowance, said_already));
+  made.warnings = candidate.warnings;
+  return made;
+}
+
+Context Quantizer::context_for(Allowance allowance, Warnings& warnings) const {
+  const LearnedScales* learned = has_learned_scales(detector_) ? &detector_.learned : nullptr;
+  return {methods_, samples_, statistics_, sensitivities_, learned, allowance, workers_, warnings};
+}
+
+Candidate Quantizer::finish(const QModel& model, const Context& context) const {
   Candidate candidate = make_candidate(model, context, recipe_, detector_.input.blank());
   candidate.passes.insert(candidate.passes.begin(), float_passes_.begin(), float_passes_.end());
   return candidate;

@@ -3,6 +3,7 @@
 #include <optional>
 #include <set>
 
+#include "algorithms/finetune/finetune.hpp"
 #include "detector/detector.hpp"
 #include "quantizer/candidate.hpp"
 
@@ -20,9 +21,16 @@ class Quantizer {
   /// Absent if the allowance buys nothing more than the last one did.
   std::optional<Candidate> make(Allowance allowance);
 
+  Finetuned train(const Candidate& candidate, const TrainingSetup& setup) const;
+  /// For a model that was trained from that candidate.
+  Candidate make_like(const Candidate& candidate, const QModel& model) const;
+
   const std::set<int>& classes_seen() const { return statistics_.classes; }
 
  private:
+  Context context_for(Allowance allowance, Warnings& warnings) const;
+  Candidate finish(const QModel& model, const Context& context) const;
+
   const Detector& detector_;
   Samples samples_;
   Recipe recipe_;

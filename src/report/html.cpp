@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <sstream>
 
+#include "detquant/report.hpp"
 #include "report/compare_phrases.hpp"
 #include "report/phrases.hpp"
 #include "report/svg.hpp"
@@ -35,6 +36,7 @@ svg { width: 100%; display: block }
 .grid { stroke: var(--faint) }
 .own { fill: var(--blue) }
 .culprit { fill: var(--bad) }
+.kept { fill: var(--good) }
 .range { fill: var(--good); opacity: .18 }
 .total { fill: none; stroke: #e69420; stroke-width: 1.5 }
 .pair { display: grid; grid-template-columns: 1fr 1fr; gap: .6rem; margin-bottom: 1rem }
@@ -82,14 +84,21 @@ std::string finding_section(const Finding& finding, std::size_t rank) {
 
 }  // namespace
 
-std::string to_html(const CompareResult& result, const std::vector<ShownImage>& images, const std::string& preface) {
+std::string to_html(const CompareResult& result, const std::vector<ShownImage>& images,
+                    const QuantizeResult* quantized) {
   std::string html =
       std::string(page_start) + html_element("title", "detquant: " + result.converted) + verdict_section(result);
-  if (!preface.empty()) {
+  if (quantized) {
     html += "<pre>";
-    std::istringstream lines(preface);
+    std::istringstream lines(to_text(*quantized));
     for (std::string line; std::getline(lines, line);) html += html_text(line) + "\n";
     html += "</pre>\n";
+  }
+  if (quantized && quantized->training) {
+    html += "<h2>Training</h2>\n" + training_chart(*quantized->training);
+    html += html_note(
+        "The error in the detections on images that the training never saw, as a share of the untrained model's. "
+        "The green step was kept.");
   }
   if (result.layers.size() > 1) {
     html += "<h2>Error along the layers</h2>\n" + layers_chart(result.layers, result.findings);

@@ -2,6 +2,7 @@
 
 #include "data/box.hpp"
 #include "detquant/compare.hpp"
+#include "detquant/quantize.hpp"
 
 namespace detquant {
 
@@ -12,7 +13,8 @@ struct ShownImage {
   Detections converted;
 };
 
-/// One page that needs no other file and runs no script. `preface` is plain text, and may be empty.
-std::string to_html(const CompareResult& result, const std::vector<ShownImage>& images, const std::string& preface);
+/// One page that needs no other file and runs no script. `quantized` is the run that made the model, if any.
+std::string to_html(const CompareResult& result, const std::vector<ShownImage>& images,
+                    const QuantizeResult* quantized);
 
 }  // namespace detquant

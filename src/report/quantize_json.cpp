@@ -15,6 +15,18 @@ Json json_of(const MeasuredLoss& loss) {
           {"conclusive", loss.conclusive}};
 }
 
+Json json_of(const TrainingPoint& point) { return {{"step", point.step}, {"loss", point.loss}}; }
+
+Json json_of(const TrainingSummary& training) {
+  return {{"images", training.images},
+          {"steps", training.steps},
+          {"seconds", training.seconds},
+          {"resumed_at", training.resumed_at},
+          {"curve", list_of(training.curve)},
+          {"kept", json_of(training.kept)},
+          {"agreement_before", training.agreement_before}};
+}
+
 std::string to_json(const QuantizeResult& result) {
   constexpr std::array decodes{"float", "cut", "integer"};  // In the order of DecodeForm.
   return written({{"output", json_of(result.output)},
@@ -32,6 +44,7 @@ std::string to_json(const QuantizeResult& result) {
                   {"parts", list_of(result.parts)},
                   {"calibration_images", result.calibration_images},
                   {"check_images", result.check_images},
+                  {"training", json_of(result.training)},
                   {"runtime", result.runtime},
                   {"agreement", result.agreement},
                   {"varied_agreement", json_of(result.varied_agreement)},

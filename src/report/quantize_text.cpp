@@ -74,11 +74,23 @@ void add_decode(Page& page, const QuantizeResult& result) {
   if (result.parts.empty()) add_ports(page, result.inputs, result.outputs);
 }
 
+void add_training(Page& page, const QuantizeResult& result, const TrainingSummary& training) {
+  page.line("Trained",
+            fmt::format("for {} on {}{}", counted(training.steps, "step"), count_samples(result, training.images),
+                        training.resumed_at > 0 ? fmt::format(", going on from step {}", training.resumed_at) : ""));
+  if (training.kept.step == 0)
+    return page.line("", "that made it no better on the images kept for the check, so it was undone");
+  page.line("", fmt::format("step {} was kept: it has {:.0f}% less error on the images kept for the check, where the "
+                            "agreement was {:.1f}",
+                            training.kept.step, 100 * (1 - training.kept.loss), training.agreement_before));
+}
+
 void add_fit(Page& page, const QuantizeResult& result) {
   add_decode(page, result);
   const std::string images = count_samples(result, result.calibration_images);
   if (result.kept_scales) page.line("Kept", "its own scales and weights; those that it lacked come from " + images);
   if (!result.kept_scales) page.line("Fitted", "on " + images);
+  if (result.training) add_training(page, result, *result.training);
 }
 
 void add_loss(Page& page, const MeasuredLoss& loss) {

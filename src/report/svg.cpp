@@ -103,6 +103,31 @@ std::string layers_chart(const std::vector<LayerError>& layers, const std::vecto
                                              chart_label(plot_left + plot_width, plot_bottom + 20, "end", "output"));
 }
 
+std::string training_chart(const TrainingSummary& training) {
+  // A step that went far astray would flatten the others.
+  constexpr double highest_loss = 1.25;
+  const auto x_of = [&](std::size_t step) {
+    return plot_left + plot_width * step / std::max<std::size_t>(1, training.steps);
+  };
+  const auto y_of = [&](double loss) { return std::lerp(plot_bottom, plot_top, std::fmin(loss / highest_loss, 1)); };
+  std::string content;
+  for (int quarter = 0; quarter <= 4 * highest_loss; ++quarter)
+    content += level_line(y_of(quarter / 4.0), fmt::format("{}%", 25 * quarter));
+  std::string line;
+  std::string marks;
+  for (const auto& [step, loss] : training.curve) {
+    line += fmt::format("{:.1f},{:.1f} ", x_of(step), y_of(loss));
+    const bool is_kept = step == training.kept.step;
+    marks +=
+        fmt::format(R"(<circle class="{}" cx="{:.1f}" cy="{:.1f}" r="{}"><title>step {}: {:.0f}%</title></circle>)",
+                    is_kept ? "kept" : "own", x_of(step), y_of(loss), is_kept ? 7 : 4, step, 100 * loss);
+  }
+  content += fmt::format(R"(<polyline class="total" points="{}"/>)", line) + marks;
+  return chart("Training", content + chart_label(plot_left, plot_bottom + 20, "start", "untrained") +
+                               chart_label(plot_left + plot_width, plot_bottom + 20, "end",
+                                           fmt::format("step {}", training.steps)));
+}
+
 std::string histogram_chart(const ValueHistogram& histogram) {
   const ValueRange& span = histogram.span;
   const std::vector<std::size_t>& counts = histogram.counts;

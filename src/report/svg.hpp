@@ -10,6 +10,9 @@ std::string html_text(std::string_view text);
 /// Each layer's own error as a bar and its total as a line, on a logarithmic scale, with the findings marked.
 std::string layers_chart(const std::vector<LayerError>& layers, const std::vector<Finding>& findings);
 
+/// The held-out loss along the steps, with the one that was kept marked.
+std::string training_chart(const TrainingSummary& training);
+
 /// The counts on a logarithmic scale, over the range that the converted model holds.
 std::string histogram_chart(const ValueHistogram& histogram);
 

@@ -69,6 +69,7 @@ class OnnxRuntimeBackend : public Backend {
     check(api().AddSessionConfigEntry(settings, "session.intra_op.allow_spinning", "0"));
     if (!options.optimise) check(api().SetSessionGraphOptimizationLevel(settings, ORT_DISABLE_ALL));
     if (!options.pool_memory) check(api().DisableCpuMemArena(settings));
+    if (!options.fuses_qdq) check(api().AddSessionConfigEntry(settings, "session.disable_quant_qdq", "1"));
     if (options.shared_pool) {
       check(api().AddSessionConfigEntry(settings, "session.use_env_allocators", "1"));
       // Else each run takes one block of its own size, which the other sessions cannot reuse.

@@ -33,10 +33,11 @@ struct SessionOptions {
   /// One by default: work is spread over samples instead, so that no result depends on the number of threads.
   int threads = 1;
   bool optimise = true;
-  bool pool_memory = true;                ///< Faster when run often, but outputs that are kept pin the whole pool.
+  bool pool_memory = true;                  ///< Faster when run often, but outputs that are kept pin the whole pool.
   const SharedPool* shared_pool = nullptr;  ///< In place of a pool of its own.
-  std::filesystem::path optimised_model;  ///< Where to save the graph as the runtime optimised it.
-  std::filesystem::path profile_prefix;   ///< Record the time of each node, in a file with this prefix.
+  bool fuses_qdq = true;                    ///< Else each Q and DQ runs as it is written.
+  std::filesystem::path optimised_model;    ///< Where to save the graph as the runtime optimised it.
+  std::filesystem::path profile_prefix;     ///< Record the time of each node, in a file with this prefix.
 };
 
 /// A graph loaded into a runtime. Several threads may run it at once.

@@ -52,7 +52,8 @@ Graph as_optimised(const Graph& graph) {
   return read_onnx(read_file(path), graph.label, std::nullopt);
 }
 
-Trace trace(const Graph& graph, const Tensors& inputs, const std::function<bool(const std::string&, const Tensor&)>& keeps) {
+Trace trace(const Graph& graph, const Tensors& inputs,
+            const std::function<bool(const std::string&, const Tensor&)>& keeps) {
   Trace result;
   Tensors live = inputs;
   const auto record = [&](const Tensors& values) {
@@ -81,8 +82,8 @@ Trace trace(const Graph& graph, const Tensors& inputs, const std::function<bool(
     // What is no plain tensor is made again by each run that reads it.
     const auto is_pending = [&](const Node* reader) {
       return links.index(*reader) >= end || std::ranges::any_of(reader->outputs, [&](const std::string& name) {
-        return !name.empty() && result.shapes.at(name).dtype == DType::undefined;
-      });
+               return !name.empty() && result.shapes.at(name).dtype == DType::undefined;
+             });
     };
     std::erase_if(live, [&](const auto& entry) {
       return !inputs.contains(entry.first) && std::ranges::none_of(links.readers(entry.first), is_pending);

@@ -9,7 +9,7 @@
 namespace detquant {
 
 struct Budget {
-  double points = 0;
+  double points = 0;  ///< Infinite if the labels only choose among trained models.
   LossMeter meter;
 };
 
@@ -18,9 +18,12 @@ struct Attempt {
   Validation validation;
   std::optional<double> loss;  ///< On the budget's images.
   bool over_budget = false;
+  std::optional<TrainingSummary> training;
 };
 
 /// Gives up speed step by step until a model is undamaged and within the budget. If none is, it returns the best.
-Attempt first_acceptable(Quantizer& quantizer, const Validator& validator, const std::optional<Budget>& budget);
+/// One of them may be trained: the first that is undamaged, or else the best.
+Attempt first_acceptable(Quantizer& quantizer, const Validator& validator, const std::optional<Budget>& budget,
+                         const std::optional<TrainingSetup>& training);
 
 }  // namespace detquant

@@ -12,6 +12,8 @@ constexpr std::size_t validation_one_in = 4;  ///< A quarter validates, which le
 constexpr std::size_t few_images = 16;        ///< With fewer, validation gets at most four.
 /// More than this many only make `quick` slower.
 constexpr std::size_t quick_images = 48;
+/// Each is decoded once beforehand, and ten minutes of training would not reach more.
+constexpr std::size_t most_training_images = 5000;
 
 std::filesystem::path identity_of(const ImageRef& image) {
   const auto* path = std::get_if<std::filesystem::path>(&image);
@@ -29,7 +31,7 @@ void assign_labelled(const QuantizeOptions& options, const Detector& detector, c
   for (const ImageRef& image : pool) in_pool.insert(identity_of(image));
   const bool overlaps =
       std::ranges::any_of(all.images, [&](const ImageRef& image) { return in_pool.contains(identity_of(image)); });
-  const bool is_split = overlaps || options.max_drop;
+  const bool is_split = overlaps || may_train(options);
   if (is_split && all.images.size() < 2)
     fail("--val needs at least two labelled images: one to work with and one to report on");
   std::set<std::filesystem::path> reported;
@@ -70,6 +72,12 @@ ImageRoles assign_images(const QuantizeOptions& options, ImagePool pool, const D
   const std::size_t held_out = (drawn.size() + validation_one_in - 1) / validation_one_in;
   roles.validation = {drawn.begin(), drawn.begin() + held_out};
   roles.calibration = drawn.size() == 1 ? drawn : ImageSet(drawn.begin() + held_out, drawn.end());
+  if (may_train(options)) {
+    // A longer draw starts with the same images.
+    Warnings said_already;
+    const ImageSet all = draw_images(pool.images, std::max(options.limit, most_training_images), workers, said_already);
+    roles.training = all.size() == 1 ? all : ImageSet(all.begin() + held_out, all.end());
+  }
   if (options.effort == Effort::quick) roles.calibration.resize(std::min(roles.calibration.size(), quick_images));
   if (drawn.size() == 1) {
     warnings.emplace_back(

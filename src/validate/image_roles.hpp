@@ -6,13 +6,16 @@
 
 namespace detquant {
 
-/// Which images serve which purpose. None that gives a reported figure is used to make the model.
+/// Which images serve which purpose. None that gives a reported figure is used to fit the model.
 struct ImageRoles {
   ImageSet calibration;
   ImageSet validation;
-  LabelledImages search;  ///< Steers --max-drop.
+  ImageSet training;      ///< All but those that validate or report, if the model may be trained.
+  LabelledImages search;  ///< Steers --max-drop, and chooses among the trained models.
   LabelledImages report;  ///< Gives the mAP lost.
 };
+
+inline bool may_train(const QuantizeOptions& options) { return options.effort == Effort::thorough || options.max_drop; }
 
 /// All the images that were given, before it is known how the model's classes are labelled.
 struct ImagePool {

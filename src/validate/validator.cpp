@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "calibrate/samples.hpp"
+#include "detector/extra_outputs.hpp"
 #include "graph/output_values.hpp"
 #include "metrics/agreement.hpp"
 #include "passes/storage/fp16.hpp"
@@ -42,20 +43,6 @@ Validation with_varied(Validation validation, const Validation& varied) {
   if (validation.fault.empty() && !varied.fault.empty())
     validation.fault = "on copies of the images with other framing, contrast and colours, " + varied.fault;
   return validation;
-}
-
-/// What the detections do not show: outputs that the decode does not read, and columns after the scores.
-std::vector<ExtraColumns> beyond_detections(const Detector& detector) {
-  const Head& head = *detector.head;
-  std::vector<ExtraColumns> parts;
-  if (head.extra) parts.push_back(*head.extra);
-  const Names reads = DecodeGraph(detector, head.candidates.decode).reads();
-  for (const std::string& name : detector.source.output_names()) {
-    // After a selection the rows of two models are in different orders.
-    const bool comparable = head.summary.selection == "none" || detector.shapes.at(name).is_feature_map();
-    if (comparable && std::ranges::count(reads, name) == 0) parts.push_back({name});
-  }
-  return parts;
 }
 
 std::vector<ExtraColumns> all_outputs(const Detector& detector) {

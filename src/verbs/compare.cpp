@@ -149,7 +149,7 @@ CompareResult compare_and_write(const CompareOptions& options) {
                                       options.save_inputs, *job, draft);
   }
   if (!options.report.empty())
-    draft.write(options.report, stamped(to_html(result, images_to_show(comparison), ""), job->stamp));
+    draft.write(options.report, stamped(to_html(result, images_to_show(comparison), nullptr), job->stamp));
   draft.commit();
   return result;
 }
@@ -196,7 +196,7 @@ std::string quantize_report(const QuantizeOptions& options, const QuantizeResult
     std::tie(compared.changes->reference, compared.changes->missed, compared.changes->extra) =
         std::tie(result.changes.reference, result.changes.missed, result.changes.extra);
   }
-  return to_html(compared, images_to_show(comparison), to_text(result));
+  return to_html(compared, images_to_show(comparison), &result);
 }
 
 }  // namespace detquant

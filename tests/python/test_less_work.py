@@ -102,6 +102,13 @@ def test_hard_swishes_are_planned_and_no_fault_to_compare(result_of, demo_model,
     assert result_of("compare", demo_model, path, scenes.images, *KNOWN, "--limit", 8)["findings"] == []
 
 
+@pytest.mark.parametrize("flags", [["--target", "openvino"], ["--per-tensor"]])
+def test_hard_swishes_are_refused_where_they_gain_nothing(detquant, arguments, flags):
+    done = detquant(*arguments("--hard-swish", *flags))
+    assert done.returncode == 2
+    assert "--hard-swish gains speed only" in done.stderr
+
+
 @pytest.mark.parametrize(("name", "size"), [("yolov5n", "640x384"), ("yolo26n", "640x384"), ("yolox_nano", "416x256")])
 def test_real_models_find_the_same_objects_without_their_padding(result_of, shared, tmp_path, name, size):
     for path in sorted((shared / "coco" / "calibration" / "images").iterdir())[:8]:

@@ -60,8 +60,9 @@ void change_colours(Image& image, Random& random) {
   }
 }
 
-Image varied_tile(const Image& photo, Size size, Random& random) {
+Image varied_tile(const Image& photo, Size size, Colours colours, Random& random) {
   Image tile = resize(random_crop(photo, random), size);
+  if (colours == Colours::kept) return tile;
   stretch_levels(tile, random);
   change_colours(tile, random);
   return tile;
@@ -69,12 +70,12 @@ Image varied_tile(const Image& photo, Size size, Random& random) {
 
 }  // namespace
 
-Image augmented(Size size, const std::function<Image()>& draw, Random& random) {
+Image augmented(Size size, const std::function<Image()>& draw, Random& random, Colours colours) {
   const int tiles_a_side = std::min({1 + static_cast<int>(random.below(most_tiles_a_side)), size.width, size.height});
   const Size tile{(size.width + tiles_a_side - 1) / tiles_a_side, (size.height + tiles_a_side - 1) / tiles_a_side};
   Image picture = grey_image(size);
   for (int place = 0; place < tiles_a_side * tiles_a_side; ++place)
-    paste(varied_tile(draw(), tile, random), picture, place % tiles_a_side * tile.width,
+    paste(varied_tile(draw(), tile, colours, random), picture, place % tiles_a_side * tile.width,
           place / tiles_a_side * tile.height);
   return picture;
 }

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "detector/anatomy.hpp"
 #include "detector/preprocess/conventions.hpp"
 #include "detector/trial/fit_anchors.hpp"
-#include "detector/anatomy.hpp"
 
 namespace detquant {
 namespace {

@@ -40,6 +40,7 @@ void add_loss(const Task& task, const Source& source, const Graph& with_float_de
                       source.detector);
   const Interval points = package.detector ? meter.loss(Predictor(*package.detector)) : meter.loss(with_float_decode);
   result.loss = measure_loss(points, source.images, options.max_drop);
+  if (result.training) result.loss->search_images = source.images.search.images.size();
   if (options.keep_decode) result.loss_if_cut = meter.loss(with_float_decode).value;
 }
 
@@ -64,6 +65,7 @@ QuantizeResult evaluate(const Task& task, const Source& source, const Quantized&
       .parts = package.chain ? describe_parts(*package.chain) : std::vector<ChainPart>(),
       .calibration_images = source.images.calibration.size(),
       .check_images = source.images.validation.size(),
+      .training = quantized.attempt.training,
       .runtime = task.runtime,
       .agreement = validation.agreement,
       .varied_agreement = validation.varied_agreement,
@@ -84,6 +86,7 @@ QuantizeResult evaluate(const Task& task, const Source& source, const Quantized&
       .size_ratio = static_cast<double>(write_onnx(source.given).size()) / package.size(),
       .warnings = task.warnings,
   };
+  if (result.training) result.training->images = source.images.training.size();
   std::ranges::copy(candidate.warnings, std::back_inserter(result.warnings));
   if (!source.images.report.images.empty()) add_loss(task, source, candidate.graph, package, result);
   result.speedup = measure_speedup(task, source, quantized, package);

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <filesystem>
 
 #include "chain/source.hpp"
@@ -17,6 +18,7 @@ void check_fp16_options(const QuantizeOptions& options) {
                                                      {"--save-plan", !options.save_plan.empty()},
                                                      {"--max-drop", options.max_drop.has_value()},
                                                      {"--hard-swish", options.hard_swish},
+                                                     {"--effort thorough", options.effort == Effort::thorough},
                                                      {"--without", !options.without.empty()}};
   for (const auto& [flag, is_given] : int8_flags) {
     if (is_given) fail("{} is for INT8, and has no meaning with --precision fp16", flag);
@@ -32,6 +34,15 @@ void check_accelerator_options(const QuantizeOptions& options) {
     fail("--nms works in float, so it rules out --full-integer and 8-bit --io");
 }
 
+void check_training_options(const QuantizeOptions& options) {
+  if (options.minutes && options.steps) fail("--minutes and --steps each say how long to train; pass one of them");
+  if (options.minutes && !(*options.minutes > 0 && std::isfinite(*options.minutes)))
+    fail("--minutes must be more than 0");
+  if (options.steps == std::size_t{0}) fail("--steps must be 1 or more");
+  if ((options.minutes || options.steps) && !may_train(options))
+    fail("{} is for training, which needs --effort thorough", options.minutes ? "--minutes" : "--steps");
+}
+
 }  // namespace
 
 void check_quantize_options(const QuantizeOptions& options) {
@@ -40,6 +51,7 @@ void check_quantize_options(const QuantizeOptions& options) {
     fail("{}: only a whole chain is written as a chain; `detquant slice --at` makes one", options.output.string());
   check_target_options(options);
   check_accelerator_options(options);
+  check_training_options(options);
   if (options.hard_swish && options.effort == Effort::quick)
     fail("--hard-swish searches, which --effort quick does not");
   if (options.limit == 0) fail("--limit must be 1 or more");

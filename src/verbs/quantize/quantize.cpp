@@ -86,6 +86,7 @@ QuantizeResult quantize_whole(const QuantizeOptions& options, const Job& job, Wa
   if (would_replace_sound_model(source.files.model, result.passed)) source.files.set_aside(job, result);
   describe_build(task, source, packager.model_files(package, source.files.model), compiled, result);
   write_files(task, source, attempt.candidate, package, compiled.engine, result);
+  if (!quantized.progress_file.empty()) std::filesystem::remove(quantized.progress_file);
   return result;
 }
 

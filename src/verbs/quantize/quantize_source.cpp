@@ -1,7 +1,10 @@
+#include <limits>
+
 #include "algorithms/algorithms.hpp"
 #include "calibrate/samples.hpp"
 #include "diagnose/boxes/label_mistakes.hpp"
 #include "fp16/convert.hpp"
+#include "validate/training.hpp"
 #include "verbs/quantize/stages.hpp"
 
 namespace detquant {
@@ -15,8 +18,8 @@ Quantized in_fp16(const Task& task, const Source& source, const Samples& samples
 
 std::optional<Budget> budget_for(const Task& task, const Source& source) {
   const QuantizeOptions& options = task.options;
-  if (!options.max_drop) return std::nullopt;
-  Budget budget{*options.max_drop,
+  if (options.val.empty() || !may_train(options)) return std::nullopt;
+  Budget budget{options.max_drop.value_or(std::numeric_limits<double>::infinity()),
                 LossMeter(source.detector, source.images.search, source.preprocess(), task.engine, task.workers)};
   check_labels_belong(labels_for(options.val, options.labels), source.images.search, budget.meter.reference(),
                       source.detector);
@@ -35,11 +38,14 @@ Quantized quantize_source(const Task& task, const Source& source, DecodeForm dec
 
   Recipe recipe = recipe_for(options, detector.input, source.preprocess());
   recipe.rules.quantized_tail = decode == DecodeForm::integer && !options.keep_decode;
+  const std::optional<TrainingSetup> training =
+      training_for(options, detector, source.images, source.preprocess(), source.files.model);
   Quantizer quantizer(detector, samples, recipe, options, task.workers);
   if (!has_learned_scales(detector))
     warn_of_coverage(detector, quantizer.classes_seen(), validator.classes_seen(), task.warnings);
-  return {.attempt = first_acceptable(quantizer, validator, budget_for(task, source)),
-          .is_confirmed = recipe.integer_layers != nullptr};
+  return {.attempt = first_acceptable(quantizer, validator, budget_for(task, source), training),
+          .is_confirmed = recipe.integer_layers != nullptr,
+          .progress_file = training ? training->progress_file : std::filesystem::path()};
 }
 
 }  // namespace detquant

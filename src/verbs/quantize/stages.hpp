@@ -39,6 +39,7 @@ struct Quantized {
   std::optional<HalfSummary> fp16;
   bool is_confirmed = false;               ///< The runtime itself counted its integer layers.
   std::optional<double> agreement_if_cut;  ///< Before an integer decode was added.
+  std::filesystem::path progress_file;     ///< Of a training. It stays until the model is written.
 };
 
 /// Fails on flags that contradict each other.

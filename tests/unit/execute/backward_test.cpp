@@ -110,6 +110,14 @@ void add_linear(Cases& cases) {
     const std::string window = tiny.build.slice(tiny.build.slice("x", 2, 0, 3), 3, 1, 4);
     return tiny.build.add("Conv", {"x", tiny.build.reshape(window, {8, 1, 3, 3})}, {{"group", 4}});
   });
+  for (const std::int64_t kernel : {1, 3}) {  // Filters that vary, in one group, as in training.
+    for (const std::int64_t stride : {1, 2}) {
+      cases.add("Conv", [=](TinyGraph& tiny) {
+        const std::string window = tiny.build.slice(tiny.build.slice("x", 2, 0, kernel), 3, 1, 1 + kernel);
+        return tiny.build.add("Conv", {"x", window}, {{"strides", Ints(2, stride)}, {"pads", Ints(4, kernel / 2)}});
+      });
+    }
+  }
   cases.on_x("ConvTranspose", {cases.noise({4, 3, 2, 2})}, {{"strides", Ints{2, 2}}});
   cases.on_x("MatMul", {cases.noise({8})});
   cases.add("MatMul",

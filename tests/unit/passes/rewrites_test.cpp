@@ -109,6 +109,15 @@ TEST(GatherUpsampling, PicksTheSamePixels) {
               ElementsAre("QuantizeLinear", "Transpose", "Gather", "Gather", "Transpose"));
 }
 
+TEST(SpellMish, KeepsTheValuesOfBothForms) {
+  TinyGraph tiny({1, 4, 6, 6}, 18);
+  Builder& build = tiny.build;
+  const std::string wide = build.add("Mul", {"x", build.scalar(30)});
+  const std::string spelled = build.add("Mul", {wide, build.add("Tanh", {build.add("Softplus", {wide})})});
+  EXPECT_THAT(operators_of(rewritten_alike(tiny, {spelled, build.add("Mish", {wide})}, {spell_mish})),
+              testing::Each(testing::Not(testing::AnyOf("Softplus", "Mish"))));
+}
+
 TEST(Passes, OnlyThoseThatChangeTheGraphAreReported) {
   TinyGraph tiny({1, 4, 6, 6});
   const Names parts = tiny.split(tiny.conv(tiny.build.add("Identity", {"x"}), 4, 32), 1, {16, 16});

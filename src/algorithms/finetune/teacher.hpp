@@ -1,0 +1,43 @@
+#pragma once
+
+#include "algorithms/context.hpp"
+#include "algorithms/finetune/distillation.hpp"
+#include "runtime/session.hpp"
+
+namespace detquant {
+
+/// The float model, as what a quantized one is trained towards and measured against.
+class Teacher {
+ public:
+  /// `start` is the model whose loss on the held-out samples is 1.
+  Teacher(const Detector& detector, const QModel& start, Samples held_out, const Engine& engine,
+          const Workers& workers);
+
+  Distillation::Outputs run(const Tensors& sample) const { return float_model_.run(sample); }
+  const Distillation& distillation() const { return distillation_; }
+
+  /// From the model's integer kernels, not from a simulation.
+  double held_out_loss(const QModel& model) const { return distillation_.loss(held_out_errors(model)); }
+
+ private:
+  class Runner {
+   public:
+    Runner(Graph graph, const Shapes& shapes, const Distillation& distillation, const Engine& engine);
+    Distillation::Outputs run(const Tensors& sample) const;
+
+   private:
+    Names outputs_;
+    std::optional<Session> session_;
+  };
+
+  Distillation::Errors held_out_errors(const QModel& model) const;
+
+  Distillation distillation_;
+  Runner float_model_;
+  Samples held_out_;
+  const Workers& workers_;
+  ActivationCache cache_{0};
+  std::vector<std::vector<CachedTensor>> references_;
+};
+
+}  // namespace detquant

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "algorithms/finetune/finetune.hpp"
+#include "validate/image_roles.hpp"
+
+namespace detquant {
+
+/// Absent if these options never train. `model` is the file that will be written, and may be empty.
+std::optional<TrainingSetup> training_for(const QuantizeOptions& options, const Detector& detector,
+                                          const ImageRoles& images, const Preprocess& preprocess,
+                                          const std::filesystem::path& model);
+
+}  // namespace detquant
