@@ -25,6 +25,7 @@ RECIPES = {
     "picodet_s_320": "picodet",
     "fastestdet": "fastestdet",
 }
+DETRS = {"detr_r50": "detr", "deimv2_atto": "deim"}
 Record = dict[str, Any]
 
 
@@ -43,6 +44,10 @@ def run(command: Sequence[object], statuses: Sequence[int] = (0,)) -> tuple[Any,
             raise SystemExit(f"{' '.join(words)} failed:\n{errors.read()}")
         text = "\n" + output.read()
     return json.loads(text[max(text.rfind("\n{"), text.rfind("\n[{")) :]), cost
+
+
+def recipe_of(model: str) -> str:
+    return (RECIPES | DETRS)[model]
 
 
 def expert_peer(model: str) -> str:
@@ -81,10 +86,15 @@ class Harness:
         return json.loads(path.read_text())
 
     def path(self, model: str, variant: str) -> Path:
-        if variant == "float":
-            return self.shared / "models" / "float" / f"{model}.onnx"
+        if variant == "float" and model != "detr_r50":
+            return self.shared / "models" / ("transformer" if model in DETRS else "float") / f"{model}.onnx"
         kind = "xml" if variant == "nncf-ir" else "tflite" if engine_of(variant) == "litert" else "onnx"
         return self.work / f"{model}.{variant}.{kind}"
+
+    def megabytes(self, model: str, variant: str) -> float:
+        path = self.path(model, variant)
+        files = [path, path.with_suffix(".bin")] if path.suffix == ".xml" else [path]
+        return sum(file.stat().st_size for file in files) / 1e6
 
     def script(self, name: str, *arguments: object) -> tuple[Any, Record]:
         return run([sys.executable, self.shared / "referee" / name, *arguments])
@@ -99,11 +109,11 @@ class Harness:
 
     def peer(self, model: str, peer: str) -> Record:
         files = self.path(model, "float"), self.path(model, peer)
-        return dict(self.kept(f"{model}.{peer}", lambda: self.script("peers.py", peer, RECIPES[model], *files)[0]))
+        return dict(self.kept(f"{model}.{peer}", lambda: self.script("peers.py", peer, recipe_of(model), *files)[0]))
 
     def score(self, model: str, variant: str, recipe: str | None = None) -> float:
         """By the referee."""
-        arguments = ["score", recipe or RECIPES[model], self.path(model, variant), "--engine", engine_of(variant)]
+        arguments = ["score", recipe or recipe_of(model), self.path(model, variant), "--engine", engine_of(variant)]
         measured = self.kept(
             f"{model}.{variant}.score", lambda: self.script("referee.py", *arguments, "--threads", 1)[0]
         )
@@ -135,7 +145,7 @@ class Harness:
     ) -> list[float]:
         """Over the baseline on the same runtime, all in one run."""
         arguments = ["speed", *(self.path(model, variant) for variant in [baseline, *variants]), "--engine", engine]
-        arguments += ["--threads", threads, "--recipe", RECIPES[model]]
+        arguments += ["--threads", threads, "--recipe", recipe_of(model)]
         name = f"{model}.speed{threads}.{'+'.join([baseline, *variants])}"
         times = self.kept(name, lambda: self.script("referee.py", *arguments)[0])
         return [times[0]["ms"] / entry["ms"] for entry in times[1:]]

@@ -35,19 +35,13 @@ def speedups(harness: Harness, model: str) -> list[float]:
     return [normal, quick, openvino, litert, expert, nncf]
 
 
-def megabytes(harness: Harness, model: str, variant: str) -> float:
-    path = harness.path(model, variant)
-    files = [path, path.with_suffix(".bin")] if path.suffix == ".xml" else [path]
-    return sum(file.stat().st_size for file in files) / 1e6
-
-
 def main() -> None:
     harness = Harness(__doc__)
     losses, speeds, shares, sizes = {}, {}, {}, {}
     for model in harness.models:
         runs, names = quantize(harness, model), [*OURS, *peers(model)]
         shares[model] = [100 * made["integer_share"] for made in runs[: len(OURS)]]
-        sizes[model] = [megabytes(harness, model, name) for name in ["float", *names]]
+        sizes[model] = [harness.megabytes(model, name) for name in ["float", *names]]
         speeds[model] = speedups(harness, model)
         baseline = harness.score(model, "float")
         losses[model] = [baseline, *(baseline - harness.score(model, name) for name in names)]

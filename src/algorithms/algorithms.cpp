@@ -24,7 +24,10 @@ QModel choose_hard_slopes(QModel model, const Context& context);
 /// Adds the scales that the target needs and the source lacks, from the samples.
 QModel keep_learned_activations(QModel model, const Context& context);
 
+/// Stores the weights of float layers in 8 bits, where that costs next to nothing.
+QModel choose_weight_only(QModel model, const Context& context);
 QModel round_weights(QModel model, const Context& context);
+QModel round_weight_only(QModel model, const Context& context);
 QModel keep_learned_weights(QModel model, const Context& context);
 /// For a fully integer model: gives the nodes outside the fused ops parameters too. Fails on one with no integer form.
 QModel quantize_other_nodes(QModel model, const Context& context);
@@ -65,7 +68,9 @@ const Algorithm all_algorithms[] = {
 
     {QuantStage::weights, SourceKind::floats, share_weight_scales},
     {QuantStage::weights, SourceKind::floats, choose_hard_slopes},
+    {QuantStage::weights, SourceKind::floats, choose_weight_only, {{"compression"}}},
     {QuantStage::weights, SourceKind::any, round_weights},
+    {QuantStage::weights, SourceKind::floats, round_weight_only},
     {QuantStage::weights, SourceKind::quantized, keep_learned_weights},
     {QuantStage::weights, SourceKind::any, quantize_other_nodes},
     {QuantStage::weights, SourceKind::floats, gptq, {{"refit", Effort::normal}, {"feedback", Effort::normal}}},

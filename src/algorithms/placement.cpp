@@ -33,8 +33,8 @@ class Placer {
         leave_in_float(id);
       }
     }
-    for (TensorId id = 0; rules_.placement == QdqPlacement::after_activations && id < source_.tensors.size(); ++id) {
-      if (!can_stay_inside_kernel(id)) continue;
+    for (TensorId id = 0; id < source_.tensors.size(); ++id) {
+      if (!has_kernel_that_gives_floats(id) || !can_stay_inside_kernel(id)) continue;
       placement_.tensors[id].form = Form::inside_kernel;
       placement_.tensors[id].is_rounded = false;
     }
@@ -53,7 +53,7 @@ class Placer {
   /// It is an integer layer or joint, or its result reaches one.
   bool wants_integers(OpId id) const {
     const FusedOp& op = source_.ops[id];
-    if (op.linear) return precisions_[id] != LayerPrecision::float32;
+    if (op.linear) return !is_float(precisions_[id]);
     if (is_joint(*op.node)) return rules_.quantized_outputs;
     if (lacks_kernel(op)) return false;
     return std::ranges::any_of(op.outputs, [&](TensorId output) -> bool { return is_wanted_[output]; });
@@ -127,6 +127,12 @@ class Placer {
   /// The target does that whatever reads the sum, and then needs the residual quantized.
   bool is_added_inside_layer(const FusedOp& op) const {
     return std::ranges::any_of(op.inputs, [&](TensorId input) { return takes_residual(op, input); });
+  }
+
+  /// Of ONNX Runtime's integer kernels, only the matrix product can.
+  bool has_kernel_that_gives_floats(TensorId id) const {
+    return rules_.placement == QdqPlacement::after_activations ||
+           (rules_.placement == QdqPlacement::around_compute && source_.tensors[id].has_channels_last);
   }
 
   /// No integer op needs it quantized.

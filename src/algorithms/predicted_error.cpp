@@ -85,11 +85,14 @@ double PredictedError::share_of(const QModel& model, OpId layer) const {
 
 PredictedError predict_error(const QModel& model, const Context& context) {
   PredictedError error{std::vector<double>(model.activations.size()), std::vector<double>(model.layers.size())};
-  for (TensorId id = 0; id < error.tensors.size(); ++id) {
+  context.workers.for_each(error.tensors.size(), [&](TensorId id) {
     if (!model.placement.tensors[id].is_inside_kernel())
       error.tensors[id] = error_of_tensor(model, id, context.sensitivities[id]);
-  }
-  for (const OpId layer : model.integer_layers()) error.weights[layer] = error_of_weights(model, layer, context);
+  });
+  context.workers.for_each(error.weights.size(), [&](OpId id) {
+    if (model.source->ops[id].linear && model.placement.ops[id].is_integer)
+      error.weights[id] = error_of_weights(model, id, context);
+  });
   for (OpId id = 0; id < model.layers.size(); ++id) {
     const float slope = model.layers[id].hard_slope;
     error.hard_swishes.push_back(

@@ -156,9 +156,15 @@ Gradient matmul(const Vjp& at) {
 }
 
 Gradient gemm(const Vjp& at) {
-  if (at.input != 0 || at.node.integer("transA", 0) != 0) return std::nullopt;
-  return at.build.add("Gemm", {at.gradient, at.node.inputs[1]},
-                      {{"transB", 1 - at.node.integer("transB", 0)}, {"alpha", at.node.attribute("alpha", 1.F)}});
+  if (at.node.integer("transA", 0) != 0) return std::nullopt;
+  if (at.input == 2) return at.summed_to_input(at.times(at.gradient, at.node.attribute("beta", 1.F)), at.y_shape);
+  const std::int64_t is_turned = at.node.integer("transB", 0);
+  const float alpha = at.node.attribute("alpha", 1.F);
+  if (at.input == 0)
+    return at.build.add("Gemm", {at.gradient, at.node.inputs[1]}, {{"transB", 1 - is_turned}, {"alpha", alpha}});
+  const std::string& rows = at.node.inputs[0];
+  return at.build.add("Gemm", is_turned != 0 ? Names{at.gradient, rows} : Names{rows, at.gradient},
+                      {{"transA", std::int64_t{1}}, {"alpha", alpha}});
 }
 
 }  // namespace

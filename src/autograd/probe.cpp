@@ -6,7 +6,9 @@
 #include "autograd/decode.hpp"
 #include "autograd/output_gradients.hpp"
 #include "detector/anatomy.hpp"
+#include "passes/passes.hpp"
 #include "passes/speed/speed.hpp"
+#include "passes/storage/storage.hpp"
 #include "runtime/trace.hpp"
 
 namespace detquant {
@@ -58,6 +60,7 @@ Probe::Probe(Graph graph, const Tensors& sample, const std::optional<Head>& head
     : watched_(watched) {
   if (head) decoded_ = add_decode(graph, *head);
   const Names starts = decoded_ ? Names{decoded_->boxes, decoded_->scores} : find_anatomy(graph).head_inputs;
+  if (std::ranges::count(graph.nodes, "GridSample", &Node::op) > 0) run_passes(graph, {spell_grid_sample}, sample);
   const Shapes shapes = trace_shapes(graph, sample);
   Names wanted;
   for (const Watched& one : watched) {

@@ -21,8 +21,7 @@ const Rules& all_rules() {
   return rules;
 }
 
-// All but the last are flat between their steps. A detector samples its features with GridSample beside paths that
-// carry gradients to the same layers.
-bool stops_gradients(const Node& node) { return node.is_any({"Floor", "Ceil", "Round", "Sign", "GridSample"}); }
+// They are flat between their steps.
+bool stops_gradients(const Node& node) { return node.is_any({"Floor", "Ceil", "Round", "Sign"}); }
 
 }  // namespace detquant

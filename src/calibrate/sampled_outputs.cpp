@@ -12,6 +12,8 @@ constexpr std::int64_t places_for_each_weight = 16;
 /// Enough to reach the rare places that hold objects, and few enough for the Gram matrix to stay quick.
 constexpr std::int64_t fewest_places = 8000;
 constexpr std::int64_t most_places = 16000;
+/// A transformer has fewer rows that hold no object, and its fit stays closer to the trained weights.
+constexpr std::int64_t fewest_rows = 3000;
 
 /// Each place's chance of being drawn: at most 1, and about `count` in all.
 std::vector<float> chances(const Shape& shape, std::span<const float> gradients, std::size_t count) {
@@ -34,8 +36,9 @@ std::vector<float> chances(const Shape& shape, std::span<const float> gradients,
 
 }  // namespace
 
-std::size_t places_wanted(const ConvGeometry& layer) {
-  return std::clamp(places_for_each_weight * layer.filter_size(), fewest_places, most_places);
+std::size_t places_wanted(const LinearView& layer) {
+  return std::clamp(places_for_each_weight * layer.geometry.filter_size(),
+                    layer.has_channels_last ? fewest_rows : fewest_places, most_places);
 }
 
 SampledOutputs sample_outputs(const Tensor& outputs, std::span<const float> gradients, std::size_t count,
@@ -51,11 +54,16 @@ SampledOutputs sample_outputs(const Tensor& outputs, std::span<const float> grad
   std::vector<std::int64_t> offsets(sampled.places.size());
   std::ranges::transform(sampled.places, offsets.begin(),
                          [&](std::int64_t at) { return at / area * shape[1] * area + at % area; });
-  Tensor values(DType::float32, {shape[1], std::ssize(offsets)});
-  float* out = values.writable<float>().data();
+  Tensor values(DType::int16, {shape[1], std::ssize(offsets)});
+  std::int16_t* out = values.writable<std::int16_t>().data();
+  std::vector<float> row(offsets.size());
   for (std::int64_t filter = 0; filter < shape[1]; ++filter) {
     const float* plane = &outputs.values<float>()[filter * area];
-    for (const std::int64_t offset : offsets) *out++ = plane[offset];
+    float largest = 1e-20F;
+    for (std::size_t at = 0; at < row.size(); ++at) largest = std::max(largest, std::abs(row[at] = plane[offsets[at]]));
+    sampled.scales.push_back(largest / INT16_MAX);
+    const float gain = INT16_MAX / largest;
+    for (const float value : row) *out++ = static_cast<std::int16_t>(value * gain + std::copysign(0.49F, value));
   }
   sampled.values = cache.keep(values);
   return sampled;

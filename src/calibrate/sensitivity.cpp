@@ -22,7 +22,12 @@ constexpr double unknown_error = 25;
 
 double sum(const Bins& bins) { return std::accumulate(bins.begin(), bins.end(), 0.0); }
 
-double variance_of(const Histogram& histogram, const ActivationFunction& function) {
+struct Spread {
+  double mean = 0;
+  double variance = 0;
+};
+
+Spread spread_of(const Histogram& histogram, const ActivationFunction& function) {
   double total = 0;
   double squares = 0;
   for (std::size_t bin = 0; bin < Histogram::bins; ++bin) {
@@ -31,7 +36,7 @@ double variance_of(const Histogram& histogram, const ActivationFunction& functio
     squares += histogram.counts[bin] * value * value;
   }
   const double count = sum(histogram.counts);
-  return std::max(0.0, squares / count - total * total / (count * count));
+  return {total / count, std::max(0.0, squares / count - total * total / (count * count))};
 }
 
 /// For each channel and bin, the error in the detections from a squared error of 1 after the activation function.
@@ -42,7 +47,7 @@ std::vector<Bins> bin_weights(const std::vector<Histogram>& histograms, const Ac
   std::vector<double> powers(channels);
   for (std::size_t channel = 0; channel < channels; ++channel) {
     weights[channel] = sum(histograms[channel].weights) / total_weight;
-    powers[channel] = variance_of(histograms[channel], function);
+    powers[channel] = spread_of(histograms[channel], function).variance;
   }
   const double mean_power = std::max(1e-20, std::accumulate(powers.begin(), powers.end(), 0.0) / channels);
   const double mean_weight = std::accumulate(weights.begin(), weights.end(), 0.0) / channels;
@@ -68,7 +73,9 @@ std::vector<Bins> bin_weights(const std::vector<Histogram>& histograms, const Ac
 std::shared_ptr<const ChannelSensitivity> sensitivity_of(const Histogram& histogram, const Bins& weights,
                                                          const ActivationFunction& before,
                                                          const ActivationFunction& after) {
-  ChannelSensitivity result{.function = after, .variance = static_cast<float>(variance_of(histogram, before))};
+  const auto [mean, variance] = spread_of(histogram, before);
+  ChannelSensitivity result{
+      .function = after, .mean = static_cast<float>(mean), .variance = static_cast<float>(variance)};
   const float largest = std::max(std::abs(after(before(histogram.low))), std::abs(after(before(histogram.high))));
   const std::size_t filled = Histogram::bins - std::ranges::count(histogram.counts, 0);
   WeightedValues& points = result.points;

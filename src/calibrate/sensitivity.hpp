@@ -23,6 +23,7 @@ struct ChannelSensitivity {
   ActivationFunction function;  ///< The one that reads the channel.
   float low = 0;
   float high = 0;
+  float mean = 0;
   float variance = 0;
   float to_noise = 0;              ///< The error that noise with a variance of 1 causes.
   bool low_values_matter = false;  ///< Gradients reach its values under `lowest_logit`, so they are no scores.

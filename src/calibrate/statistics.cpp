@@ -6,6 +6,7 @@
 #include "autograd/probe.hpp"
 #include "core/fail.hpp"
 #include "core/turns.hpp"
+#include "detector/queries.hpp"
 
 namespace detquant {
 namespace {
@@ -25,7 +26,7 @@ std::size_t samples_to_fit(const FusedGraph& source, std::size_t available) {
   for (const OpId layer : source.layers()) {
     const FusedOp& op = source.ops[layer];
     const Shape shape = source.tensors[op.outputs[0]].map_shape();
-    count = std::max(count, places_wanted(op.linear->geometry) / (shape[0] * shape[2] * shape[3]));
+    count = std::max(count, places_wanted(*op.linear) / (shape[0] * shape[2] * shape[3]));
   }
   return std::min(count, available);
 }
@@ -61,12 +62,19 @@ class Observer {
       const bool is_input = std::ranges::count(source.graph.inputs, tensor.name, &Value::name) > 0;
       watched.push_back({{tensor.name}, is_input ? "" : weighing_tensor(source, id)});
       if (tensor.producer && !result.outputs[*tensor.producer].empty())
-        watched.back().values.push_back(source.layer_name(*tensor.producer));
+        watched.back().values.push_back(source.ops[*tensor.producer].unclipped().output());
     }
+    result.queries.resize(result.fitted_samples);
+    if (Names choices = query_choices(source.graph); !choices.empty()) watched.push_back({std::move(choices)});
   }
 
   /// Each tensor must be given the samples in order. Returns false if it holds a value that is not finite.
   bool add(std::size_t index, std::size_t sample, const Tensors& values, const Tensor* its_gradient) {
+    if (index == observed_.size()) {
+      for (const std::string& name : sample < result.queries.size() ? watched.back().values : Names{})
+        result.queries[sample][name] = values.at(name);
+      return true;
+    }
     const TensorId id = observed_[index];
     const Activation& tensor = source_.tensors[id];
     const auto as_map = [&](const Tensor& one) { return as_feature_map(one, tensor.has_channels_last); };
@@ -75,11 +83,10 @@ class Observer {
 
     if (!tensor.producer || sample >= result.outputs[*tensor.producer].size()) return true;
     const FusedOp& layer = source_.ops[*tensor.producer];
-    const std::size_t count =
-        (places_wanted(layer.linear->geometry) + result.fitted_samples - 1) / result.fitted_samples;
+    const std::size_t count = (places_wanted(*layer.linear) + result.fitted_samples - 1) / result.fitted_samples;
     Random random(sample * source_.tensors.size() + id);
     result.outputs[*tensor.producer][sample] = sample_outputs(
-        as_map(values.at(layer.node->output())),
+        as_map(values.at(layer.unclipped().output())),
         options_.favours_detections ? gradient.values<float>() : std::span<const float>(), count, random, cache_);
     return true;
   }

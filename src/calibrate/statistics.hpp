@@ -21,6 +21,7 @@ struct Statistics {
   double total_weight = 0;                           ///< The histograms' weights over this are sensitivities.
   std::size_t fitted_samples = 0;                    ///< GPTQ uses this many, from the first on.
   std::vector<std::vector<SampledOutputs>> outputs;  ///< For each op that is a layer, and each of those samples.
+  std::vector<Tensors> queries;                      ///< For each of those samples, the float model's `query_choices`.
   NameSet gradient_stops;  ///< The operators that have no rule for gradients, and were in their way.
   std::set<int> classes;   ///< Those with a confident detection.
 };

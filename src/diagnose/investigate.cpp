@@ -2,11 +2,12 @@
 #include <algorithm>
 
 #include "detector/anatomy.hpp"
+#include "detector/queries.hpp"
 #include "diagnose/boxes/from_boxes.hpp"
 #include "diagnose/comparison.hpp"
 #include "diagnose/inspect/saturation.hpp"
+#include "diagnose/layers/common_form.hpp"
 #include "diagnose/layers/localise.hpp"
-#include "passes/normalise/normalise.hpp"
 
 namespace detquant {
 namespace {
@@ -77,20 +78,25 @@ void turn_round(CompareResult& result) {
   }
 }
 
-void search_layers(const Comparison& comparison, bool damaged, const Workers& workers, CompareResult& result) {
+enum class Queries { shared, own };
+
+void search_layers(const Comparison& comparison, bool damaged, Queries queries, const Workers& workers,
+                   CompareResult& result) {
   const Side& converted = comparison.converted;
   const bool both_run = comparison.source.detector && converted.detector;
   Graph source = comparable(comparison.model().source);
   std::optional<Graph> other = both_run ? std::optional(comparable(converted.detector->source)) : std::nullopt;
-  // Where a conversion has fused the four nodes of each hard-swish, the tensors between them would be false matches.
-  const auto clips = [](const Graph& graph) { return std::ranges::count(graph.nodes, "Clip", &Node::op); };
-  if (other && 2 * clips(*other) < clips(source)) unify_hard_swish(source);
-  Study study{comparison.model(), comparison.model_side().preprocess, std::move(source), std::move(other)};
-  study.runs = worst_runs(comparison);
-  if (both_run) {
+  std::vector<StudiedRun> runs = worst_runs(comparison);
+  if (other) {
     const ImageInput& input = converted.detector->input;
-    if (input.size != study.detector.input.size || input.batch != study.detector.input.batch)
+    if (input.size != comparison.model().input.size || input.batch != comparison.model().input.batch)
       fail("the two models take inputs of different sizes");
+    rewrite_like(source, *other);
+    if (queries == Queries::shared) share_queries(source, *other, runs);
+  }
+  Study study{comparison.model(), comparison.model_side().preprocess, std::move(source), std::move(other)};
+  study.runs = std::move(runs);
+  if (both_run) {
     study.engine = converted.detector->engine;
     study_model(study, float_outputs(comparison), damaged, workers);
   } else {
@@ -156,7 +162,13 @@ void investigate(const Comparison& comparison, bool damaged, const Workers& work
     result.seen = {converted.dump ? "the outputs in the dump"
                                   : "the outputs on " + runtime_name(converted.detector->engine)};
     try {
-      search_layers(comparison, damaged, workers, result);
+      const CompareResult before = result;
+      search_layers(comparison, damaged, Queries::shared, workers, result);
+      // The fault may lie in the choice itself.
+      if (damaged && result.findings.empty() && !query_choices(comparison.model().graph).empty()) {
+        result = before;
+        search_layers(comparison, damaged, Queries::own, workers, result);
+      }
     } catch (const Error& error) {
       result.not_seen.push_back(fmt::format("the layers ({})", error.what()));
     }

@@ -1,12 +1,53 @@
 #include "diagnose/readout.hpp"
 
+#include <cmath>
+#include <numeric>
+
+#include "detector/queries.hpp"
+
 #include <algorithm>
 
 #include "graph/links.hpp"
 
 namespace detquant {
+namespace {
+
+/// `other`, with each row in the place of the reference's row that it is most like. The surest choose first.
+Outcome with_matched_rows(const Outcome& reference, const Outcome& other) {
+  const std::size_t queries = reference.scores.shape()[1];
+  const std::size_t classes = reference.scores.shape()[2];
+  const auto box = [](const Outcome& one, std::size_t row) { return one.boxes.values<float>().subspan(4 * row, 4); };
+  const auto scores = [&](const Outcome& one, std::size_t row) {
+    return one.scores.values<float>().subspan(classes * row, classes);
+  };
+  Outcome matched{Tensor(DType::float32, other.boxes.shape()), Tensor(DType::float32, other.scores.shape())};
+  for (std::size_t first = 0; first < queries * reference.scores.shape()[0]; first += queries) {
+    std::vector<std::size_t> rows(queries);
+    std::iota(rows.begin(), rows.end(), first);
+    std::vector<std::size_t> free = rows;
+    std::ranges::stable_sort(rows, std::greater(),
+                             [&](std::size_t row) { return std::ranges::max(scores(reference, row)); });
+    for (const std::size_t row : rows) {
+      const auto own = box(reference, row);
+      const std::size_t best = std::ranges::max_element(scores(reference, row)) - scores(reference, row).begin();
+      const auto nearest = std::ranges::min_element(free, {}, [&](std::size_t rival) {
+        const auto its = box(other, rival);
+        return std::abs(scores(other, rival)[best] - scores(reference, row)[best]) -
+               iou({own[0], own[1], own[2], own[3]}, {its[0], its[1], its[2], its[3]});
+      });
+      std::ranges::copy(box(other, *nearest), &matched.boxes.writable<float>()[4 * row]);
+      std::ranges::copy(scores(other, *nearest), &matched.scores.writable<float>()[classes * row]);
+      free.erase(nearest);
+    }
+  }
+  return matched;
+}
+
+}  // namespace
 
 Change change_between(const Outcome& reference, const Outcome& other) {
+  if (other.has_queries && other.scores.shape() == reference.scores.shape())
+    return change_between(reference, with_matched_rows(reference, other));
   Change change;
   for (std::size_t index = 0; index < reference.outputs.size(); ++index)
     change.add_tensor(reference.outputs[index], other.outputs.at(index));
@@ -22,6 +63,7 @@ Readout::Readout(const Detector& detector, Stage stage) {
   const Reading& reading = stage == Stage::candidates ? detector.head->candidates : detector.head->reading();
   DecodeGraph decode(detector, reading.decode);
   reads_ = decode.reads();
+  has_queries_ = detector.head->summary.family == "detr" || !query_choices(detector.graph).empty();
   if (const Node* product = Links(decode.graph).producer(decode.graph.outputs[1].name);
       product && product->is("Mul") && stage == Stage::candidates) {
     for (const std::string& factor : product->inputs) decode.graph.outputs.push_back({factor});
@@ -39,7 +81,7 @@ Outcome Readout::read(Tensors tensors) const {
     return outcome;
   }
   const Candidates found = postprocessor_->decode(std::move(tensors));
-  outcome = {found.boxes, found.scores};
+  outcome = {.boxes = found.boxes, .scores = found.scores, .has_queries = has_queries_};
   if (found.others.size() == 2) {
     std::tie(outcome.classes, outcome.objectness) = std::tie(found.others[0], found.others[1]);
     if (outcome.classes.size() < outcome.objectness.size()) std::swap(outcome.classes, outcome.objectness);

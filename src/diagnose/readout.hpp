@@ -12,6 +12,7 @@ struct Outcome {
   Tensor objectness;  ///< With `classes`, the two factors of the scores, if the decode multiplies two.
   Tensor classes;
   std::vector<Tensor> outputs;
+  bool has_queries = false;  ///< Its rows are no places in the picture, so an object may move from one to another.
 };
 
 Change change_between(const Outcome& reference, const Outcome& other);
@@ -35,6 +36,7 @@ class Readout {
 
  private:
   Names reads_;
+  bool has_queries_ = false;
   std::optional<Postprocessor> postprocessor_;
 };
 

@@ -79,6 +79,12 @@ Graph slice(const Graph& graph, const std::vector<Value>& inputs, const Names& o
   for (const Value& input : inputs) given.insert(input.name);
   for (const std::string& output : outputs) part.outputs.push_back({output});
   for (const Node* node : Links(graph).ancestors(outputs, given)) part.nodes.push_back(*node);
+  // A Split may be needed for one output, while another of its outputs is given.
+  for (Node& node : part.nodes) {
+    for (std::string& output : node.outputs) {
+      if (given.contains(output)) output = Builder(part).fresh("unread");
+    }
+  }
   part.constants = graph.constants;
   part.constants = needed_constants(part, part.nodes);
   return part;

@@ -40,10 +40,15 @@ Tensor permuted(const Tensor& tensor, const Ints& order) {
   const auto copy = [&](const auto& again, const std::byte* from, std::size_t axis) -> void {
     const std::int64_t stride = strides[axis];
     const bool is_last = axis + 1 == shape.size();
-    for (std::int64_t left = shape[axis]; left > 0; --left, from += stride) {
-      if (is_last) std::memcpy(std::exchange(next, next + width), from, width);
-      if (!is_last) again(again, from, axis + 1);
-    }
+    // With a constant size, a copy is one instruction and no call.
+    const auto copy_row = [&](auto size) {
+      for (std::int64_t left = shape[axis]; left > 0; --left, from += stride)
+        std::memcpy(std::exchange(next, next + size), from, size);
+    };
+    if (is_last && width == 1) return copy_row(std::integral_constant<std::size_t, 1>());
+    if (is_last && width == sizeof(float)) return copy_row(std::integral_constant<std::size_t, sizeof(float)>());
+    if (is_last) return copy_row(width);
+    for (std::int64_t left = shape[axis]; left > 0; --left, from += stride) again(again, from, axis + 1);
   };
   copy(copy, tensor.bytes().data(), 0);
   return result;

@@ -130,8 +130,9 @@ void add_conversions(Lowering& lowering, TensorId id) {
   const Form form = placed.form;
   QTensor& made = lowering.made[id] = {lowering.model.params_in(id, placed.type)};
   // Then float nodes can read what the integer ones do, and each Q has only one DQ.
-  const bool serves_float_nodes = form != Form::from_floats && !lowering.moves_quantized_values() &&
-                                  made.params.is_per_tensor() && !feeds_float_layer_before_q(lowering, tensor);
+  const bool has_own_dq = lowering.moves_quantized_values() && form != Form::inside_kernel;
+  const bool serves_float_nodes = form != Form::from_floats && !has_own_dq && made.params.is_per_tensor() &&
+                                  !feeds_float_layer_before_q(lowering, tensor);
   // If it is there in both types, what is outside the fused ops reads the 8-bit one.
   const auto name_for = [&](bool is_read_outside) {
     return serves_float_nodes && is_read_outside ? tensor.name : lowering.build.fresh(tensor.name + "_dequantized");
@@ -144,7 +145,7 @@ void add_conversions(Lowering& lowering, TensorId id) {
   if (placed.is_requantized) add_requantization(lowering, id, name_for(placed.type == quint16));
 
   if (form == Form::from_floats) return quantize_floats(lowering, id);
-  if (lowering.moves_quantized_values()) {
+  if (has_own_dq) {
     dequantize_per_channel(lowering, id);
   } else if (!serves_float_nodes) {
     add_equalization(lowering, dequantized, id, Equalization::undo, tensor.name);
@@ -152,7 +153,7 @@ void add_conversions(Lowering& lowering, TensorId id) {
   // A Shape alone is no reason to make floats.
   for (Node& node : lowering.result.graph.nodes) {
     if (node.is("Shape") && node.inputs[0] == tensor.name)
-      node.inputs[0] = lowering.moves_quantized_values() ? lowering.made[id].quantized : dequantized;
+      node.inputs[0] = has_own_dq ? lowering.made[id].quantized : dequantized;
   }
 }
 

@@ -13,13 +13,15 @@ namespace {
 /// Quantized values saturate, which may be all that the Relu or Clip of an op does.
 std::optional<std::pair<int, int>> bounds_to_clip(const QModel& model, OpId id, const ActivationParams& output) {
   const FusedOp& op = model.source->ops[id];
-  const auto& [scale, zero_point] = output.qparams;
   const int highest = output.type.max();
-  const auto top =
-      static_cast<int>(std::min<float>(highest, std::round(model.source->clip_limit(op) / scale) + zero_point));
-  const bool saturates =
-      !model.placement.tensors[op.outputs[0]].is_inside_kernel() && zero_point == 0 && top == highest;
-  return op.clip && !saturates ? std::optional(std::pair(zero_point, top)) : std::nullopt;
+  const auto quantized = [&](float bound) {
+    const float value = std::round(bound / output.qparams.scale) + static_cast<float>(output.qparams.zero_point);
+    return static_cast<int>(std::clamp<float>(value, 0, highest));
+  };
+  const auto [low, high] = model.source->clip_bounds(op);
+  const std::pair bounds(quantized(low), quantized(high));
+  const bool saturates = !model.placement.tensors[op.outputs[0]].is_inside_kernel() && bounds == std::pair(0, highest);
+  return op.clip && !saturates ? std::optional(bounds) : std::nullopt;
 }
 
 /// Adds what comes between an op's node and one of its outputs, and returns the name under which the node is to give
@@ -33,7 +35,7 @@ std::string add_epilogue(Lowering& lowering, OpId id, TensorId output) {
 
   const bool is_inside_kernel = lowering.model.placement.tensors[output].is_inside_kernel();
   std::string result = is_inside_kernel ? lowering.made[output].dequantized : build.fresh(name + "_unrounded");
-  if (bounds && lowering.moves_quantized_values()) {
+  if (bounds && lowering.moves_quantized_values() && !is_inside_kernel) {
     // A Relu between a layer and its Q would keep ONNX Runtime from fusing the two.
     const auto bound = [&](int value) { return build.constant(quantized_tensor(params.type, {}, {value})); };
     build.add("Clip",
@@ -60,7 +62,8 @@ std::string add_epilogue(Lowering& lowering, OpId id, TensorId output) {
 void add_op(Lowering& lowering, OpId id) {
   const QModel& model = lowering.model;
   const FusedOp& op = lowering.source.ops[id];
-  const bool needs_no_qdq = lowering.moves_quantized_values() && !model.placement.tensors[op.outputs[0]].is_rounded;
+  const bool needs_no_qdq =
+      lowering.moves_quantized_values() && !op.linear && !model.placement.tensors[op.outputs[0]].is_rounded;
   Node node = *op.node;
   if (op.linear || op.gate) node.inputs.resize(op.inputs.size());
   for (std::size_t index = 0; index < op.inputs.size(); ++index)
@@ -72,11 +75,17 @@ void add_op(Lowering& lowering, OpId id) {
 
   if (op.linear) {
     LayerTensors& names = lowering.result.layers[id];
-    names = add_layer(lowering.build, node, *op.linear, stored_layer(model, id));
+    names = node.is("MatMul") ? add_product(lowering, id, node)
+                              : add_layer(lowering.build, node, *op.linear, stored_layer(model, id));
     names.quantized_input = lowering.operand(id, 0).quantized;
     return;
   }
   if (op.gate) node.inputs.push_back(add_gate(lowering, id));
+  if (node.is("Pad") && needs_no_qdq) {
+    const ActivationParams& params = lowering.operand(id, 0).params;
+    node.inputs.resize(3);
+    node.inputs[2] = lowering.build.constant(quantized_tensor(params.type, {}, {params.qparams.zero_point}));
+  }
   // ONNX Runtime has an integer LeakyRelu, but no integer Relu.
   if (node.is("Relu") && lowering.moves_quantized_values())
     node = {"LeakyRelu", node.inputs, node.outputs, {{"alpha", 0.F}}, node.name};
@@ -92,6 +101,7 @@ Lowered lower(const QModel& model) {
   }
   for (OpId op = 0; op < model.layers.size(); ++op) {
     if (model.placement.ops[op].is_integer) add_op(lowering, op);
+    if (model.precisions[op] == LayerPrecision::weight_only) add_weight_only(lowering, op);
   }
   add_other_nodes(lowering);
   lowering.build.finish();

@@ -62,6 +62,12 @@ StoredLayer stored_layer(const QModel& model, OpId layer);
 /// Adds a linear layer's node, which has only its first input so far, with its weights and its bias.
 LayerTensors add_layer(Builder& builder, Node node, const LinearView& layer, const StoredLayer& stored);
 
+/// The same for a MatMul, in the form that the target fuses.
+LayerTensors add_product(Lowering& lowering, OpId id, Node node);
+
+/// Adds a float layer again, with weights that are stored in 8 bits.
+void add_weight_only(Lowering& lowering, OpId id);
+
 /// Returns the gate of a swish, as its Mul reads it.
 std::string add_gate(Lowering& lowering, OpId id);
 

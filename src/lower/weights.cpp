@@ -1,4 +1,4 @@
-// The constants of an integer linear layer.
+// The constants of a linear layer whose weights are quantized.
 #include <algorithm>
 #include <span>
 #include <utility>
@@ -82,6 +82,26 @@ LayerTensors add_layer(Builder& builder, Node node, const LinearView& layer, con
   }
   builder.add(std::move(node));
   return names;
+}
+
+// A runtime computes a Cast and a Mul of constants once. A DQ it would compute in every run, or fuse with the layer.
+void add_weight_only(Lowering& lowering, OpId id) {
+  const FusedOp& op = lowering.source.ops[id];
+  const LinearView& layer = *op.linear;
+  const QWeights& weights = *lowering.model.layers[id].weights;
+  Builder& build = lowering.build;
+  std::vector<int> values(layer.weights.size());
+  layer.for_each_weight([&](std::int64_t filter, std::int64_t column, std::int64_t place) {
+    values[place] = weights.values[filter][column];
+  });
+  const std::string stored = build.constant(quantized_tensor(weights.type, layer.weights.shape(), values), "weights");
+  const std::string scales = build.constant(Tensor(layer.filter_shape(), weights.scales), "scale");
+  const std::string bias = build.constant(Tensor::list(weights.bias), "bias");
+  Node node = *op.node;
+  node.inputs = {node.inputs[0], build.add("Mul", {build.cast(stored, DType::float32), scales})};
+  if (layer.takes_bias) node.inputs.push_back(bias);
+  if (op.bias) build.add({"Add", {node.output(), bias}, op.bias->outputs, {}, op.bias->name});
+  build.add(std::move(node));
 }
 
 void update_weights(Lowered& lowered, const QModel& model, OpId layer) {

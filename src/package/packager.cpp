@@ -27,6 +27,22 @@ void check_operators(const QuantizeOptions& options, const Detector& detector) {
                          detector.input.blank(), engine_for(options));
 }
 
+/// RT-DETR's family takes the size that its boxes are scaled to as two int64 numbers. Apps and delegates expect a
+/// TFLite detector to take a picture alone. Returns whether there was such an input.
+bool fix_size_input(Graph& graph, const ImageInput& image, const QuantizeOptions& options, Warnings& warnings) {
+  const auto size = std::ranges::find_if(graph.inputs, [&](const Value& input) {
+    return input.dtype == DType::int64 && image.is_constant(input.name) && image.extras.at(input.name).size() == 2 &&
+           !options.description.inputs.contains(input.name);
+  });
+  if (size == graph.inputs.end()) return false;
+  warnings.push_back(fmt::format(
+      "the input '{}' is fixed in the TFLite file, so boxes are in the pixels of its picture; --input {}=W,H keeps it",
+      size->name, size->name));
+  graph.constants.emplace(size->name, image.extras.at(size->name));
+  graph.inputs.erase(size);
+  return true;
+}
+
 }  // namespace
 
 std::size_t Package::size() const {
@@ -96,8 +112,9 @@ Package Packager::finish(Graph graph, const ImageSet& images, const Preprocess& 
     package.has_sparse_head = make_head_sparse(detector_, package.graph, *options_.nms,
                                                {options_.conf, options_.iou, options_.max_det}, target_.exporting);
   }
+  const bool lost_input = target_.writes_tflite && fix_size_input(package.graph, detector_.input, options_, warnings);
   const bool is_changed = target_.writes_tflite && suit_to_ultralytics(package.graph, detector_.input.size, warnings);
-  if (edges_ || (is_changed && !options_.nms)) package.detector = reopen(package.graph, engine);
+  if (edges_ || ((is_changed || lost_input) && !options_.nms)) package.detector = reopen(package.graph, engine);
   const Tensors blank = (package.detector ? *package.detector : detector_).input.blank();
   package.bytes = target_.writes_tflite ? convert_to_tflite(package.graph, blank, warnings) : write_onnx(package.graph);
   // The conversion moves the input's channels last.

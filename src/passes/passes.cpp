@@ -29,6 +29,8 @@ const ListedPass all_passes[] = {
     {"fold_affine", fold_affine},
     {"lower_opset", lower_opset},
     // Before quantization, so that it fits what will really run.
+    {"widen_conv1d", widen_conv1d},
+    {"fold_relu_affine", fold_relu_affine},
     {"fold_focus", fold_focus},
     {"gather_shuffles", gather_shuffles},
     {"dissolve_shuffles", dissolve_shuffles},
@@ -39,6 +41,8 @@ const ListedPass all_passes[] = {
     {"gather_upsampling", gather_upsampling},
     {"unroll_softmax", unroll_softmax},
     {"spell_mish", spell_mish},
+    {"fold_norm_gains", fold_norm_gains},
+    {"part_sums_from_norms", part_sums_from_norms},
     {"drop_rounding_after_moves", drop_rounding_after_moves},
     {"sign_weights", sign_weights},
     {"sign_activations", sign_activations},
@@ -48,6 +52,8 @@ const ListedPass all_passes[] = {
     {"widen_depthwise_kernels", widen_depthwise_kernels},
     {"requantize_swish_logits", requantize_swish_logits},
     // For the file that is written.
+    {"spell_grid_sample", spell_grid_sample},
+    {"spell_layer_norm", spell_layer_norm},
     {"spell_remainders", spell_remainders},
     {"simplify_node_names", simplify_node_names},
 };

@@ -5,6 +5,7 @@
 #include "passes/normalise/normalise.hpp"
 #include "passes/passes.hpp"
 #include "passes/speed/speed.hpp"
+#include "passes/storage/storage.hpp"
 #include "runtime/trace.hpp"
 
 namespace detquant {
@@ -13,9 +14,14 @@ Graph suited_to_tflite(Graph graph, const Tensors& inputs) {
   graph = spell_out(std::move(graph));
   run_passes(graph,
              {drop_dynamic_quantization, fold_constants, drop_identities, fold_padding, unify_hard_swish, fold_affine,
-              fold_focus, gather_shuffles, dissolve_shuffles},
+              widen_conv1d, fold_focus, gather_shuffles, dissolve_shuffles, spell_grid_sample, spell_layer_norm},
              inputs);
   return graph;
+}
+
+Graph suited_to(const Engine& engine, Graph graph, const Tensors& inputs) {
+  if (engine.runtime != Runtime::litert || engine.file || engine.stages) return graph;
+  return suited_to_tflite(std::move(graph), inputs);
 }
 
 std::string convert_to_tflite(const Graph& graph, const Tensors& inputs, Warnings& warnings) {

@@ -5,6 +5,8 @@
 #include <set>
 
 #include "detector/anatomy.hpp"
+#include "formats/onnx/onnx.hpp"
+#include "passes/normalise/normalise.hpp"
 #include "passes/storage/storage.hpp"
 
 namespace detquant {
@@ -12,10 +14,25 @@ namespace {
 
 using Kind = FusedOp::Kind;
 
+/// The tensors whose size depends on the picture, such as a two-stage detector's proposals.
+NameSet with_varying_rows(const Graph& graph) {
+  NameSet tensors;
+  for (const Node& node : graph.nodes) {
+    if (node.is_any({"NonZero", "NonMaxSuppression", "Compress", "Unique"}) ||
+        std::ranges::any_of(node.reads(), [&](const std::string& input) { return tensors.contains(input); }))
+      tensors.insert(node.outputs.begin(), node.outputs.end());
+  }
+  return tensors;
+}
+
 class OpFuser {
  public:
-  OpFuser(FusedGraph& fused, const NameSet& linear_ops)
-      : fused_(fused), graph_(fused.graph), linear_ops_(linear_ops), links_(graph_), anatomy_(find_anatomy(graph_)) {}
+  explicit OpFuser(FusedGraph& fused)
+      : fused_(fused),
+        graph_(fused.graph),
+        links_(graph_),
+        anatomy_(find_anatomy(graph_)),
+        uncounted_(with_varying_rows(graph_)) {}
 
   void fuse() {
     for (const Node& node : graph_.nodes) {
@@ -25,10 +42,13 @@ class OpFuser {
       if (is_free(node)) fused_.other_nodes.push_back(&node);
     }
     const auto is_foreign = [&](const Node* reader) { return !covered_.contains(reader) && !reader->is("Shape"); };
+    const bool has_rows = std::ranges::any_of(fused_.tensors, &Activation::has_channels_last);
+    const Shapes fixed_shapes = has_rows ? infer_static_shapes(graph_) : Shapes{};
     for (Activation& tensor : fused_.tensors) {
       const std::string& name = tensor.name;
+      tensor.has_fixed_shape = fixed_shapes.contains(name);
       tensor.is_read_elsewhere = links_.is_output(name) || std::ranges::any_of(links_.readers(name), is_foreign);
-      tensor.follows_transpose = follows_transpose(name);
+      tensor.follows_transpose = !tensor.has_channels_last && follows_transpose(name);
       tensor.origin = origin_of(name);
       tensor.input = input_behind(name);
       tensor.feeds_decode = std::ranges::count(anatomy_.head_inputs, name) > 0;
@@ -41,9 +61,16 @@ class OpFuser {
 
   /// Whether an op with this layout can read or make the tensor.
   bool suits(const std::string& tensor, bool has_channels_last) const {
-    if (tensor.empty() || graph_.constant(tensor)) return false;
+    if (tensor.empty() || graph_.constant(tensor) || uncounted_.contains(tensor)) return false;
     if (ids_.contains(tensor)) return fused_.tensors[ids_.at(tensor)].has_channels_last == has_channels_last;
     return has_channels_last || fused_.shapes.at(tensor).is_feature_map();
+  }
+
+  /// Four dimensions do not make it a feature map: Swin and ConvNeXt multiply those with their channels last.
+  bool is_read_as_rows(const std::string& tensor) const {
+    return std::ranges::any_of(links_.readers(tensor), [&](const Node* reader) {
+      return reader->is("MatMul") && is_learned(graph_, links_, *reader);
+    });
   }
 
   bool follows_transpose(const std::string& tensor) const {
@@ -86,7 +113,8 @@ class OpFuser {
     const auto keeps_channels = [&] {
       return shape(first[0]).size() == 4 && shape(first[0])[1] == shape(node.output())[1];
     };
-    if ((nearest || node.is("MaxPool") || is_joint(node)) && keeps_channels()) return {{Kind::move_pixels, first}};
+    const bool moves = nearest || node.is("MaxPool") || is_joint(node) || zero_border(graph_, &node);
+    if (moves && keeps_channels()) return {{Kind::move_pixels, first}};
     const bool interpolates = node.is("Resize") && node.text("mode", "") == "linear" && !crops;
     if ((interpolates || node.is("AveragePool")) && keeps_channels()) return {{Kind::average, first}};
     return std::nullopt;
@@ -95,9 +123,23 @@ class OpFuser {
   const Node* clip_after(const Node& node) const {
     const Node* reader = links_.sole_reader(node.output());
     if (!reader || !anatomy_.in_body[links_.index(*reader)]) return nullptr;
-    const bool is_relu_n =
-        reader->is("Clip") && graph_.scalar_input(*reader, 1) == 0.F && graph_.scalar_input(*reader, 2) > 0.F;
-    return is_relu_n || reader->is("Relu") ? reader : nullptr;
+    const bool has_bounds = reader->is("Clip") && graph_.scalar_input(*reader, 1) &&
+                            (!reader->has_input(2) || graph_.scalar_input(*reader, 2) > 0.F);
+    return has_bounds || reader->is("Relu") ? reader : nullptr;
+  }
+
+  void find_layer(FusedOp& op) const {
+    const Node& node = *op.node;
+    if (node.is("MatMul") && (!is_learned(graph_, links_, node) || shape(node.inputs[0]).size() < 2)) return;
+    op.linear = linear_view(graph_, fused_.shapes, node);
+    const Node* sum = op.linear && !op.linear->takes_bias ? links_.sole_reader(node.output()) : nullptr;
+    if (!sum || !sum->is("Add") || !is_free(*sum) || shape(sum->output()) != shape(node.output())) return;
+    const Tensor* bias = graph_.constant_input(*sum, sum->inputs[0] == node.output() ? 1 : 0);
+    if (!bias || bias->shape().empty() || bias->shape().back() != op.linear->geometry.filters ||
+        bias->size() != op.linear->geometry.filters)
+      return;
+    op.bias = sum;
+    op.linear->bias = bias->floats();
   }
 
   TensorId add_tensor(const std::string& name, bool has_channels_last) {
@@ -121,23 +163,25 @@ class OpFuser {
 
   void add_op(const Node& node) {
     FusedOp op{.node = &node, .gate = swish_gate(links_, node)};
-    if (linear_ops_.contains(node.op)) op.linear = linear_view(graph_, fused_.shapes, node);
+    if (is_linear_layer(node)) find_layer(op);
     const bool has_channels_last = op.linear && op.linear->has_channels_last;
     const auto suit = [&](const Names& tensors) {
       return std::ranges::all_of(tensors, [&](const std::string& name) { return suits(name, has_channels_last); });
     };
     if (node.inputs.empty() || !suit(node.outputs)) return;
+    if (!op.linear && std::ranges::any_of(node.outputs, [&](const auto& name) { return is_read_as_rows(name); }))
+      return;
     const auto found = op.linear ? std::pair(Kind::linear, Names{node.inputs[0]}) : classify(node);
     if (!found || !suit(found->second)) return;
 
     op.kind = found->first;
-    if (op.linear || op.kind == Kind::add) op.clip = clip_after(node);
-    covered_.insert({op.node, op.gate, op.clip});
+    if (op.linear || op.kind == Kind::add) op.clip = clip_after(op.unclipped());
+    covered_.insert({op.node, op.gate, op.bias, op.clip});
     for (const std::string& input : found->second) {
       op.inputs.push_back(add_tensor(input, has_channels_last));
       fused_.tensors[op.inputs.back()].readers.push_back(fused_.ops.size());
     }
-    for (const std::string& output : op.clip ? op.clip->outputs : node.outputs) {
+    for (const std::string& output : op.last().outputs) {
       op.outputs.push_back(add_tensor(output, has_channels_last));
       fused_.tensors[op.outputs.back()].producer = fused_.ops.size();
       if (op.moves_data()) op.sources.push_back(sources_of(op, output));
@@ -147,18 +191,18 @@ class OpFuser {
 
   FusedGraph& fused_;
   const Graph& graph_;
-  const NameSet& linear_ops_;
   Links links_;
   Anatomy anatomy_;
+  NameSet uncounted_;
   std::set<const Node*> covered_;
   std::map<std::string, TensorId> ids_;
 };
 
 }  // namespace
 
-FusedGraph::FusedGraph(Graph float_graph, Shapes its_shapes, const NameSet& linear_ops)
+FusedGraph::FusedGraph(Graph float_graph, Shapes its_shapes)
     : graph(std::move(float_graph)), shapes(std::move(its_shapes)) {
-  OpFuser(*this, linear_ops).fuse();
+  OpFuser(*this).fuse();
 }
 
 std::vector<OpId> FusedGraph::layers() const {
@@ -180,8 +224,9 @@ const FusedOp* FusedGraph::function_after(TensorId tensor) const {
   return has_one_reader && ops[readers.front()].is_activation_function() ? &ops[readers.front()] : nullptr;
 }
 
-float FusedGraph::clip_limit(const FusedOp& op) const {
-  return op.clip ? graph.scalar_input(*op.clip, 2).value_or(INFINITY) : INFINITY;
+std::ranges::minmax_result<float> FusedGraph::clip_bounds(const FusedOp& op) const {
+  if (!op.clip) return {-INFINITY, INFINITY};
+  return {graph.scalar_input(*op.clip, 1).value_or(0), graph.scalar_input(*op.clip, 2).value_or(INFINITY)};
 }
 
 bool keeps_scale(const Node& node) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <vector>
 
@@ -21,6 +22,7 @@ struct Activation {
   /// Another one that it comes from, through nodes that are part of no fused op and keep its scale.
   std::optional<TensorId> origin;
   bool is_read_elsewhere = false;  ///< By a node that is part of no fused op, or by the user.
+  bool has_fixed_shape = false;    ///< Known only for those with their channels last.
   bool follows_transpose = false;  ///< So the runtime may hold it with its channels last.
   std::string input;               ///< The graph's input whose values it holds, however they are arranged, if any.
   bool feeds_decode = false;       ///< And no learned layer.
@@ -35,7 +37,7 @@ struct ChannelOf {
   std::size_t channel = 0;
 };
 
-/// One or two nodes that can run as one integer operation.
+/// A few nodes that can run as one integer operation.
 struct FusedOp {
   enum class Kind {
     linear,
@@ -46,7 +48,7 @@ struct FusedOp {
     global_pool,
     average,        ///< AveragePool, or a linear Resize. Its kernels keep the scale.
     move_channels,  ///< Joins or picks channels.
-    move_pixels,    ///< MaxPool, Resize to the nearest, or a chain's joint.
+    move_pixels,    ///< MaxPool, Resize to the nearest, Pad with zeros, or a chain's joint.
   };
 
   Kind kind = Kind::linear;
@@ -55,10 +57,14 @@ struct FusedOp {
   std::vector<TensorId> outputs;
   std::optional<LinearView> linear;
   const Node* gate = nullptr;  ///< Of a swish.
+  const Node* bias = nullptr;  ///< The Add that gives a MatMul its bias.
   const Node* clip = nullptr;  ///< The Relu or Clip that ends a linear layer or an addition.
   /// For an op that moves data: where each channel of each output comes from.
   std::vector<std::vector<ChannelOf>> sources;
 
+  /// The one that gives its result before any clip.
+  const Node& unclipped() const { return bias ? *bias : *node; }
+  const Node& last() const { return clip ? *clip : unclipped(); }
   bool moves_data() const { return kind == Kind::move_channels || kind == Kind::move_pixels; }
   bool is_swish() const { return gate && gate->is("Sigmoid"); }  ///< And no hard-swish.
   bool is_activation_function() const { return kind == Kind::swish || kind == Kind::leaky_relu; }
@@ -66,8 +72,7 @@ struct FusedOp {
 
 /// A float graph, with all that comes before its decode grouped into fused ops.
 struct FusedGraph {
-  /// `linear_ops` are the operators that count as linear layers.
-  FusedGraph(Graph float_graph, Shapes its_shapes, const NameSet& linear_ops);
+  FusedGraph(Graph float_graph, Shapes its_shapes);
   FusedGraph(const FusedGraph&) = delete;  // The ops point to its nodes.
   FusedGraph& operator=(const FusedGraph&) = delete;
 
@@ -77,8 +82,8 @@ struct FusedGraph {
   std::optional<TensorId> find(const std::string& tensor) const;
   /// The activation function that alone reads a tensor, if there is one.
   const FusedOp* function_after(TensorId tensor) const;
-  /// The top of the op's Clip. Infinite for a Relu, or none.
-  float clip_limit(const FusedOp& op) const;
+  /// The bounds of the op's Relu or Clip, which are infinite where it has none.
+  std::ranges::minmax_result<float> clip_bounds(const FusedOp& op) const;
 
   Graph graph;
   Shapes shapes;

@@ -38,6 +38,20 @@ std::optional<LinearView> view_of_product(const Node& node, const Shape& weights
 
 }  // namespace
 
+std::pair<std::size_t, std::size_t> LinearView::position_of(std::size_t place) const {
+  const std::size_t kernel = place / geometry.taps();
+  const std::size_t inner = filter_axis == 0 ? geometry.group_channels : geometry.filters;
+  const std::size_t filter = filter_axis == 0 ? kernel / inner : kernel % inner;
+  const std::size_t channel = filter_axis == 0 ? kernel % inner : kernel / inner;
+  return {filter, place % geometry.taps() * geometry.group_channels + channel};
+}
+
+Shape LinearView::filter_shape() const {
+  Shape shape(weights.shape().size(), 1);
+  shape[filter_axis] = geometry.filters;
+  return shape;
+}
+
 std::int64_t LinearView::input_place(std::size_t axis, std::int64_t output_place, std::int64_t tap) const {
   const std::int64_t offset = tap * geometry.dilation[axis] - geometry.pad_before[axis];
   const std::int64_t stride = geometry.stride[axis];

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "graph/operators.hpp"
@@ -31,6 +32,15 @@ struct LinearView {
           visit(filter, tap * channels + channel, filter * filter_stride + channel * channel_stride + tap);
       }
     }
+  }
+
+  /// The row and column in the matrix of the weight at this place.
+  std::pair<std::size_t, std::size_t> position_of(std::size_t place) const;
+  /// The shape of one number for each filter that broadcasts over `weights`.
+  Shape filter_shape() const;
+  /// The input channel that a column of this filter reads.
+  std::size_t channel_of(std::size_t filter, std::size_t column) const {
+    return filter / geometry.group_filters() * geometry.group_channels + column % geometry.group_channels;
   }
 
   /// The input's row (axis 0) or column that a tap reads for this row or column of the output. Negative for none.

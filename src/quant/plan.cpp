@@ -15,15 +15,15 @@ namespace {
 /// Stored plans must keep opening, so this changes only with a migration.
 constexpr int format_version = 1;
 /// In the order of `LayerPrecision`.
-constexpr std::array<std::string_view, 7> precision_names{"int8",        "int8-gated", "float",          "int16",
-                                                          "int16-gated", "int8-hard",  "int8-gated-hard"};
+constexpr std::array<std::string_view, 8> precision_names{
+    "int8", "int8-gated", "float", "int16", "int16-gated", "int8-hard", "int8-gated-hard", "weight-only"};
 
 constexpr std::string_view preface =
     R"(# A detquant plan. Edit it, and pass it back with --plan. What you delete is chosen afresh.
-# layers: each convolution, by the name of its output. Its precision is int8, float, or int8-gated, which gives the
+# layers: each layer, by the name of its output. Its precision is int8, float, or int8-gated, which gives the
 #   Swish or hard-swish after it a scale for each channel. For QNN and LiteRT, int16 and int16-gated give its
 #   activations 16 bits. For ONNX Runtime, int8-hard and int8-gated-hard put a faster hard-swish in place of its Swish.
-#   The reason is only for you.
+#   A weight-only layer computes in float, but its weights are stored in 8 bits. The reason is only for you.
 # ranges: the lowest and highest value that the widest channel of a tensor can hold in 8 bits.
 )";
 

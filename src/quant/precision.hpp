@@ -12,10 +12,15 @@ enum class LayerPrecision {
   int16_gated,
   int8_hard,  ///< The Swish after it becomes a hard-swish, which saves its Sigmoid.
   int8_gated_hard,
+  weight_only,  ///< It computes in float, from weights that are stored in 8 bits.
 };
 
 /// One entry for each fused op. Only those of linear layers count.
 using Precisions = std::vector<LayerPrecision>;
+
+constexpr bool is_float(LayerPrecision precision) {
+  return precision == LayerPrecision::float32 || precision == LayerPrecision::weight_only;
+}
 
 constexpr bool is_gated(LayerPrecision precision) {
   return precision == LayerPrecision::int8_gated || precision == LayerPrecision::int16_gated ||
@@ -34,7 +39,7 @@ constexpr bool is_int16(LayerPrecision precision) {
 
 constexpr LayerPrecision with_gate(LayerPrecision precision, bool gated) {
   using enum LayerPrecision;
-  if (precision == float32) return float32;
+  if (is_float(precision)) return precision;
   if (is_int16(precision)) return gated ? int16_gated : int16;
   if (is_hard(precision)) return gated ? int8_gated_hard : int8_hard;
   return gated ? int8_gated : int8;
@@ -42,13 +47,13 @@ constexpr LayerPrecision with_gate(LayerPrecision precision, bool gated) {
 
 constexpr LayerPrecision with_hard_swish(LayerPrecision precision, bool hard) {
   using enum LayerPrecision;
-  return precision == float32 || is_int16(precision) ? precision
-                                                     : with_gate(hard ? int8_hard : int8, is_gated(precision));
+  return is_float(precision) || is_int16(precision) ? precision
+                                                    : with_gate(hard ? int8_hard : int8, is_gated(precision));
 }
 
 constexpr LayerPrecision with_bits(LayerPrecision precision, int bits) {
   using enum LayerPrecision;
-  return precision == float32 ? float32 : with_gate(bits == 16 ? int16 : int8, is_gated(precision));
+  return is_float(precision) ? precision : with_gate(bits == 16 ? int16 : int8, is_gated(precision));
 }
 
 }  // namespace detquant

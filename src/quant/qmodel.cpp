@@ -23,8 +23,9 @@ WeightLimits QModel::weight_limits(OpId layer) const {
   // Only kernels that multiply bytes saturate.
   if (placement.ops[layer].type == quint16)
     return {op.linear->geometry, rules.weights, {2 * rules.weights.max()}, multiplier, int16_refinement};
-  const PairRule pairs = placement.tensors[op.outputs[0]].is_inside_kernel() ? rules.fused_pairs : rules.pairs;
-  return {op.linear->geometry, rules.weights, pairs, multiplier};
+  // ONNX Runtime multiplies matrices as integers whatever they give.
+  const bool is_fused = placement.tensors[op.outputs[0]].is_inside_kernel() && !op.linear->has_channels_last;
+  return {op.linear->geometry, rules.weights, is_fused ? rules.fused_pairs : rules.pairs, multiplier};
 }
 
 std::map<std::string, QParams> QModel::dequantized_tensors() const {

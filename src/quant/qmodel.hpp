@@ -71,10 +71,11 @@ struct SharedParams {
 
 /// What is settled for one fused op. All but `gate` and `hard_slope` are for linear layers.
 struct QLayer {
-  bool is_fixed = false;        ///< Its precision was settled before any search.
-  bool is_named = false;        ///< By --keep-float, so it is not narrowed to FP16 either.
-  std::string reason;           ///< For its precision, unless that is the usual one.
-  float shared_multiplier = 0;  ///< See `WeightLimits`.
+  bool is_fixed = false;           ///< Its precision was settled before any search.
+  bool has_fixed_storage = false;  ///< So was whether a float layer's weights are stored in 8 bits.
+  bool is_named = false;           ///< By --keep-float, so it is not narrowed to FP16 either.
+  std::string reason;              ///< For its precision, unless that is the usual one.
+  float shared_multiplier = 0;     ///< See `WeightLimits`.
   std::optional<QWeights> weights;
   std::optional<QParams> gate;  ///< For a swish: those that its Sigmoid was trained with.
   float hard_slope = 0;         ///< For a Swish: that of the hard sigmoid that comes nearest to its own.

@@ -47,13 +47,16 @@ struct Costs {
 struct QuantRules {
   QdqPlacement placement = QdqPlacement::around_compute;
   QType weights = qint8;
-  NameSet linear_ops{"Conv"};       ///< Those of `LinearView` whose weights are fitted.
+  NameSet float_ops;                ///< The kinds of linear layer that it has no integer kernel for.
+  bool has_weight_only = false;     ///< It turns 8-bit weights into floats once, when it loads the model.
   bool symmetric = false;           ///< Every activation has its zero point in the middle.
   bool asymmetric_weights = false;  ///< The kernels also take unsigned weights with any zero point.
   bool fuses_residuals = false;     ///< A linear layer adds a residual before its result is quantized.
   bool free_gates = false;          ///< A scale for each channel through an activation function takes no time.
   /// A layer with fewer input channels runs faster in float.
   std::int64_t fewest_input_channels = 0;
+  /// With fewer multiply-adds, a matrix product saves less time than the nodes around it take.
+  std::int64_t least_product = 2'000'000;
   PairRule pairs;        ///< For a layer that gives quantized values.
   PairRule fused_pairs;  ///< For one that gives floats.
   Costs costs;

@@ -1,6 +1,7 @@
 #include "quant/weights.hpp"
 
 #include <algorithm>
+#include <functional>
 
 namespace detquant {
 namespace {
@@ -19,9 +20,15 @@ FloatWeights weights_for(const LinearView& layer, const ActivationParams& input)
   FloatWeights scaled{Matrix<float>(geometry.filters, geometry.filter_size()), layer.bias};
   const std::span<const float> stored = layer.weights.values<float>();
   layer.for_each_weight([&](std::int64_t filter, std::int64_t column, std::int64_t place) {
-    const std::int64_t first_channel = filter / geometry.group_filters() * geometry.group_channels;
-    scaled.weights[filter][column] = stored[place] * input.scales[first_channel + column % geometry.group_channels];
+    scaled.weights[filter][column] = stored[place];
   });
+  for (std::int64_t filter = 0; filter < geometry.filters; ++filter) {
+    const float* scales = &input.scales[layer.channel_of(filter, 0)];
+    for (std::int64_t tap = 0; tap < geometry.taps(); ++tap) {
+      const std::span row(scaled.weights[filter] + tap * geometry.group_channels, geometry.group_channels);
+      std::transform(row.begin(), row.end(), scales, row.begin(), std::multiplies());
+    }
+  }
   return scaled;
 }
 
@@ -39,7 +46,7 @@ WeightLimits::WeightLimits(const ConvGeometry& geometry, QType type, PairRule pa
 
 template <typename Weight>
 Weight WeightLimits::partner(std::span<const Weight> weights, std::size_t index) const {
-  const std::size_t within = index % run_;
+  const std::size_t within = index < run_ ? index : index % run_;
   return (within ^ 1U) < run_ ? weights[index - within + (within ^ 1U)] : Weight{0};
 }
 

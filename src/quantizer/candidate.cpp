@@ -21,7 +21,7 @@ std::map<std::string, float> clipping_of(const QModel& model, const Sensitivitie
         static_cast<float>(range_of(best_qparams(sensitivities[id], true, quint8), quint8).high);
   for (const FusedOp& op : source.ops) {
     if (op.gate) clipping[op.gate->output()] = 1;
-    if (op.clip) clipping[op.node->output()] = clipping.at(op.clip->output());
+    if (op.clip) clipping[op.unclipped().output()] = clipping.at(op.clip->output());
   }
   return clipping;
 }
@@ -72,7 +72,7 @@ void count_integer_layers(const QModel& model, const std::map<OpId, LayerTensors
   }
   if (const std::size_t missed = lowered.size() - candidate.integer_layers; missed > 0)
     candidate.warnings.push_back(
-        fmt::format("this version of the runtime runs {} of the quantized convolutions in float", missed));
+        fmt::format("this version of the runtime runs {} of the quantized layers in float", missed));
 }
 
 }  // namespace

@@ -51,9 +51,9 @@ void check_no_choices(const QuantizeOptions& options, const std::string& label) 
 
 QModel fused(Graph graph, const Tensors& sample, const QuantRules& rules) {
   Shapes shapes = trace_shapes(graph, sample);
-  QModel model(std::make_shared<const FusedGraph>(std::move(graph), std::move(shapes), rules.linear_ops), rules);
+  QModel model(std::make_shared<const FusedGraph>(std::move(graph), std::move(shapes)), rules);
   if (model.source->layers().empty())
-    fail("{}: it has no two-dimensional convolution to quantize", model.source->graph.label);
+    fail("{}: it has no convolution or linear layer to quantize", model.source->graph.label);
   return model;
 }
 

@@ -43,7 +43,7 @@ void add_validation(Page& page, const QuantizeResult& result) {
     page.line("",
               fmt::format("in bfloat16, the runtime's default on this CPU: agreement {:.1f}", *result.bf16_agreement));
   if (!result.halves) {
-    page.line("", fmt::format("{} of {} convolutions run as integers ({:.0f}% of the multiply-adds){}",
+    page.line("", fmt::format("{} of {} layers run as integers ({:.0f}% of the multiply-adds){}",
                               result.integer_convolutions, result.convolutions, 100 * result.integer_share,
                               result.integer_confirmed ? "" : ", by the target's rules"));
   }

@@ -7,6 +7,7 @@
 #include "graph/output_values.hpp"
 #include "metrics/agreement.hpp"
 #include "passes/storage/fp16.hpp"
+#include "passes/write_model.hpp"
 #include "runtime/openvino.hpp"
 #include "targets/choose.hpp"
 
@@ -152,7 +153,7 @@ Validation Validator::by_tensors(const ImageSet& images, const ImageInput& its_i
     double spread = 0;
   };
   const Session source(for_accuracy(detector_.source));
-  const Session quantized(for_accuracy(graph, engine), {.engine = engine});
+  const Session quantized(for_accuracy(suited_to(engine, graph, detector_.input.blank()), engine), {.engine = engine});
   const OutputValues source_values(detector_.source);
   const OutputValues quantized_values(graph);
   const ImageInput& input = detector_.input;

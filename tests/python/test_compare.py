@@ -170,7 +170,7 @@ def test_our_own_int8_model_is_cleared_in_quantizes_report(result_of, demo_model
     result_of("quantize", demo_model, scenes.images, "-o", tmp_path / "int8.onnx", *flags)
     text = Page(tmp_path / "report.html").text
     assert "rounding noise" in text
-    assert "convolutions run as integers" in text
+    assert "layers run as integers" in text
     assert re.search(r"(\d+) of \1 layers", text)
 
 

@@ -6,6 +6,7 @@
 
 #include "autograd/fake_quantize.hpp"
 #include "passes/speed/speed.hpp"
+#include "passes/storage/storage.hpp"
 #include "runtime/trace.hpp"
 
 namespace detquant {
@@ -39,12 +40,17 @@ std::vector<Names> results_by_part(const Graph& graph, const Names& outputs, con
 
 }  // namespace
 
-GradientPass::GradientPass(const Simulation& simulation, const Names& wanted, const Teacher& teacher,
-                           const Tensors& sample, const Engine& engine)
+GradientPass::GradientPass(const Simulation& simulation, const Names& wanted, const Teacher& teacher, Tensors sample,
+                           const Engine& engine)
     : teacher_(teacher) {
   Graph graph = simulation.graph;
-  outputs_ = teacher.distillation().add_outputs(graph);
-  const Shapes shapes = simulated_shapes(graph, sample, simulation.parameters);
+  outputs_ = teacher.prepare_student(graph);
+  teacher.run(sample);
+  Shapes shapes = simulated_shapes(graph, sample, simulation.parameters);
+  if (std::ranges::count(graph.nodes, "GridSample", &Node::op) > 0) {
+    spell_grid_sample(graph, shapes);
+    shapes = simulated_shapes(graph, sample, simulation.parameters);
+  }
   backward_ = make_backward(graph, shapes, outputs_, wanted, rules_with_fake_quantize());
   graph = std::exchange(backward_.graph, {});
   spell_fake_quantize(graph);

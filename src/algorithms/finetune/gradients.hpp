@@ -10,7 +10,7 @@ namespace detquant {
 /// The forward and backward passes of a simulation.
 class GradientPass {
  public:
-  GradientPass(const Simulation& simulation, const Names& wanted, const Teacher& teacher, const Tensors& sample,
+  GradientPass(const Simulation& simulation, const Names& wanted, const Teacher& teacher, Tensors sample,
                const Engine& engine);
 
   /// For each wanted parameter that the loss depends on, summed over `count` samples from `first`. The result does not

@@ -36,15 +36,20 @@ class Simulator {
     Simulation::Layer& layer = result_.layers[id];
     Node& node = copy_of(*op.node);
     node.inputs.resize(2);
-    // The runtime's fast kernels for groups need constant weights.
-    if (geometry.groups > 1) {
+    // The runtime's fast kernels for groups need constant weights, and a ConvTranspose has no gradient for its own.
+    if (geometry.groups > 1 || op.linear->is_transposed) {
       node.inputs[1] = build_.constant(dequantized_weights(model_, id));
     } else {
       layer.weights = add_input(dequantized_weights(model_, id));
-      layer.gains = add_input(Tensor({geometry.filters, 1, 1, 1}, std::vector(geometry.filters, 1.F)));
+      layer.gains = add_input(Tensor(op.linear->filter_shape(), std::vector(geometry.filters, 1.F)));
       node.inputs[1] = build_.add("Mul", {layer.weights, layer.gains});
     }
-    layer.bias = add_input(Tensor({1, geometry.filters, 1, 1}, model_.layers[id].weights->bias));
+    const Shape by_filter = op.linear->has_channels_last ? Shape{geometry.filters} : Shape{1, geometry.filters, 1, 1};
+    layer.bias = add_input(Tensor(by_filter, model_.layers[id].weights->bias));
+    if (op.bias) {
+      copy_of(*op.bias).inputs = {node.output(), layer.bias};
+      return;
+    }
     const std::string sum = std::exchange(node.outputs[0], build_.fresh("product"));
     build_.add("Add", {node.output(), layer.bias}, {}, sum);
   }
@@ -101,7 +106,7 @@ class Simulator {
     const Attributes axis{{"axis", tensor.channel_axis()}};
     if (model_.placement.tensors[id].form == Placement::Form::integer) {
       const FusedOp& maker = source_.ops[tensor.producer.value()];
-      return round_output(maker.clip ? *maker.clip : *maker.node, tensor.name, quantizer, axis);
+      return round_output(maker.last(), tensor.name, quantizer, axis);
     }
     // Float nodes read it as it is.
     const std::string rounded =
@@ -138,15 +143,13 @@ Simulation simulate_all(const QModel& model) {
 
 Tensor dequantized_weights(const QModel& model, OpId layer) {
   const LinearView& view = *model.source->ops[layer].linear;
-  const ConvGeometry& geometry = view.geometry;
   const QWeights& weights = *model.layers[layer].weights;
   const std::vector<float>& input_scales = model.input_of(layer).scales;
   Tensor floats(DType::float32, view.weights.shape());
   const std::span<float> values = floats.writable<float>();
   view.for_each_weight([&](std::int64_t filter, std::int64_t column, std::int64_t place) {
-    const std::int64_t channel =
-        filter / geometry.group_filters() * geometry.group_channels + column % geometry.group_channels;
-    values[place] = weights.scales[filter] * static_cast<float>(weights.values[filter][column]) / input_scales[channel];
+    values[place] = weights.scales[filter] * static_cast<float>(weights.values[filter][column]) /
+                    input_scales[view.channel_of(filter, column)];
   });
   return floats;
 }

@@ -30,8 +30,8 @@ class WeightLearner : public Learner {
     for (const auto& [id, layer] : simulation.layers) {
       names.push_back(layer.bias);
       if (layer.weights.empty()) continue;
-      if (offset_drift > 0) names.push_back(layer.weights);
-      if (!model_.rules.per_tensor && gain_drift > 0) names.push_back(layer.gains);
+      names.push_back(layer.weights);
+      if (!model_.rules.per_tensor) names.push_back(layer.gains);
     }
     return names;
   }
@@ -102,13 +102,12 @@ class WeightLearner : public Learner {
 
   /// Moves each weight by its rounded offset, as far as the target's limits allow, and calls `moved` for it.
   void move_weights(const Tensors& its_changes, OpId id, QWeights& weights, const auto& moved) const {
-    const ConvGeometry& geometry = model_.source->ops[id].linear->geometry;
+    const LinearView& view = *model_.source->ops[id].linear;
     const WeightLimits limits = model_.weight_limits(id);
     const auto offsets = its_changes.at(simulation.layers.at(id).weights).values<float>();
-    const std::size_t size = geometry.filter_size();
+    const std::size_t size = view.geometry.filter_size();
     for (const std::size_t place : nonzero_when_rounded(offsets)) {
-      const std::size_t filter = place / size;
-      const std::size_t column = place % geometry.taps() * geometry.group_channels + place % size / geometry.taps();
+      const auto [filter, column] = view.position_of(place);
       limits.set({weights.values[filter], size}, column,
                  static_cast<float>(weights.values[filter][column]) + offsets[place]);
       moved(place, filter, column);

@@ -2,6 +2,7 @@
 
 #include "algorithms/context.hpp"
 #include "algorithms/gptq/solver.hpp"
+#include "detector/queries.hpp"
 #include "execute/stepper.hpp"
 #include "lower/lower.hpp"
 #include "passes/speed/speed.hpp"
@@ -37,7 +38,12 @@ QModel gptq(QModel model, const Context& context) {
   const std::vector<OpId> layers = model.integer_layers();
   Names stops;
   for (const OpId layer : layers) stops.push_back(lowered.layers.at(layer).quantized_input);
-  const Samples samples{context.statistics.fitted_samples, context.samples.load};
+  take_queries_as_inputs(lowered.graph, query_choices(model.source->graph), Ranking::kept);
+  const Samples samples{context.statistics.fitted_samples, [&](std::size_t sample) {
+                          Tensors inputs = context.statistics.queries[sample];
+                          inputs.merge(context.samples.load(sample));
+                          return inputs;
+                        }};
   const SolverOptions options{.refits = context.methods.at("refit"), .spreads_error = context.methods.at("feedback")};
 
   ActivationCache cache(cache_bytes);

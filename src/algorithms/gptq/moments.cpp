@@ -70,18 +70,18 @@ void Patches::gather_inputs(const Tensor& quantized, int zero_point, const Shape
 
 void Patches::gather_outputs(const std::vector<SampledOutputs>& outputs, const Workers& workers) {
   std::vector<Tensor> tensors(outputs.size());
-  std::ranges::transform(outputs, tensors.begin(), [](const SampledOutputs& sample) { return sample.values(); });
+  workers.for_each(outputs.size(), [&](std::size_t sample) { tensors[sample] = outputs[sample].values(); });
   workers.for_each(geometry_.filters, [&](std::size_t filter) {
-    std::vector<float> row;
-    for (const Tensor& tensor : tensors)
-      std::ranges::copy(tensor.values<float>().subspan(filter * tensor.shape()[1], tensor.shape()[1]),
-                        std::back_inserter(row));
-    float largest = 1e-20F;
-    for (const float value : row) largest = std::max(largest, std::abs(value));
-    units_[filter] = largest / largest_output;
-    std::ranges::transform(row, outputs_[filter], [gain = largest_output / largest](float value) {
-      return static_cast<std::int16_t>(value * gain + std::copysign(0.5F, value));
-    });
+    float coarsest = 0;
+    for (const SampledOutputs& sample : outputs) coarsest = std::max(coarsest, sample.scales[filter]);
+    units_[filter] = static_cast<double>(coarsest) * INT16_MAX / largest_output;
+    for (std::size_t sample = 0; sample < outputs.size(); ++sample) {
+      const std::size_t count = outputs[sample].places.size();
+      const auto gain = static_cast<float>(outputs[sample].scales[filter] / units_[filter]);
+      std::ranges::transform(
+          tensors[sample].values<std::int16_t>().subspan(filter * count, count), outputs_[filter] + firsts_[sample],
+          [gain](float value) { return static_cast<std::int16_t>(value * gain + std::copysign(0.5F, value)); });
+    }
   });
 }
 

@@ -18,12 +18,15 @@ namespace {
 constexpr double damping = 0.02;
 /// More of it where there are few places for each weight.
 constexpr double scarcity_damping = 0.1;
+/// A transformer's rows are few and much alike, and a fit to noisy inputs shrinks the weights, which attention and the
+/// norms after it do not forgive. On DETR a free fit did worse than none.
+constexpr double product_damping_gain = 20;
 /// They share each pass over the triangular factor, which would not fit the cache.
 constexpr std::size_t filters_at_once = 8;
 
 class GroupSolver {
  public:
-  GroupSolver(Moments moments, const Workers& workers)
+  GroupSolver(Moments moments, double damping_gain, const Workers& workers)
       : moments_(std::move(moments)), size_(moments_.mean_x.size()), order_(size_), pull_(size_), lower_(size_, size_) {
     // The busiest inputs go last, so they are rounded first and the most others are left to make up for them.
     std::iota(order_.begin(), order_.end(), 0);
@@ -32,7 +35,7 @@ class GroupSolver {
     for (std::size_t index = 0; index < size_; ++index) mean_power += moments_.xx(index, index) / size_;
     for (std::size_t row = 0; row < size_; ++row) {
       const double power = moments_.xx(order_[row], order_[row]);
-      pull_[row] = (damping + scarcity_damping * size_ / moments_.count) * (power + mean_power) / 2;
+      pull_[row] = damping_gain * (damping + scarcity_damping * size_ / moments_.count) * (power + mean_power) / 2;
       for (std::size_t column = 0; column < row; ++column)
         lower_[row][column] = static_cast<float>(moments_.xx(order_[row], order_[column]));
       lower_[row][row] = static_cast<float>(power + pull_[row]);
@@ -109,12 +112,13 @@ class GroupSolver {
 QWeights solve_layer(const QModel& model, OpId layer, const Patches& patches, SolverOptions options,
                      const Workers& workers) {
   const ConvGeometry& geometry = model.source->ops[layer].linear->geometry;
+  const double damping_gain = model.source->ops[layer].linear->has_channels_last ? product_damping_gain : 1;
   const FloatWeights filters = model.float_weights(layer);
   const WeightLimits limits = model.weight_limits(layer);
   QWeights rounded = limits.blank();
   const std::size_t group_filters = geometry.group_filters();
   workers.for_each(geometry.groups, [&](std::size_t group) {
-    const GroupSolver solver(patches.moments(group, workers), workers);
+    const GroupSolver solver(patches.moments(group, workers), damping_gain, workers);
     workers.for_each((group_filters + filters_at_once - 1) / filters_at_once, [&](std::size_t task) {
       const std::size_t within = task * filters_at_once;
       solver.solve(filters, group * group_filters + within, within, std::min(filters_at_once, group_filters - within),

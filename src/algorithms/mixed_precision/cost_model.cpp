@@ -1,6 +1,12 @@
 #include "algorithms/mixed_precision/cost_model.hpp"
 
 namespace detquant {
+namespace {
+
+/// Most of the time to convert a feature map goes into moving its channels, which rows have in place already.
+constexpr double rows_share = 0.3;
+
+}  // namespace
 
 CostModel::CostModel(const FusedGraph& source, const Costs& costs) : int16_factor_(costs.int16_factor) {
   const double all_work = multiply_adds(source.graph, source.shapes);
@@ -15,7 +21,8 @@ CostModel::CostModel(const FusedGraph& source, const Costs& costs) : int16_facto
         {time(costs.integer), time(costs.floating), elements * costs.gate, elements * costs.sigmoid, work / all_work});
   }
   for (const Activation& tensor : source.tensors)
-    conversions_.push_back(element_count(tensor.shape) * costs.conversion);
+    conversions_.push_back(element_count(tensor.shape) * costs.conversion *
+                           (tensor.has_channels_last ? rows_share : 1));
 }
 
 double CostModel::nanoseconds(const Placement& placement) const {

@@ -25,6 +25,12 @@ constexpr double least_expense = 1e-3;
 /// A smaller gain is only the rounding of sums.
 constexpr double least_merit = 1e-12;
 
+/// A larger predicted error, after all that the search can do, would mean that nothing is detected. It comes from
+/// gradients that hold only for tiny changes, as where a DETR's queries vie for one object.
+constexpr double credible_error = 1;
+/// That of the models which the price was set by. Errors that are not credible are scaled down to it.
+constexpr double usual_error = 0.05;
+
 /// The refit of the next layers takes back most of a hard-swish's error, which is the same on every image.
 constexpr double unfitted_share = 0.1;
 
@@ -93,7 +99,7 @@ class PrecisionSearch {
 
   /// Greedy: of the moves that pay at this price, it makes the one that saves the most for its expense, until none
   /// pays.
-  Precisions best(Allowance allowance) const {
+  Choice best(Allowance allowance) const {
     Choice current = choice_of(plain.model.precisions);
     const double least_share = std::min(allowance.least_share, current.integer_share);
     const double most_int16 = std::max(plain.model.rules.usual_int16_share + allowance.more_int16, current.int16_share);
@@ -111,7 +117,7 @@ class PrecisionSearch {
       if (!(*winner > least_merit)) break;
       current = after(moves_[winner - merits.begin()], current);
     }
-    return current.precisions;
+    return current;
   }
 
   const Calibrated plain;  ///< With every free layer as it came.
@@ -205,7 +211,13 @@ class PrecisionSearch {
 
 QModel search_precisions(QModel model, const Context& context) {
   const PrecisionSearch search(model, context);
-  model.precisions = search.best(context.allowance);
+  Choice best = search.best(context.allowance);
+  if (best.error > credible_error) {
+    Allowance dearer = context.allowance;
+    dearer.price *= best.error / usual_error;
+    best = search.best(dearer);
+  }
+  model.precisions = best.precisions;
   for (const OpId layer : free_layers(model)) {
     const LayerPrecision precision = model.precisions[layer];
     if (precision == search.plain.model.precisions[layer]) continue;

@@ -17,8 +17,7 @@ Session session_showing(const Names& tensors, const Detector& detector, const Gr
   const bool shows = std::ranges::all_of(tensors, [&](const std::string& name) { return links.is_output(name); });
   if (!shows || &graph != &detector.source) engine = engine.for_other_graph();
   Graph shown = shows ? graph : slice(with_tensors(graph, tensors), graph.inputs, tensors);
-  if (engine.runtime == Runtime::litert && !engine.file && !engine.stages)
-    shown = suited_to_tflite(shown, detector.input.blank());
+  shown = suited_to(engine, std::move(shown), detector.input.blank());
   return Session(for_accuracy(std::move(shown), engine), {.engine = engine});
 }
 

@@ -49,9 +49,14 @@ class ScalingTrial {
     if (count < fewest_scenes) return;
     const Preprocess favourite = winner;
     for (const Preprocess& rival : rivals) {
-      const double first_lead = recurrence(rival, fewest_scenes) / recurrence(favourite, fewest_scenes) - 1;
-      if (rival == favourite || first_lead < -close_share) continue;
-      if (first_lead < close_share || !clearly_beats(rival, favourite, count)) {
+      // Each look at more images takes as long as all before it, so a rival must stay in reach of the lead it needs.
+      const auto lead_on = [&](std::size_t some) {
+        return recurrence(rival, std::min(some, count)) / recurrence(favourite, std::min(some, count)) - 1;
+      };
+      if (rival == favourite || lead_on(fewest_scenes / 2) < -least_lead || lead_on(fewest_scenes) < -close_share)
+        continue;
+      if (lead_on(fewest_scenes) < close_share || lead_on(2 * fewest_scenes) < 2 * close_share ||
+          !clearly_beats(rival, favourite, count)) {
         close_rival = rival;
       } else if (recurrence(rival, count) > recurrence(winner, count)) {
         winner = rival;

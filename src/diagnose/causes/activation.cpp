@@ -17,7 +17,12 @@ struct Nonlinearity {
 };
 
 std::optional<Nonlinearity> last_activation(const Links& links, const std::vector<const Node*>& nodes) {
-  const auto last = std::find_if(nodes.rbegin(), nodes.rend(), [](const Node* node) { return !restates(*node); });
+  // A Clip of quantized values narrows their range, which may stand in for any Relu or Clip.
+  const auto computes = [&](const Node* node) {
+    const Node* before = node->is("Clip") ? links.producer(node->inputs[0]) : nullptr;
+    return !restates(*node) && !(before && before->is("QuantizeLinear"));
+  };
+  const auto last = std::find_if(nodes.rbegin(), nodes.rend(), computes);
   if (last == nodes.rend()) return std::nullopt;
   const Node& node = **last;
 

@@ -242,6 +242,12 @@ class Aligner {
       const double error =
           relative_error(before.mapping.to_source(value, wanted).values<float>(), wanted.values<float>());
       consider(best, option, Likeness{before.mapping, error}, true);
+      if (option == before.source || !maker->is("Relu") || before.mapping.channels.empty()) continue;
+      // Gains pass through a Relu, but offsets do not.
+      Mapping gains = before.mapping;
+      for (Mapping::Channel& channel : gains.channels) channel.offset = 0;
+      const double left = relative_error(gains.to_source(value, wanted).values<float>(), wanted.values<float>());
+      consider(best, option, Likeness{gains, left}, true);
     }
     return best;
   }

@@ -58,7 +58,7 @@ std::string layer_of(const Study& study, const std::string& tensor) {
 std::vector<const Node*> nodes_to_float(const Study& study, const Culprit& culprit) {
   const Links& links = study.source_links;
   NameSet layers;
-  std::set<const Node*> nodes;
+  std::set<const Node*> nodes(culprit.explanation.more_nodes.begin(), culprit.explanation.more_nodes.end());
   for (const std::size_t index : culprit.deviations) {
     const Deviation& deviation = study.deviations[index];
     layers.insert(layer_of(study, deviation.source));

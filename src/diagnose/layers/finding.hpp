@@ -9,6 +9,7 @@ struct Culprit {
   std::vector<std::size_t> deviations;
   Explanation explanation;
   double effect = 0;
+  bool stands_out = false;  ///< It is rounding, and is named only because it does more harm than all the rest.
 };
 
 /// The first tensor of the source layer that this one is in: a learned node's result, if only an activation lies

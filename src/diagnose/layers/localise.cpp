@@ -19,6 +19,7 @@ constexpr std::size_t most_alike = 4;                ///< More of one cause make
 constexpr std::size_t most_standing_out = 3;         ///< Any more, and the error is spread out rather than local.
 constexpr std::size_t most_ranked = 40;              ///< Each ranked deviation costs several runs of the model.
 constexpr std::size_t most_convolutions_named = 15;  ///< Leaving more in float would give up much of the speed.
+constexpr double most_left = 0.8;  ///< Errors add as squares, so without the larger half, 0.7 of the change is left.
 /// Up to here FP16 holds every whole number. Past twice that, it moves in steps of 4.
 constexpr float largest_whole_fp16 = 2048;
 
@@ -118,8 +119,10 @@ class Search {
 
   static Culprit merged(const std::vector<Culprit>& alike) {
     Culprit all = alike.front();
-    for (const Culprit& other : std::span(alike).subspan(1))
-      all.deviations.insert(all.deviations.end(), other.deviations.begin(), other.deviations.end());
+    for (const Culprit& other : std::span(alike).subspan(1)) {
+      std::ranges::copy(other.deviations, std::back_inserter(all.deviations));
+      std::ranges::copy(other.explanation.more_nodes, std::back_inserter(all.explanation.more_nodes));
+    }
     return all;
   }
 
@@ -138,7 +141,10 @@ class Search {
       const bool matters = ranked[rank].effect >= (rank == 0 && culprits.empty() ? least_effect : least_further_effect);
       if (matters && ranked[rank].effect >= experiments_.effect(rest)) count = rank + 1;
     }
-    for (const Culprit& culprit : std::span(ranked).first(count)) take(culprit);
+    for (Culprit culprit : std::span(ranked).first(count)) {
+      culprit.stands_out = count == 1 && culprits.empty();
+      take(std::move(culprit));
+    }
   }
 
   const Study& study_;
@@ -196,6 +202,8 @@ Localised localise(const Study& study, const Experiments& experiments, bool dama
     const std::optional<double> after = change_with(tensors);
     // The two sides only write this part in different ways, and the source's tensor does not belong there.
     if (after && *after > 1.5 * *before + least_fault) continue;
+    // Rounding that did more harm than all the rest would not leave most of the change behind.
+    if (!damaged && culprit.stands_out && after && *after > most_left * *before) continue;
     result.findings.push_back(finding_of(study, culprit, before, after));
     all.insert(tensors.begin(), tensors.end());
   }

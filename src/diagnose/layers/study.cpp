@@ -5,6 +5,7 @@
 
 #include "diagnose/inspect/saturation.hpp"
 #include "diagnose/layers/alignment.hpp"
+#include "diagnose/layers/common_form.hpp"
 #include "diagnose/layers/npu_layers.hpp"
 #include "diagnose/layers/read_range.hpp"
 #include "graph/edit.hpp"
@@ -146,6 +147,7 @@ void study_model(Study& study, const std::map<std::string, std::string>& outputs
       const Tensors unguided = damaged ? Tensors{} : trace_values(converted, inputs);
       study.counterparts =
           without_midway_casts(align(study.source, trace, converted, inputs, outputs, unguided), converted);
+      study.counterparts = without_masked_logits(std::move(study.counterparts), study.source, trace);
     }
     const GuidedRun guided = run_guided(converted, inputs, study.counterparts, trace);
     for (const std::string& name : converted.tensor_names()) {

@@ -84,8 +84,9 @@ double Suspect::unexplained_by(const std::function<float(float)>& function_of_wa
 }
 
 Tensor Suspect::source_value(const std::string& tensor, const Preprocess& preprocess) const {
-  return run_once(slice(study.source, study.source.inputs, {tensor}), study.detector.input.feed(run.images, preprocess))
-      .at(tensor);
+  Tensors inputs = study.detector.input.feed(run.images, preprocess);
+  inputs.insert(run.source_inputs.begin(), run.source_inputs.end());
+  return run_once(slice(study.source, study.source.inputs, {tensor}), inputs).at(tensor);
 }
 
 std::optional<Tensor> constant_value(const Graph& graph, const std::string& tensor) {
@@ -104,19 +105,24 @@ std::optional<Explanation> explain_resize(const Suspect& suspect);
 std::optional<Explanation> explain_padding(const Suspect& suspect);
 std::optional<Explanation> explain_decode(const Suspect& suspect);
 std::optional<Explanation> explain_shared_scale(const Suspect& suspect);
+std::optional<Explanation> explain_quantized_mask(const Suspect& suspect);
+std::optional<Explanation> explain_quantized_positions(const Suspect& suspect);
+std::optional<Explanation> explain_outlier_channels(const Suspect& suspect);
 std::optional<Explanation> explain_range(const Suspect& suspect);
 std::optional<Explanation> explain_weights(const Suspect& suspect);
 
 std::optional<Explanation> explain_as_fault(const Suspect& suspect) {
-  for (const auto cause : {explain_saturation, explain_overflow, explain_preprocessing, explain_scores,
-                           explain_activation, explain_resize, explain_padding, explain_decode, explain_shared_scale}) {
+  for (const auto cause :
+       {explain_saturation, explain_overflow, explain_quantized_mask, explain_preprocessing, explain_scores,
+        explain_activation, explain_resize, explain_padding, explain_decode, explain_shared_scale}) {
     if (std::optional<Explanation> explanation = cause(suspect)) return explanation;
   }
   return std::nullopt;
 }
 
 Explanation explain_by_degree(const Suspect& suspect) {
-  for (const auto cause : {explain_range, explain_weights, explain_fp16_rounding}) {
+  for (const auto cause :
+       {explain_quantized_positions, explain_outlier_channels, explain_range, explain_weights, explain_fp16_rounding}) {
     if (std::optional<Explanation> explanation = cause(suspect)) return *explanation;
   }
   return {"unknown", "it gives other values from the same inputs, and no cause that we know fits",

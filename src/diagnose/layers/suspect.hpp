@@ -10,8 +10,9 @@ struct Explanation {
   std::string cause;
   std::string message;
   std::string fix;
-  bool is_rounding = false;         ///< Leaving the layer in float mends it.
-  std::optional<ValueRange> range;  ///< What the converted tensor can hold.
+  bool is_rounding = false;             ///< Leaving the layer in float mends it.
+  std::optional<ValueRange> range;      ///< What the converted tensor can hold.
+  std::vector<const Node*> more_nodes;  ///< Those of the source that must be in float with the layer.
 };
 
 /// All that is known of one deviation, for the causes to look at.

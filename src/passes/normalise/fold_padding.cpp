@@ -3,9 +3,7 @@
 #include "passes/normalise/normalise.hpp"
 
 namespace detquant {
-namespace {
 
-/// Top, left, bottom and right, if the node only puts zeros around the picture.
 std::optional<Ints> zero_border(const Graph& graph, const Node* node) {
   if (!node || !node->is("Pad") || node->text("mode", "constant") != "constant" || node->has_input(3))
     return std::nullopt;
@@ -16,8 +14,6 @@ std::optional<Ints> zero_border(const Graph& graph, const Node* node) {
   if (std::ranges::min(pads) < 0 || pads[0] + pads[1] + pads[4] + pads[5] > 0) return std::nullopt;
   return Ints{pads[2], pads[3], pads[6], pads[7]};
 }
-
-}  // namespace
 
 void fold_padding(Graph& graph) {
   const Links links(graph);

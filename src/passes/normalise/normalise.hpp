@@ -27,6 +27,9 @@ Graph normalise(Graph graph, LearnedScales* learned = nullptr);
 /// Only raises the opset and expands QOperator nodes. The result has every activation of the normalised graph.
 Graph spell_out(Graph graph);
 
+/// Top, left, bottom and right, if the node only puts zeros around the picture.
+std::optional<Ints> zero_border(const Graph& graph, const Node* node);
+
 // The passes of `normalise`.
 void expand_integer_operators(Graph& graph);
 void drop_dynamic_quantization(Graph& graph);

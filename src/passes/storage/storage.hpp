@@ -11,7 +11,7 @@ namespace detquant {
 void sign_activations(Graph& graph);
 void sign_weights(Graph& graph);
 
-/// A convolution's int8 weights become floats behind a Q.
+/// A layer's int8 weights become floats behind a Q.
 void widen_weights(Graph& graph);
 /// Its int32 bias becomes a float one.
 void widen_biases(Graph& graph);
@@ -19,6 +19,9 @@ void widen_biases(Graph& graph);
 void widen_depthwise_kernels(Graph& graph);
 void requantize_swish_logits(Graph& graph, const Shapes& shapes);
 void spell_remainders(Graph& graph);
+/// For graphs whose shapes are fixed.
+void spell_grid_sample(Graph& graph, const Shapes& shapes);
+void spell_layer_norm(Graph& graph, const Shapes& shapes);
 void simplify_node_names(Graph& graph);
 
 /// Each value that it gives is one of those of its first input, or of any input of a Concat.

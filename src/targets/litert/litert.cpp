@@ -37,8 +37,9 @@ TargetSpec litert_target() {
                 // Many NPUs lack them, so only a fallback uses them unasked.
                 .has_int16 = true,
                 .symmetric_int16 = true},
-      .float_passes = {fold_focus, gather_shuffles, dissolve_shuffles, split_convolutions},
-      .final_passes = {sign_weights, sign_activations},
+      .float_passes = {widen_conv1d, fold_relu_affine, fold_focus, gather_shuffles, dissolve_shuffles,
+                       split_convolutions},
+      .final_passes = {fold_norm_gains, sign_weights, sign_activations},
   };
   return {.id = Target::litert,
           .title = "LiteRT",

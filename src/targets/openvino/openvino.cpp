@@ -14,7 +14,8 @@ namespace {
 NameSet integer_convolutions(const Graph& graph, const Tensors& sample) {
   NameSet names;
   for (const OpenVinoNode& node : profile_on_openvino(graph, sample)) {
-    if (!node.integer || (!node.op.ends_with("Convolution") && node.op != "FullyConnected")) continue;
+    const bool is_layer = node.op.ends_with("onvolution") || node.op == "FullyConnected" || node.op == "MatMul";
+    if (!node.integer || !is_layer) continue;
     names.insert(node.name.substr(0, node.name.rfind("/WithoutBiases")));
   }
   return names;
@@ -37,14 +38,15 @@ constexpr Costs openvino_costs{.integer = {.dense = 1. / 50, .depthwise = 1. / 1
 TargetSpec openvino_target() {
   const Recipe recipe{
       .rules = {.placement = QdqPlacement::after_activations,
+                .has_weight_only = true,
                 .fuses_residuals = true,
                 .free_gates = true,
                 .pairs = openvino_pairs,
                 .fused_pairs = openvino_pairs,
                 .costs = openvino_costs},
       // Shuffles stay in float: OpenVINO 2026.5 gave wrong sums for a convolution that read gathered integers.
-      .float_passes = {fold_focus, split_convolutions},
-      .final_passes = {drop_rounding_after_moves, sign_weights, widen_biases, spell_hard_sigmoids},
+      .float_passes = {widen_conv1d, fold_relu_affine, fold_focus, split_convolutions},
+      .final_passes = {fold_norm_gains, drop_rounding_after_moves, sign_weights, widen_biases, spell_hard_sigmoids},
       .integer_layers = integer_convolutions,
   };
   return {.id = Target::openvino,

@@ -11,7 +11,7 @@ namespace {
 NameSet fused_weights(const Graph& graph, const Tensors& /*sample*/) {
   NameSet weights;
   for (const Node& node : as_optimised(graph).nodes) {
-    if (node.op == "QLinearConv") weights.insert(node.inputs[3]);
+    if (node.op == "QLinearConv" || node.op == "QGemm") weights.insert(node.inputs[3]);
   }
   return weights;
 }
@@ -27,9 +27,10 @@ constexpr Costs ort_costs{.integer = {.dense = 1. / 60, .depthwise = 1. / 10, .s
 /// Runtime stands in for it here, so its limits and times hold too.
 Recipe for_accelerators(Recipe recipe) {
   recipe.rules.placement = QdqPlacement::around_all;
-  recipe.rules.asymmetric_weights = false;
+  recipe.rules.asymmetric_weights = recipe.rules.has_weight_only = false;
   recipe.rules.costs.sigmoid = 0;  // An accelerator looks up any activation function in the same time.
-  recipe.float_passes = {fold_focus, gather_shuffles, dissolve_shuffles, split_convolutions};
+  recipe.float_passes = {widen_conv1d,    fold_relu_affine,  fold_focus,
+                         gather_shuffles, dissolve_shuffles, split_convolutions};
   recipe.final_passes = {};
   return recipe;
 }
@@ -38,9 +39,15 @@ Recipe for_accelerators(Recipe recipe) {
 
 TargetSpec ort_target() {
   const Recipe recipe{
-      .rules = {.asymmetric_weights = true, .fewest_input_channels = 4, .pairs = {safe_pair_sum}, .costs = ort_costs},
-      .float_passes = {fold_focus, gather_shuffles, split_convolutions, pad_channels, merge_gathers},
-      .final_passes = {gather_upsampling, unroll_softmax, spell_mish},
+      .rules = {.float_ops = {"ConvTranspose"},
+                .has_weight_only = true,
+                .asymmetric_weights = true,
+                .fewest_input_channels = 4,
+                .pairs = {safe_pair_sum},
+                .costs = ort_costs},
+      .float_passes = {widen_conv1d, fold_relu_affine, fold_focus, gather_shuffles, split_convolutions, pad_channels,
+                       merge_gathers},
+      .final_passes = {gather_upsampling, unroll_softmax, spell_mish, fold_norm_gains, part_sums_from_norms},
       .integer_layers = fused_weights,
   };
   return {.id = Target::ort,

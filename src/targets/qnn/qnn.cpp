@@ -93,7 +93,8 @@ TargetSpec qnn_target() {
                 .has_int16 = true,
                 .usual_int16_share = 0.25,
                 .has_float_layers = false},
-      .float_passes = {fold_focus, gather_shuffles, dissolve_shuffles, split_convolutions},
+      .float_passes = {widen_conv1d, fold_relu_affine, fold_focus, gather_shuffles, dissolve_shuffles,
+                       split_convolutions},
       .final_passes = {widen_depthwise_kernels, requantize_swish_logits},
   };
   return {.id = Target::qnn, .title = "QNN", .recipe = recipe, .compiler = std::make_shared<QnnCompiler>()};

@@ -33,8 +33,8 @@ TargetSpec tensorrt_target(TensorRtVersion version) {
                 // A GPU has no such limit. But ONNX Runtime validates the model, and runs these layers as integers.
                 .pairs = {safe_pair_sum},
                 .costs = tensorrt_costs},
-      .float_passes = {fold_focus},
-      .final_passes = {sign_weights, sign_activations, widen_weights, widen_biases},
+      .float_passes = {widen_conv1d, fold_relu_affine, fold_focus},
+      .final_passes = {fold_norm_gains, sign_weights, sign_activations, widen_weights, widen_biases},
       // Version 8.2 is built with INT8 alone, since its trtexec could not keep FP32 beside FP16.
       .narrows_float_layers = version > v8_2,
   };

@@ -5,6 +5,7 @@
 #include "diagnose/conversion.hpp"
 #include "diagnose/inspect/ports.hpp"
 #include "formats/onnx/onnx.hpp"
+#include "passes/write_model.hpp"
 #include "runtime/qnn.hpp"
 #include "runtime/timing.hpp"
 #include "verbs/quantize/stages.hpp"
@@ -24,11 +25,13 @@ double measure_speedup(const Task& task, const Source& source, const Quantized& 
   const std::optional<Detector>& packaged = package.detector;
   // A source that is quantized or in FP16 may be far slower on a CPU than its float form, which would flatter ours.
   const Graph& baseline = may_round_otherwise(source.given) ? detector.graph : source.given;
+  const Tensors blank = detector.input.blank();
+  const Tensors its_blank = packaged ? packaged->input.blank() : blank;
+  const Engine& its_engine = packaged ? packaged->engine : task.engine;
+  const Graph before = suited_to(task.engine, baseline, blank);
+  const Graph after = suited_to(its_engine, packaged ? packaged->source : quantized.attempt.candidate.graph, its_blank);
   const std::vector<double> times =
-      best_times({{baseline, detector.input.blank(), task.engine},
-                  {packaged ? packaged->source : quantized.attempt.candidate.graph,
-                   (packaged ? *packaged : detector).input.blank(), packaged ? packaged->engine : task.engine}},
-                 timing_rounds, task.workers);
+      best_times({{before, blank, task.engine}, {after, its_blank, its_engine}}, timing_rounds, task.workers);
   return times[0] / times[1];
 }
 

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "autograd/rules.hpp"
+#include "passes/storage/storage.hpp"
 #include "tiny_graph.hpp"
 
 namespace detquant::fixtures {
@@ -22,8 +23,10 @@ void expect_true_gradient(const std::string& op, const Body& body) {
   const std::string output = body(tiny);
   const Graph graph = tiny.finish({output});
   ASSERT_THAT(operators_of(graph), testing::Contains(op));
-  const Shapes shapes = trace_shapes(graph, tiny.sample());
-  const Backward backward = make_backward(graph, shapes, {output}, {"x"});
+  Graph spelled = graph;
+  spell_grid_sample(spelled, trace_shapes(graph, tiny.sample()));
+  const Shapes shapes = trace_shapes(spelled, tiny.sample());
+  const Backward backward = make_backward(spelled, shapes, {output}, {"x"});
   ASSERT_THAT(backward.stops, testing::IsEmpty());
   Tensors inputs = tiny.sample();
   const Tensor weights = inputs[backward.output_gradients.at(output)] =
@@ -42,6 +45,12 @@ void expect_true_gradient(const std::string& op, const Body& body) {
     EXPECT_NEAR(dot(gradient, direction), (sum_at(nudge) - sum_at(-nudge)) / (2 * nudge),
                 0.01 * std::sqrt(dot(gradient, gradient)));
   }
+}
+
+TEST(Backward, ReachesTheMapsAndThePositionsOfAGridSample) {
+  expect_true_gradient("GridSample", [](TinyGraph& tiny) {
+    return tiny.build.add("GridSample", {"x", tiny.build.reshape(tiny.build.slice("x", 1, 0, 1), {2, 4, 6, 2})});
+  });
 }
 
 class Cases {
@@ -122,6 +131,13 @@ void add_linear(Cases& cases) {
   cases.on_x("MatMul", {cases.noise({8})});
   cases.add("MatMul",
             [](TinyGraph& tiny) { return tiny.build.add("MatMul", {"x", tiny.build.transpose("x", {0, 1, 3, 2})}); });
+  for (const std::int64_t is_turned : {0, 1}) {
+    cases.add("Gemm", [is_turned](TinyGraph& tiny) {
+      const std::string weights = tiny.build.reshape("x", is_turned != 0 ? Shape{8, 48} : Shape{48, 8});
+      const std::string bias = tiny.build.slice(tiny.build.reshape("x", {-1}), 0, 0, 8);
+      return tiny.build.add("Gemm", {tiny.weights({5, 48}), weights, bias}, {{"transB", is_turned}, {"beta", 2.F}});
+    });
+  }
   cases.add("Gemm", [](TinyGraph& tiny) {
     return tiny.build.add("Gemm", {tiny.build.reshape("x", {-1, 8}), tiny.weights({5, 8})},
                           {{"transB", 1}, {"alpha", 2.F}});

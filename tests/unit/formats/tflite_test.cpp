@@ -55,6 +55,20 @@ struct Converted {
 
 std::string to_last(TinyGraph& tiny, const std::string& tensor) { return tiny.build.transpose(tensor, {0, 2, 3, 1}); }
 
+TEST(ToTflite, WritesATransformersOperatorsWithBuiltinOnes) {
+  TinyGraph tiny({2, 4, 6, 8}, 17);
+  Builder& build = tiny.build;
+  const std::string is_high = build.add("Greater", {"x", build.scalar(0.2F)});
+  const Converted converted(
+      tiny,
+      {build.add("LayerNormalization", {"x", tiny.weights({8}), tiny.weights({8})}),
+       build.add("Erf", {build.add("Mul", {"x", build.scalar(5)})}),
+       build.add("GridSample", {"x", build.reshape(build.add("Add", {"x", "x"}), {2, 12, 8, 2})}),
+       build.cast(build.add("Xor", {is_high, build.add("Less", {"x", build.scalar(0.6F)})}), DType::float32)},
+      1e-5F);
+  EXPECT_THAT(converted.warnings, IsEmpty());
+}
+
 std::string coded(TinyGraph& tiny, const std::string& tensor, float scale, std::uint8_t zero = 128) {
   const Names qparams{tiny.build.scalar(scale), tiny.build.constant(Tensor::scalar(zero))};
   return tiny.build.add("DequantizeLinear",

@@ -117,7 +117,8 @@ TEST_P(LinearLayers, AreFittedLikeConvolutions) {
   const std::string output = tiny.conv(layer_under_test(), 24, 16);
   for (const Target id : {Target::ort, Target::tensorrt}) {
     target = target_for(id, {}).recipe;
-    target.rules.linear_ops = {"Conv", "ConvTranspose", "Gemm", "MatMul"};
+    target.rules.least_product = 0;
+    target.rules.float_ops = {};
     target.integer_layers = nullptr;
     options.without = {};
     const Candidate fitted = quantize(output);
@@ -181,8 +182,7 @@ TEST_F(Quantizing, AFilterOfZerosAndATinyOneWithALargeBias) {
 TEST_F(Quantizing, RefusesWeightsThatAreNotFiniteAndPatternsThatMatchNothing) {
   const std::string output = layer();
   options.keep_float = {"nothing*"};
-  EXPECT_THAT(refusal_of([&] { quantize(output); }),
-              HasSubstr("tiny.onnx: --keep-float 'nothing*' matches no convolution"));
+  EXPECT_THAT(refusal_of([&] { quantize(output); }), HasSubstr("tiny.onnx: --keep-float 'nothing*' matches no layer"));
   auto& [name, tensor] = *detector->source.constants.begin();
   tensor.writable<float>()[0] = NAN;
   EXPECT_THAT(refusal_of([&] { quantize(output); }), HasSubstr("the weight tensor '" + name + "' holds NaN"));

@@ -54,7 +54,7 @@ TEST(Report, SummarisesQuantize) {
             "Fitted     on 96 images\n"
             "Checked    on ONNX Runtime with 32 images: agreement 93.1\n"
             "           at conf 0.3 the float model has 120 detections: 4 missed, 2 extra\n"
-            "           59 of 60 convolutions run as integers (98% of the multiply-adds)\n"
+            "           59 of 60 layers run as integers (98% of the multiply-adds)\n"
             "           1.2x as fast on this CPU, 3.6x smaller\n"
             "Wrote      m.int8.onnx\n"
             "Warning    few classes\n");

@@ -1,4 +1,5 @@
 // Operators that work on each element apart, and Softmax.
+#include <array>
 #include <cmath>
 
 #include "formats/tflite/schema.hpp"
@@ -108,6 +109,32 @@ Held gelu(Writer& writer, const Node& node) {
                           {{"approximate", node.text("approximate", "none") == "tanh"}});
 }
 
+/// tanh(x * p(x * x)), which is off by less than 1e-6.
+Held error_function(Writer& writer, const Node& node) {
+  // Fitted for the least largest error, the highest power first.
+  constexpr std::array terms{-2.9835222e-6F, 6.9867935e-5F, -5.6884201e-4F, -2.5531875e-4F, 0.10279904F, 1.1283757F};
+  constexpr float reach = 3.9F;  // Past it, the result is 1 to within that error.
+  Assembler& out = writer.out;
+  const auto apply = [&](const char* op, const Held& one, const Held& other) {
+    return out.elementwise(op, {one, other}, {});
+  };
+  const Held input =
+      apply("MINIMUM", apply("MAXIMUM", writer.operand(node, 0), out.number(-reach, {})), out.number(reach, {}));
+  const Held square = apply("MUL", input, input);
+  Held sum = out.number(terms.front(), {});
+  for (const float term : std::span(terms).subspan(1))
+    sum = apply("ADD", apply("MUL", square, sum), out.number(term, {}));
+  return out.unary("TANH", apply("MUL", input, sum), {});
+}
+
+Held exclusive_or(Writer& writer, const Node& node) {
+  const auto of_both = [&](const char* op) {
+    return writer.out.elementwise(op, {writer.operand(node, 0), writer.operand(node, 1)}, writer.result);
+  };
+  const Held not_both = writer.out.unary("LOGICAL_NOT", of_both("LOGICAL_AND"), writer.result);
+  return writer.out.elementwise("LOGICAL_AND", {of_both("LOGICAL_OR"), not_both}, writer.result);
+}
+
 Held clip(Writer& writer, const Node& node) {
   Assembler& out = writer.out;
   const float low = real_operand(writer, node, 1, -INFINITY);
@@ -192,6 +219,8 @@ WriteRules arithmetic_writers() {
                    {"Clip", {computes, clip}},
                    {"HardSigmoid", {computes, hard_sigmoid}},
                    {"Elu", {floats, elu}},
+                   {"Erf", {floats, error_function}},
+                   {"Xor", {floats, exclusive_or}},
                    {"Gelu", {floats, gelu}},
                    {"Softplus", {floats, softplus}},
                    {"Mish", {floats, mish}},
