@@ -24,7 +24,7 @@ test: lint
 	.venv/bin/cmake --build build --target unit_tests sanitized_tests
 	build/unit_tests --gtest_brief=1
 	build/sanitized_tests --gtest_brief=1
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses $(JOBS) --dist loadfile
 
 # The tests run the package as a user gets it, so the build goes through pip. The links let the programs in build/ find
 # the runtimes, which they look for in the folders around the library.
