@@ -30,11 +30,19 @@ struct DetectOptions {
   RunOptions run;
 };
 
+/// A mask in COCO's compressed RLE, as pycocotools reads it.
+struct RunLengths {
+  Size size;
+  std::string counts;
+};
+
 struct DetectedObject {
   std::array<float, 4> box{};  ///< Left, top, right and bottom, in the image's pixels.
   float score = 0;
   int class_index = 0;
-  std::string class_name;  ///< The index as text, where the class has no name.
+  std::string class_name;                       ///< The index as text, where the class has no name.
+  std::vector<std::array<float, 3>> keypoints;  ///< Each is x and y in the image's pixels, and a score.
+  std::optional<RunLengths> mask;
 };
 
 /// What was found in one image or frame.

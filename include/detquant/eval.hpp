@@ -41,6 +41,13 @@ struct ClassScore {
   double map50 = 0;
 };
 
+/// For key points or masks. The first three need labels that have them, and the last is for a run without labels.
+struct TaskScore {
+  std::optional<double> map, map50;
+  std::optional<Interval> difference;
+  std::optional<double> agreement;
+};
+
 struct ModelScore {
   std::string model;
   PreprocessChoice preprocess;
@@ -48,6 +55,7 @@ struct ModelScore {
   std::vector<ClassScore> classes;     ///< With labels: the classes that occur in them.
   std::optional<Interval> difference;  ///< With labels: its mAP less the first model's, by a paired bootstrap.
   std::optional<double> agreement;     ///< Without labels: with the first model, 0 to 100.
+  std::optional<TaskScore> keypoints, masks;
 };
 
 struct EvalResult {

@@ -27,6 +27,8 @@ struct HeadSummary {
   std::optional<float> cell_offset;  ///< Where in its cell a box is measured from: 0 is the corner, 0.5 the middle.
   std::vector<float> variances;      ///< For offsets from priors: what x, y, width and height are multiplied by.
   std::optional<bool> y_first;       ///< For the same: y comes before x, and the height before the width.
+  int keypoints = 0;                 ///< How many each detection has.
+  bool masks = false;                ///< Each detection has one.
   bool confirmed = false;            ///< Its boxes followed the objects when the images were moved and scaled.
   /// What rests on a guess that nothing has confirmed, in a phrase. Empty if nothing does.
   std::string guess;

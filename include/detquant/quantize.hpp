@@ -140,8 +140,10 @@ struct QuantizeResult {
   std::optional<TrainingSummary> training;
 
   std::string runtime;
-  double agreement = 0;                    ///< 0 to 100. For an unknown head it is judged by the output tensors.
-  std::optional<double> varied_agreement;  ///< The same on copies with other framing, contrast and colours.
+  double agreement = 0;                      ///< 0 to 100. For an unknown head it is judged by the output tensors.
+  std::optional<double> varied_agreement;    ///< The same on copies with other framing, contrast and colours.
+  std::optional<double> keypoint_agreement;  ///< The same by key points, and by masks, if the model has them.
+  std::optional<double> mask_agreement;
   std::optional<double> bf16_agreement;    ///< The same in bfloat16, if the runtime uses that on this CPU.
   std::optional<double> agreement_if_cut;  ///< With an integer decode: what the model has without it.
   float conf = 0;

@@ -17,4 +17,14 @@ Decoded add_decode(Graph& graph, const Head& head) {
   return decoded;
 }
 
+DecodedExtras add_extras(Graph& graph, const Head& head) {
+  if (!head.candidates.extras) return {};
+  Builder builder(graph);
+  Decoder decoder(builder);
+  DecodedExtras extras = head.candidates.extras(decoder);
+  for (const std::string& name : extras.names()) graph.outputs.push_back({name});
+  builder.finish();
+  return extras;
+}
+
 }  // namespace detquant

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "autograd/decode.hpp"
+#include "autograd/extra_gradients.hpp"
 #include "autograd/output_gradients.hpp"
 #include "detector/anatomy.hpp"
 #include "passes/passes.hpp"
@@ -58,8 +59,13 @@ NameSet plain_tensors(const Graph& graph, const Shapes& shapes, const NameSet& e
 
 Probe::Probe(Graph graph, const Tensors& sample, const std::optional<Head>& head, const std::vector<Watched>& watched)
     : watched_(watched) {
-  if (head) decoded_ = add_decode(graph, *head);
-  const Names starts = decoded_ ? Names{decoded_->boxes, decoded_->scores} : find_anatomy(graph).head_inputs;
+  if (head) {
+    decoded_ = add_decode(graph, *head);
+    extras_ = add_extras(graph, *head);
+    input_ = head->convention.size;
+  }
+  Names starts = decoded_ ? Names{decoded_->boxes, decoded_->scores} : find_anatomy(graph).head_inputs;
+  std::ranges::copy(extras_.names(), std::back_inserter(starts));
   if (std::ranges::count(graph.nodes, "GridSample", &Node::op) > 0) run_passes(graph, {spell_grid_sample}, sample);
   const Shapes shapes = trace_shapes(graph, sample);
   Names wanted;
@@ -130,10 +136,22 @@ Probed Probe::add_output_gradients(Tensors& values, std::uint64_t seed) const {
       values[input] = random_tensor_gradient(values.at(tensor), random);
     return {static_cast<double>(backward_.output_gradients.size())};
   }
-  DetectionGradients outputs =
-      random_detection_gradients(values.at(decoded_->boxes), values.at(decoded_->scores), random);
-  values[backward_.output_gradients.at(decoded_->boxes)] = outputs.boxes;
-  values[backward_.output_gradients.at(decoded_->scores)] = outputs.scores;
+  const auto gradient_at = [&](const std::string& name) -> Tensor& {
+    return values[backward_.output_gradients.at(name)];
+  };
+  const Tensor& boxes = values.at(decoded_->boxes);
+  const Tensor& scores = values.at(decoded_->scores);
+  DetectionGradients outputs = random_detection_gradients(boxes, scores, random);
+  gradient_at(decoded_->boxes) = outputs.boxes;
+  gradient_at(decoded_->scores) = outputs.scores;
+  if (!extras_.keypoints.empty())
+    gradient_at(extras_.keypoints) = random_keypoint_gradients(values.at(extras_.keypoints), boxes, scores, random);
+  if (!extras_.prototypes.empty()) {
+    const MaskGradients masks = random_mask_gradients(values.at(extras_.coefficients), values.at(extras_.prototypes),
+                                                      boxes, scores, input_, random);
+    gradient_at(extras_.coefficients) = masks.coefficients;
+    gradient_at(extras_.prototypes) = masks.prototypes;
+  }
   return {outputs.weight, std::move(outputs.classes)};
 }
 

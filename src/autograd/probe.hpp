@@ -47,6 +47,8 @@ class Probe {
   std::vector<Watched> watched_;
   std::vector<std::size_t> firsts_;  ///< Of the watched: the first in each part, and then their number.
   std::optional<Decoded> decoded_;
+  DecodedExtras extras_;
+  Size input_;
   Backward backward_;
   PartSessions forward_parts_;
   PartSessions backward_parts_;

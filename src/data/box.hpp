@@ -1,7 +1,11 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <span>
 #include <vector>
+
+#include "data/mask.hpp"
 
 namespace detquant {
 
@@ -27,11 +31,19 @@ double intersection(const Box& first, const Box& second);
 /// Intersection over union; 0 for boxes that do not meet.
 double iou(const Box& first, const Box& second);
 
+struct KeyPoint {
+  double x = 0;
+  double y = 0;
+  float score = 0;  ///< In labels, 0 for one that is not marked.
+};
+
 struct Detection {
   Box box;
   float score = 0;
   int label = 0;
   std::size_t candidate = 0;  ///< Its row in the head's outputs, where its key points or mask lie too.
+  std::vector<KeyPoint> keypoints;
+  std::shared_ptr<const Mask> mask;
 };
 
 /// One image's detections, best first.
@@ -43,7 +55,13 @@ struct GroundTruth {
   int label = 0;
   double area = 0;  ///< Decides between small, medium and large. In COCO it is the mask's area.
   bool crowd = false;
+  std::vector<KeyPoint> keypoints;
+  std::shared_ptr<const Mask> mask;
+  std::optional<double> outline_area;  ///< What key points are measured against, where `area` is only the box's.
 };
+
+/// The share of its box that a person fills on average, as Ultralytics takes it.
+constexpr double outline_share = 0.53;
 
 /// One image's objects.
 using GroundTruths = std::vector<GroundTruth>;

@@ -70,8 +70,8 @@ bool Detector::read_as(const HeadDescription& description) {
 ModelClasses Detector::classes() const {
   if (!head) return {};
   const HeadSummary& summary = head->summary;
-  if (summary.names_source == "assumed") return {summary.classes, {}, summary.names};
-  return {summary.classes, summary.names};
+  if (summary.names_source == "assumed") return {summary.classes, {}, summary.names, summary.masks};
+  return {summary.classes, summary.names, {}, summary.masks};
 }
 
 const Head& Detector::known_head(std::string_view purpose) const {

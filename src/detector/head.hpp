@@ -17,6 +17,7 @@ struct Reading {
   Suppression suppression = Suppression::per_class;
   /// No score is above the number that its candidate is ranked by, to this power. Absent if that is not known.
   std::optional<float> rank_power;
+  ExtraDecode extras;  ///< Null if it has only boxes.
 };
 
 /// The columns of an output that lie beyond the box and the scores, such as key points.

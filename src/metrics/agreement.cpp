@@ -18,6 +18,15 @@ std::vector<Detections> reaching(std::vector<Detections> images, float conf) {
   return images;
 }
 
+GroundTruth as_label(const Detection& detection) {
+  constexpr float least_visible = 0.5F;  // The model says that the key point is more likely there than not.
+  GroundTruth object{detection.box, detection.label, detection.box.area(), false, detection.keypoints};
+  for (KeyPoint& point : object.keypoints) point.score = point.score >= least_visible ? 1 : 0;
+  if (detection.mask && detection.mask->area() > 0) object.mask = detection.mask;
+  object.outline_area = outline_share * object.area;
+  return object;
+}
+
 std::vector<GroundTruths> confident_labels(const std::vector<Detections>& reference) {
   constexpr float confident = 0.25F;          // The usual threshold in deployment, as in Ultralytics.
   constexpr float least_confident = 0.05F;    // Detections under this are mostly noise.
@@ -34,8 +43,7 @@ std::vector<GroundTruths> confident_labels(const std::vector<Detections>& refere
   std::vector<GroundTruths> labels;
   for (const Detections& detections : reaching(usable, threshold)) {
     GroundTruths& ground_truths = labels.emplace_back();
-    for (const Detection& detection : detections)
-      ground_truths.push_back({detection.box, detection.label, detection.box.area()});
+    for (const Detection& detection : detections) ground_truths.push_back(as_label(detection));
   }
   return labels;
 }
@@ -55,9 +63,10 @@ std::size_t count_pairs(const Detections& reference, Detections unpaired) {
 
 }  // namespace
 
-std::optional<double> agreement(const std::vector<Detections>& reference, const std::vector<Detections>& other) {
+std::optional<double> agreement(const std::vector<Detections>& reference, const std::vector<Detections>& other,
+                                Overlap kind) {
   // COCO's cap of 100 would keep a model that finds more from agreeing with itself.
-  const MatchRules rules{.most_detections = std::numeric_limits<std::size_t>::max()};
+  const MatchRules rules{.most_detections = std::numeric_limits<std::size_t>::max(), .overlap = kind};
   const auto precision =
       mean_average_precision(match_detections(confident_labels(reference), reaching(other, 0), rules));
   if (!precision) return std::nullopt;

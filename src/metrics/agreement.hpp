@@ -3,15 +3,16 @@
 #include <optional>
 #include <vector>
 
-#include "data/box.hpp"
 #include "detquant/quantize.hpp"
+#include "metrics/overlap.hpp"
 
 namespace detquant {
 
 /// mAP in points, with the reference's confident detections as the labels. A model agrees with itself at 100.
 /// Confident means a score of 0.25 or, if that gives under two labels an image, as low as 0.05.
 /// Absent if the reference detects nothing.
-std::optional<double> agreement(const std::vector<Detections>& reference, const std::vector<Detections>& other);
+std::optional<double> agreement(const std::vector<Detections>& reference, const std::vector<Detections>& other,
+                                Overlap kind = Overlap::boxes);
 
 /// Pairs the detections that reach `conf`, by class and at IoU 0.5, and counts those left over on each side.
 DetectionChanges count_changes(const std::vector<Detections>& reference, const std::vector<Detections>& other,

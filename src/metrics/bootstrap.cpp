@@ -21,10 +21,10 @@ std::vector<int> redraw(std::size_t images, std::uint64_t seed) {
 }  // namespace
 
 Interval map_difference(const std::vector<GroundTruths>& ground_truths, const std::vector<Detections>& first,
-                        const std::vector<Detections>& second, const Workers& workers) {
+                        const std::vector<Detections>& second, const Workers& workers, Overlap kind) {
   // Matching happens within an image, so a redraw changes only how much each match weighs.
-  const std::vector<ClassMatches> first_matches = match_detections(ground_truths, first);
-  const std::vector<ClassMatches> second_matches = match_detections(ground_truths, second);
+  const std::vector<ClassMatches> first_matches = match_detections(ground_truths, first, coco_rules(kind));
+  const std::vector<ClassMatches> second_matches = match_detections(ground_truths, second, coco_rules(kind));
   const auto difference = [&](ImageWeights weights) -> std::optional<double> {
     const auto before = mean_average_precision(first_matches, weights);
     const auto after = mean_average_precision(second_matches, weights);

@@ -39,4 +39,11 @@ CocoScore coco_score(const std::vector<GroundTruths>& ground_truths, const std::
   return score;
 }
 
+std::optional<TaskScore> task_score(const std::vector<GroundTruths>& ground_truths,
+                                    const std::vector<Detections>& detections, Overlap kind) {
+  const auto precision = mean_average_precision(match_detections(ground_truths, detections, coco_rules(kind)));
+  if (!precision) return std::nullopt;
+  return TaskScore{.map = mean_of(*precision), .map50 = precision->front()};
+}
+
 }  // namespace detquant

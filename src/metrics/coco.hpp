@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "data/box.hpp"
 #include "detquant/eval.hpp"
+#include "metrics/overlap.hpp"
 
 namespace detquant {
 
@@ -14,5 +14,9 @@ struct CocoScore {
 
 /// COCO's box metric, as pycocotools computes it. Both lists hold one entry an image.
 CocoScore coco_score(const std::vector<GroundTruths>& ground_truths, const std::vector<Detections>& detections);
+
+/// The same for key points or masks. Absent if the labels have none.
+std::optional<TaskScore> task_score(const std::vector<GroundTruths>& ground_truths,
+                                    const std::vector<Detections>& detections, Overlap kind);
 
 }  // namespace detquant

@@ -20,7 +20,7 @@ std::optional<Detection> take_nearest(Detections& others, const Detection& wante
   };
   const auto best = std::ranges::max_element(others, {}, likeness);
   if (best == others.end() || likeness(*best) == 0) return std::nullopt;
-  const Detection found = *best;
+  Detection found = std::move(*best);
   others.erase(best);
   return found;
 }

@@ -31,14 +31,7 @@ constexpr std::array<double, iou_levels> thresholds{0.5, 0.55, 0.6, 0.65, 0.7, 0
 bool in_range(double area, const MatchRules& rules) { return area >= rules.least_area && area <= rules.most_area; }
 
 bool counts(const GroundTruth& object, const MatchRules& rules) {
-  return !object.crowd && in_range(object.area, rules);
-}
-
-/// A detection may lie anywhere inside a crowd.
-double overlap(const Box& box, const GroundTruth& object) {
-  if (!object.crowd) return iou(box, object.box);
-  const double shared = intersection(box, object.box);
-  return shared > 0 ? shared / box.area() : 0;
+  return !object.crowd && is_labelled(object, rules.overlap) && in_range(object.area, rules);
 }
 
 /// The free object in [begin, end) that overlaps most, and the last such on a tie.
@@ -63,7 +56,9 @@ void judge(Group group, std::size_t image, const MatchRules& rules, std::vector<
   std::vector<double> overlaps(objects.size());
   for (std::size_t rank = 0; rank < std::min(detections.size(), rules.most_detections); ++rank) {
     const Box& box = detections[rank].box;
-    std::ranges::transform(objects, overlaps.begin(), [&](const GroundTruth& object) { return overlap(box, object); });
+    std::ranges::transform(objects, overlaps.begin(), [&](const GroundTruth& object) {
+      return overlap_of(detections[rank], object, rules.overlap);
+    });
     Judged& result = results.emplace_back(Judged{detections[rank].score, {image, rank}});
     for (std::size_t level = 0; level < iou_levels; ++level) {
       auto object = best_object(overlaps, taken[level], 0, counted, thresholds[level]);

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "data/box.hpp"
+#include "metrics/overlap.hpp"
 
 namespace detquant {
 
@@ -15,7 +15,13 @@ struct MatchRules {
   double least_area = 0;
   double most_area = 1e10;
   std::size_t most_detections = 100;  ///< Of one class in one image.
+  Overlap overlap = Overlap::boxes;
 };
+
+/// COCO takes fewer detections of an image for key points.
+constexpr MatchRules coco_rules(Overlap kind) {
+  return {.most_detections = kind == Overlap::keypoints ? std::size_t{20} : std::size_t{100}, .overlap = kind};
+}
 
 struct RankedDetection {
   std::size_t image = 0;

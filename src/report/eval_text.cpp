@@ -20,6 +20,15 @@ std::string describe_figures(const CocoFigures& figures, std::span<const FigureN
   return fmt::format("{}", fmt::join(parts, ", "));
 }
 
+void add_task(Page& page, const char* title, const std::optional<TaskScore>& score) {
+  if (score && score->agreement) page.line(title, fmt::format("agreement {:.1f}", *score->agreement));
+  if (!score || !score->map) return;
+  page.line(title, fmt::format("mAP {:.2f}, mAP50 {:.2f}", *score->map, score->map50.value_or(0)));
+  if (const auto& change = score->difference)
+    page.line("",
+              fmt::format("{:+.2f} mAP (95% interval {:+.2f} to {:+.2f})", change->value, change->low, change->high));
+}
+
 void add_model(Page& page, const ModelScore& score, const ModelScore& first) {
   page.line("Model", score.model);
   page.line("", describe_choice(score.preprocess));
@@ -33,6 +42,8 @@ void add_model(Page& page, const ModelScore& score, const ModelScore& first) {
     if (change->low <= 0 && change->high >= 0) page.line("", "the interval includes 0, so this may be noise");
   }
   if (score.agreement) page.line("Agreement", fmt::format("{:.1f} with {}", *score.agreement, first.model));
+  add_task(page, "Key points", score.keypoints);
+  add_task(page, "Masks", score.masks);
 }
 
 /// One entry a class, with every model's mAP, set in columns so that COCO's 80 fit on a screen.

@@ -41,6 +41,8 @@ Json json_of(const HeadSummary& head) {
           {"cell_offset", json_of(head.cell_offset)},
           {"variances", list_of(head.variances)},
           {"y_first", json_of(head.y_first)},
+          {"keypoints", head.keypoints},
+          {"masks", head.masks},
           {"confirmed", head.confirmed},
           {"guess", head.guess.empty() ? Json() : Json(head.guess)}};
 }
@@ -69,21 +71,34 @@ Json json_of(const ClassScore& score) {
           {"map50", score.map50}};
 }
 
+Json json_of(const TaskScore& score) {
+  return {{"map", json_of(score.map)},
+          {"map50", json_of(score.map50)},
+          {"difference", json_of(score.difference)},
+          {"agreement", json_of(score.agreement)}};
+}
+
 Json json_of(const ModelScore& score) {
   Json json{{"model", score.model}, {"preprocess", json_of(score.preprocess)}};
   const CocoFigures figures = score.coco.value_or(CocoFigures());
   for (const FigureName& name : coco_figure_names) json[name.key] = json_of(figures.*name.member);
   json["difference"] = json_of(score.difference);
   json["agreement"] = json_of(score.agreement);
+  json["keypoints"] = json_of(score.keypoints);
+  json["masks"] = json_of(score.masks);
   json["classes"] = list_of(score.classes);
   return json;
 }
 
 Json json_of(const DetectedObject& object) {
-  return {{"box", list_of(object.box)},
-          {"score", json_of(object.score)},
-          {"class_index", object.class_index},
-          {"class_name", object.class_name}};
+  Json json{{"box", list_of(object.box)},
+            {"score", json_of(object.score)},
+            {"class_index", object.class_index},
+            {"class_name", object.class_name}};
+  for (const auto& point : object.keypoints) json["keypoints"].push_back(list_of(point));
+  if (const auto& mask = object.mask)
+    json["mask"] = {{"size", {mask->size.height, mask->size.width}}, {"counts", mask->counts}};
+  return json;
 }
 
 Json json_of(const ImageResult& image) {

@@ -27,8 +27,9 @@ std::string describe_port(const Port& port) {
 std::string describe_head(const std::optional<HeadSummary>& head) {
   if (!head) return "unknown head";
   const char* inside = head->selection == "nms" ? ", NMS inside" : head->selection == "topk" ? ", TopK inside" : "";
-  return fmt::format("{}{} head, {}{}", head->guess.empty() ? "" : "perhaps ", head->title,
-                     counted(head->classes, "class", "classes"), inside);
+  const std::string points = head->keypoints > 0 ? ", " + counted(head->keypoints, "key point") : "";
+  return fmt::format("{}{} head, {}{}{}{}", head->guess.empty() ? "" : "perhaps ", head->title,
+                     counted(head->classes, "class", "classes"), points, head->masks ? ", masks" : "", inside);
 }
 
 std::string describe_names(const HeadSummary& head) {

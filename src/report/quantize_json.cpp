@@ -48,6 +48,8 @@ std::string to_json(const QuantizeResult& result) {
                   {"runtime", result.runtime},
                   {"agreement", result.agreement},
                   {"varied_agreement", json_of(result.varied_agreement)},
+                  {"keypoint_agreement", json_of(result.keypoint_agreement)},
+                  {"mask_agreement", json_of(result.mask_agreement)},
                   {"bf16_agreement", json_of(result.bf16_agreement)},
                   {"agreement_if_cut", json_of(result.agreement_if_cut)},
                   {"conf", json_of(result.conf)},

@@ -36,6 +36,8 @@ void add_validation(Page& page, const QuantizeResult& result) {
               fmt::format("at conf {:g} the float model has {}: {} missed, {} extra", result.conf,
                           counted(result.changes.reference, "detection"), result.changes.missed, result.changes.extra));
   }
+  if (result.keypoint_agreement) page.line("", fmt::format("key points: agreement {:.1f}", *result.keypoint_agreement));
+  if (result.mask_agreement) page.line("", fmt::format("masks: agreement {:.1f}", *result.mask_agreement));
   if (result.varied_agreement)
     page.line("", fmt::format("on copies with other framing, contrast and colours: agreement {:.1f}",
                               *result.varied_agreement));

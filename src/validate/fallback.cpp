@@ -28,7 +28,10 @@ Attempt judged(Candidate candidate, const Validator& validator, const std::optio
 }
 
 bool is_no_worse(const Validation& after, const Validation& before) {
-  return after.agreement >= before.agreement && (after.fault.empty() || !before.fault.empty());
+  const auto total = [](const Validation& one) {
+    return one.agreement + one.keypoint_agreement.value_or(0) + one.mask_agreement.value_or(0);
+  };
+  return total(after) >= total(before) && (after.fault.empty() || !before.fault.empty());
 }
 
 /// Of the trained models that are no worse, the one with the least held-out loss, or with labels the best mAP.

@@ -1,6 +1,7 @@
 #include "validate/loss_meter.hpp"
 
 #include "metrics/bootstrap.hpp"
+#include "metrics/coco.hpp"
 
 namespace detquant {
 
@@ -18,7 +19,14 @@ std::vector<Detections> LossMeter::detect(const Predictor& predictor) const {
 }
 
 Interval LossMeter::loss(const Predictor& quantized) const {
-  return map_difference(data_.ground_truths, detect(quantized), reference_, workers_);
+  const std::vector<Detections> found = detect(quantized);
+  Interval worst = map_difference(data_.ground_truths, found, reference_, workers_);
+  for (const Overlap kind : further_overlaps(found)) {
+    if (!task_score(data_.ground_truths, reference_, kind)) continue;
+    const Interval loss = map_difference(data_.ground_truths, found, reference_, workers_, kind);
+    if (loss.value > worst.value) worst = loss;
+  }
+  return worst;
 }
 
 }  // namespace detquant

@@ -36,6 +36,15 @@ Validation judge_detections(const std::vector<Detections>& reference, const std:
         "the model is damaged: its scores have shifted, so that at {} it misses {} of {} detections and adds {}", conf,
         missed, all, extra);
   }
+  for (const Overlap kind : further_overlaps(found)) {
+    const bool is_masks = kind == Overlap::masks;
+    const std::optional<double> own = agreement(reference, found, kind);
+    (is_masks ? validation.mask_agreement : validation.keypoint_agreement) = own;
+    if (validation.fault.empty() && own && *own < least)
+      validation.fault =
+          fmt::format("the model is damaged: its {} agree with the float model's at {:.1f}, and they need {}",
+                      is_masks ? "masks" : "key points", *own, least);
+  }
   return validation;
 }
 
@@ -127,6 +136,8 @@ Validation Validator::run(const Detector& packaged, const Validation& before) co
   Validation validation = by_detections(Predictor(packaged));
   if (validation.fault.empty()) validation.fault = before.fault;
   validation.bf16_agreement = before.bf16_agreement;
+  if (!validation.keypoint_agreement) validation.keypoint_agreement = before.keypoint_agreement;
+  if (!validation.mask_agreement) validation.mask_agreement = before.mask_agreement;
   return validation;
 }
 

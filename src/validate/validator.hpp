@@ -14,7 +14,9 @@ struct Validation {
   DetectionChanges changes;
   std::optional<double> varied_agreement;  ///< On the varied copies, if the float model detects enough in them.
   std::optional<double> bf16_agreement;    ///< If the runtime rounds floats to bfloat16 on this CPU unless told not to.
-  std::string fault;                       ///< What is wrong, in a sentence; empty if nothing is.
+  std::optional<double> keypoint_agreement;
+  std::optional<double> mask_agreement;
+  std::string fault;  ///< What is wrong, in a sentence; empty if nothing is.
 };
 
 /// Compares quantized graphs with the float model on the real runtime, on images that calibration has not seen,

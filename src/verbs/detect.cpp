@@ -62,10 +62,13 @@ Batch decode(std::vector<Picture>& pictures) {
 
 ImageResult result_of(const Picture& picture, const Detections& found, const std::vector<ClassCount>& classes) {
   ImageResult result{picture.file, picture.frame, {picture.pixels->width, picture.pixels->height}};
-  for (const auto& [box, score, label, candidate] : found) {
+  for (const auto& [box, score, label, candidate, keypoints, mask] : found) {
     const std::array corners{static_cast<float>(box.left), static_cast<float>(box.top), static_cast<float>(box.right),
                              static_cast<float>(box.bottom)};
-    result.detections.push_back({corners, score, label, classes[label].name});
+    DetectedObject& object = result.detections.emplace_back(DetectedObject{corners, score, label, classes[label].name});
+    for (const KeyPoint& point : keypoints)
+      object.keypoints.push_back({static_cast<float>(point.x), static_cast<float>(point.y), point.score});
+    if (mask) object.mask = {mask->size, to_rle_text(*mask)};
   }
   return result;
 }

@@ -53,6 +53,24 @@ std::vector<PreprocessChoice> settle_all(std::vector<Detector>& detectors, const
   return choices;
 }
 
+void score_extras(const std::vector<Detections>& first, const std::vector<Detections>& found, bool is_first,
+                  const LabelledImages& data, const Workers& workers, ModelScore& score, Warnings& warnings) {
+  for (const Overlap kind : further_overlaps(found)) {
+    std::optional<TaskScore>& own = kind == Overlap::masks ? score.masks : score.keypoints;
+    const bool is_shared = std::ranges::count(further_overlaps(first), kind) > 0;
+    if (data.ground_truths.empty()) {
+      if (is_shared) own = {.agreement = agreement(first, found, kind)};
+      continue;
+    }
+    own = task_score(data.ground_truths, found, kind);
+    if (own && !is_first && is_shared)
+      own->difference = map_difference(data.ground_truths, first, found, workers, kind);
+    if (!own && is_first)
+      warnings.push_back(fmt::format("the labels have no {}, so only boxes were scored",
+                                     kind == Overlap::masks ? "masks" : "key points"));
+  }
+}
+
 /// Each model's mAP or, without labels, its agreement with the first.
 std::vector<ModelScore> score_all(const std::vector<Detector>& detectors, const std::vector<PreprocessChoice>& choices,
                                   const LabelledImages& data, const EvalOptions& options, const Workers& workers,
@@ -65,6 +83,7 @@ std::vector<ModelScore> score_all(const std::vector<Detector>& detectors, const 
     const Preprocess& preprocess = score.preprocess.preprocess;
     const auto found = Predictor(detector).detect_all(data.images, preprocess, options.detection, workers, "Detecting");
     if (is_first) first = found;
+    score_extras(first, found, is_first, data, workers, score, warnings);
     if (data.ground_truths.empty()) {
       score.agreement = agreement(first, found);
       if (!score.agreement)

@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <set>
 
+#include "core/limits.hpp"
+#include "data/labels/coco_shapes.hpp"
 #include "data/labels/json_entries.hpp"
 #include "data/text.hpp"
 
@@ -47,7 +49,8 @@ class CocoTables {
         strays += objects.size();
         continue;
       }
-      for (auto& [category, index, object] : objects) {
+      for (auto& [category, index, object, polygons] : objects) {
+        if (!polygons.empty()) object.mask = filled(polygons, image->second);
         if (!positions.contains(category))
           fail("annotations[{}]: \"categories\" has no id {}", index, text_of(category));
         list.categories[object.label = positions.at(category)].used = true;
@@ -70,6 +73,7 @@ class CocoTables {
     CocoId category;
     std::size_t index = 0;
     GroundTruth ground_truth;
+    std::vector<Polygon> polygons;
   };
 
   /// LVIS looks for only some categories in each image.
@@ -111,6 +115,12 @@ class CocoTables {
             .id = id.is_string() ? id.get<std::string>() : id.dump()};
   }
 
+  static std::shared_ptr<const Mask> filled(const std::vector<Polygon>& polygons, const ListedImage& image) {
+    if (!image.size || 1e-6 * image.size->width * image.size->height > limits::image_megapixels)
+      fail("the image {} needs its true \"width\" and \"height\" for its polygons", image.id);
+    return std::make_shared<const Mask>(mask_of(polygons, *image.size));
+  }
+
   static Category read_category(const Json& entry) {
     Category category{.id = parse_number(text_of(id_of(entry.at("id"))))};
     if (entry.contains("name") && entry["name"].is_string()) category.name = entry["name"].get<std::string>();
@@ -127,7 +137,11 @@ class CocoTables {
     GroundTruth object = labelled_object({left, top, left + width, top + height}, 0);
     object.area = number_in(entry, "area").value_or(width * height);
     object.crowd = number_in(entry, "iscrowd").value_or(0) != 0;
-    objects_[id_of(entry.at("image_id"))].push_back({id_of(entry.at("category_id")), object_count_++, object});
+    object.keypoints = keypoints_in(entry);
+    Segmentation segmentation = segmentation_in(entry);
+    object.mask = segmentation.mask;
+    objects_[id_of(entry.at("image_id"))].push_back(
+        {id_of(entry.at("category_id")), object_count_++, std::move(object), std::move(segmentation.polygons)});
   }
 
   std::map<CocoId, ListedImage> images_;
@@ -139,13 +153,14 @@ class CocoTables {
 
 }  // namespace
 
-LabelList read_coco_file(const std::filesystem::path& path, Warnings& warnings) {
+LabelList read_coco_file(const std::filesystem::path& path, Warnings& warnings, bool with_masks) {
   CocoTables tables;
   LabelList tasks{.is_ordered = false};
-  const Json rest = read_json_entries(path, [&](const std::string& list, const Json& entry) {
+  const auto add = [&](const std::string& list, const Json& entry) {
     if (list.empty() && entry.contains("data")) add_label_studio_task(entry, tasks);
     tables.add(list, entry);
-  });
+  };
+  const Json rest = read_json_entries(path, add, with_masks);
   if (!tasks.images.empty()) return tasks;
   for (const char* list : {"images", "annotations", "categories"}) {
     if (rest.contains(list) && rest[list].is_array()) continue;

@@ -17,7 +17,7 @@ std::string_view cause_of(const std::exception& error) {
 
 }  // namespace
 
-Json read_json_entries(const std::filesystem::path& path, const EntryVisitor& visit) {
+Json read_json_entries(const std::filesystem::path& path, const EntryVisitor& visit, bool with_masks) {
   using Event = Json::parse_event_t;
   std::string list;
   int entry_depth = 0;  // 0 while no list is open.
@@ -29,8 +29,8 @@ Json read_json_entries(const std::filesystem::path& path, const EntryVisitor& vi
     if (event == Event::array_start && depth <= 1 && entry_depth == 0)
       std::tie(entry_depth, index) = std::pair(depth + 1, 0);
     if (event == Event::array_end && depth + 1 == entry_depth) entry_depth = 0;
-    // Masks are most of a large file, and only their boxes are used.
-    if (event == Event::key) return parsed.get_ref<const std::string&>() != "segmentation";
+    // Masks are most of a large file.
+    if (event == Event::key) return with_masks || parsed.get_ref<const std::string&>() != "segmentation";
     if (opens || entry_depth == 0 || depth != entry_depth) return true;
     try {
       visit(list, parsed);

@@ -13,7 +13,7 @@ using EntryVisitor = std::function<void(const std::string& list, const nlohmann:
 
 /// Hands over one entry at a time and keeps none, so that a file of any size needs little memory. Returns what is left
 /// of the file. A failure names the file and the entry.
-nlohmann::json read_json_entries(const std::filesystem::path& path, const EntryVisitor& visit);
+nlohmann::json read_json_entries(const std::filesystem::path& path, const EntryVisitor& visit, bool with_masks = false);
 
 /// Converters often write numbers as text, so each of these takes both. The last two fail on any other value.
 std::optional<double> as_number(const nlohmann::json& value);

@@ -42,7 +42,7 @@ GroundTruth labelled_object(const Box& box, int category);
 // One file each. Those that take one file add its images to the list.
 
 /// COCO's or LVIS's, with both lists in order of id; or Label Studio's own.
-LabelList read_coco_file(const std::filesystem::path& path, Warnings& warnings);
+LabelList read_coco_file(const std::filesystem::path& path, Warnings& warnings, bool with_masks = false);
 LabelList read_cvat_file(const std::filesystem::path& path);
 void add_voc_file(const std::filesystem::path& path, LabelList& list);
 void add_labelme_file(const std::filesystem::path& path, LabelList& list);

@@ -23,6 +23,7 @@ struct ModelClasses {
   std::vector<std::string> names;  ///< May be empty.
   /// In their place, COCO's if it has as many classes. They count only if most of the labels' names are among them.
   std::vector<std::string> assumed_names;
+  bool has_masks = false;  ///< Else those of the labels are not read, since they take most of the time and the memory.
 };
 
 /// `labels` if it is given, else the data.yaml that is the only source, else an empty path.

@@ -74,6 +74,9 @@ LabelledImages gather(const ImageSet& candidates, const std::vector<const Listed
   for (SizedLabels& image : images) {
     if (const auto& complete = entries[image.index]->complete)
       pass_over_incomplete(*complete, map, image.size, image.ground_truths);
+    for (GroundTruth& object : image.ground_truths) {
+      if (object.mask) object.mask = std::make_shared<const Mask>(resized(*object.mask, image.size));
+    }
     relabel(image.ground_truths, map);
     result.images.push_back(candidates[image.index]);
     result.ground_truths.push_back(std::move(image.ground_truths));
@@ -84,8 +87,9 @@ LabelledImages gather(const ImageSet& candidates, const std::vector<const Listed
 }  // namespace
 
 LabelledImages read_listed_labels(const LabelRequest& request) {
-  const LabelList list = extension_of(request.labels) == ".xml" ? read_cvat_file(request.labels)
-                                                                : read_coco_file(request.labels, request.warnings);
+  const LabelList list = extension_of(request.labels) == ".xml"
+                             ? read_cvat_file(request.labels)
+                             : read_coco_file(request.labels, request.warnings, request.classes.has_masks);
   ImageSet candidates;
   std::vector<const ListedImage*> entries;
   for (const auto& [position, file] : pair_with_list(list, request)) {

@@ -45,6 +45,19 @@ Box box_of(std::span<const double> values) {
   return box_around(values);
 }
 
+/// Each is x and y, with a flag if all thirds are flags. Without flags, one that is not marked lies at or before 0, 0.
+std::vector<KeyPoint> keypoints_of(std::span<const double> values, Size image) {
+  bool has_flags = values.size() % 3 == 0;
+  for (std::size_t at = 2; at < values.size(); at += 3)
+    has_flags = has_flags && (values[at] == 0 || values[at] == 1 || values[at] == 2);
+  std::vector<KeyPoint> points;
+  for (std::size_t at = 0; at + 1 < values.size(); at += has_flags ? 3 : 2) {
+    const bool is_marked = has_flags ? values[at + 2] > 0 : values[at] > 0 || values[at + 1] > 0;
+    points.push_back({values[at] * image.width, values[at + 1] * image.height, is_marked ? 1.F : 0.F});
+  }
+  return points;
+}
+
 GroundTruth object_in(const YoloRow& row, Size image, const YoloRules& rules) {
   std::span<const double> values = row.values;
   if (rules.keypoint_numbers && values.size() != 4) {
@@ -61,7 +74,16 @@ GroundTruth object_in(const YoloRow& row, Size image, const YoloRules& rules) {
          row.label == rules.class_count ? ", and YOLO files count them from 0, not from 1" : "");
   }
   const Box box{unit.left * image.width, unit.top * image.height, unit.right * image.width, unit.bottom * image.height};
-  return {.box = box, .label = static_cast<int>(row.label), .area = box.area()};
+  GroundTruth object{.box = box, .label = static_cast<int>(row.label), .area = box.area()};
+  if (rules.keypoint_numbers) {
+    object.keypoints = keypoints_of(std::span(row.values).subspan(4), image);
+    object.outline_area = outline_share * object.area;
+  } else if (rules.with_masks && values.size() > 4) {
+    Polygon corners = row.values;
+    for (std::size_t at = 0; at < corners.size(); ++at) corners[at] *= at % 2 == 0 ? image.width : image.height;
+    object.mask = std::make_shared<const Mask>(mask_of(std::span(&corners, 1), image));
+  }
+  return object;
 }
 
 }  // namespace

@@ -28,6 +28,7 @@ struct YoloRules {
   int class_count = 0;
   std::string class_source;                     ///< Where that count comes from, for messages.
   std::optional<std::size_t> keypoint_numbers;  ///< For pose labels: how many follow the box.
+  bool with_masks = false;                      ///< A polygon gives a mask too.
 };
 
 YoloFile read_yolo_file(const std::filesystem::path& path);

@@ -12,7 +12,7 @@ namespace {
 namespace fs = std::filesystem;
 
 YoloRules rules_for(const DataYaml& set, const std::vector<YoloFile>& files, const ModelClasses& classes) {
-  YoloRules rules{classes.count, "the model", set.keypoint_numbers};
+  YoloRules rules{classes.count, "the model", set.keypoint_numbers, classes.has_masks};
   if (!set.names.empty()) {
     rules.class_count = static_cast<int>(set.names.size());
     rules.class_source = set.file.filename().string();

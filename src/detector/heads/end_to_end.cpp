@@ -1,6 +1,7 @@
 // The best detections, chosen by TopK with no NMS: corners in pixels, a score and a class. YOLOv10 and YOLO26 write
 // them. A turned box has a centre and a size instead, and its angle comes last.
 #include "detector/heads/box_layout.hpp"
+#include "detector/heads/extras.hpp"
 #include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
@@ -46,7 +47,7 @@ std::optional<Head> recognise_end_to_end(const Tail& tail) {
             conventions::unit,
             {decode, Suppression::none}};
   head.summary.selection = "topk";
-  return head;
+  return turned ? head : with_extras(head, tail, rows, 6, rows.width());
 }
 
 }  // namespace detquant

@@ -1,5 +1,6 @@
 // For each level: a score, and the distances in cells from the cell's corner to the box's sides, for each of the
 // cell's anchors. Landmarks may follow. FCOS, and YOLOv6 and YOLO26 without their decode, measure from the middle.
+#include "detector/heads/extras.hpp"
 #include "detector/heads/scores.hpp"
 #include "detector/preprocess/conventions.hpp"
 
@@ -34,16 +35,17 @@ std::optional<Head> recognise_scrfd(const Tail& tail) {
     return Decoded{decoder.around(decoder.plus(at.places, centre), decoder.best(boxes.read(decoder)), at.strides),
                    decoder.best(every)};
   };
-  return Head{.summary = {.family = "scrfd",
-                          .title = finds_faces ? "SCRFD" : "FCOS",
-                          .classes = static_cast<int>(scoring.classes),
-                          .strides = grid.strides(),
-                          .cell_offset = centre,
-                          .guess = is_sure || said ? "" : "where in a cell its distances start"},
-              .convention =
-                  finds_faces ? conventions::arranged(conventions::signed_unit, false, Fit::corner) : conventions::unit,
-              .candidates = {decode},
-              .variants = {{{.cell_offset = 0.F}, {.cell_offset = 0.5F}}}};
+  const Head head{.summary = {.family = "scrfd",
+                              .title = finds_faces ? "SCRFD" : "FCOS",
+                              .classes = static_cast<int>(scoring.classes),
+                              .strides = grid.strides(),
+                              .cell_offset = centre,
+                              .guess = is_sure || said ? "" : "where in a cell its distances start"},
+                  .convention = finds_faces ? conventions::arranged(conventions::signed_unit, false, Fit::corner)
+                                            : conventions::unit,
+                  .candidates = {decode},
+                  .variants = {{{.cell_offset = 0.F}, {.cell_offset = 0.5F}}}};
+  return finds_faces ? with_landmarks(head, all, boxes, grid) : head;
 }
 
 }  // namespace detquant

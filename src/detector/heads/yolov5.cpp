@@ -1,5 +1,6 @@
 // Rows of a decoded centre and size, objectness, and class scores. YOLOv3 to v7 and a decoded YOLOX write them.
 #include "detector/heads/box_layout.hpp"
+#include "detector/heads/extras.hpp"
 #include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
@@ -50,10 +51,12 @@ std::optional<Head> recognise_yolov5(const Tail& tail) {
     return Decoded{layout.corners(decoder, decoder.take(best, 0, 4), input),
                    decoder.times(decoder.take(best, first, first + classes), decoder.take(best, 4, 5))};
   };
-  return Head{.summary = summary_of("yolov5", "YOLOv5", classes, tail, *rows, layout),
-              .convention = conventions::unit,
-              .candidates = {.decode = decode, .rank_power = 1},
-              .extra = rows->extra_from(first > 5 ? 5 : 5 + classes)};
+  const Head head{.summary = summary_of("yolov5", "YOLOv5", classes, tail, *rows, layout),
+                  .convention = conventions::unit,
+                  .candidates = {.decode = decode, .rank_power = 1},
+                  .extra = rows->extra_from(first > 5 ? 5 : 5 + classes)};
+  return first > 5 ? with_extras(head, tail, *rows, 5, first)
+                   : with_extras(head, tail, *rows, 5 + classes, rows->width());
 }
 
 }  // namespace detquant

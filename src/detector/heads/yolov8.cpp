@@ -1,6 +1,7 @@
 // One row a cell: a decoded box and class scores, with no objectness. YOLOv5u, v8, v9, 11 and 12 write them. Mask
 // coefficients, key points or the angle of a turned box may follow.
 #include "detector/heads/box_layout.hpp"
+#include "detector/heads/extras.hpp"
 #include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
@@ -23,10 +24,11 @@ std::optional<Head> recognise_yolov8(const Tail& tail) {
     return Decoded{layout.corners(decoder, decoder.take(best, 0, 4), input, angles),
                    decoder.take(best, 4, 4 + classes)};
   };
-  return Head{.summary = summary_of("yolov8", turned ? "Oriented YOLOv8" : "YOLOv8", classes, tail, *rows, layout),
-              .convention = conventions::unit,
-              .candidates = {.decode = decode, .rank_power = 1},
-              .extra = turned ? std::nullopt : rows->extra_from(4 + classes)};
+  const Head head{.summary = summary_of("yolov8", turned ? "Oriented YOLOv8" : "YOLOv8", classes, tail, *rows, layout),
+                  .convention = conventions::unit,
+                  .candidates = {.decode = decode, .rank_power = 1},
+                  .extra = turned ? std::nullopt : rows->extra_from(4 + classes)};
+  return turned ? head : with_extras(head, tail, *rows, 4 + classes, rows->width());
 }
 
 }  // namespace detquant

@@ -1,5 +1,5 @@
 // For each level: a class score, objectness, and a raw box as in YOLOX. Landmarks may follow.
-#include "detector/heads/rows.hpp"
+#include "detector/heads/extras.hpp"
 #include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
@@ -22,9 +22,10 @@ std::optional<Head> recognise_yunet(const Tail& tail) {
     return Decoded{decoder.from_cells(best, decoder.cells(grid)),
                    decoder.apply("Sqrt", decoder.times(decoder.best(face), decoder.best(object)))};
   };
-  return Head{{.family = "yunet", .title = "YuNet", .classes = 1, .strides = grid.strides()},
-              conventions::arranged(conventions::bytes, true, Fit::corner),
-              {decode}};
+  const Head head{{.family = "yunet", .title = "YuNet", .classes = 1, .strides = grid.strides()},
+                  conventions::arranged(conventions::bytes, true, Fit::corner),
+                  {decode}};
+  return with_landmarks(head, all, boxes, grid);
 }
 
 }  // namespace detquant

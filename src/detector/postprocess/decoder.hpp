@@ -76,6 +76,20 @@ class Decoder {
   std::string order_;
 };
 
+/// The names of what the candidates have beyond their boxes and scores. Those that a head lacks are empty.
+struct DecodedExtras {
+  std::string keypoints;     ///< [B,N,3K]: x and y in the input's pixels, and a score.
+  std::string coefficients;  ///< [B,N,M]. A mask is where the sum of the prototypes times these is positive.
+  std::string prototypes;    ///< [B,M,H,W], over the whole input.
+
+  Names names() const {
+    Names all{keypoints, coefficients, prototypes};
+    std::erase(all, "");
+    return all;
+  }
+};
+
+using ExtraDecode = std::function<DecodedExtras(Decoder&)>;
 using Decode = std::function<Decoded(Decoder&)>;
 
 }  // namespace detquant

@@ -21,6 +21,19 @@ Session session_showing(const Names& tensors, const Detector& detector, const Gr
   return Session(for_accuracy(std::move(shown), engine), {.engine = engine});
 }
 
+std::optional<ExtraReader> extra_reader_for(const Detector& detector) {
+  const ExtraDecode& decode = detector.known_head("find its boxes").reading().extras;
+  return decode ? std::make_optional<ExtraReader>(detector, decode) : std::nullopt;
+}
+
+Names tensors_read(const Postprocessor& postprocessor, const std::optional<ExtraReader>& extras) {
+  Names tensors = postprocessor.reads();
+  for (const std::string& name : extras ? extras->reads() : Names{}) {
+    if (std::ranges::count(tensors, name) == 0) tensors.push_back(name);
+  }
+  return tensors;
+}
+
 }  // namespace
 
 Graph with_tensors(const Graph& graph, const Names& tensors) {
@@ -35,14 +48,19 @@ Predictor::Predictor(const Detector& detector, const Graph& graph, const Engine&
     : input_(detector.input),
       postprocessor_({detector, detector.known_head("find its boxes").reading().decode},
                      detector.known_head("find its boxes").reading().suppression),
-      model_(session_showing(postprocessor_.reads(), detector, graph, engine)) {}
+      extras_(extra_reader_for(detector)),
+      model_(session_showing(tensors_read(postprocessor_, extras_), detector, graph, engine)) {}
 
 std::vector<Detections> Predictor::detect(std::span<const NumberedImage> images, const Preprocess& preprocess,
                                           const DetectionOptions& options) const {
   std::vector<Detections> detections;
-  for (const Candidates& found : candidates(images, preprocess)) {
-    const Image& image = images[detections.size()];
-    detections.push_back(postprocessor_.select(found, {image.width, image.height}, preprocess, options));
+  const Tensors tensors = model_.run(input_.feed(images, preprocess));
+  const Candidates batch = postprocessor_.decode(tensors);
+  const Tensors extras = extras_ ? extras_->decode(tensors) : Tensors{};
+  for (std::size_t index = 0; index < images.size(); ++index) {
+    const Size size{images[index].width, images[index].height};
+    detections.push_back(postprocessor_.select(batch.of_image(index), size, preprocess, options));
+    if (extras_) extras_->add_to(detections.back(), extras, index, size, preprocess);
   }
   return detections;
 }

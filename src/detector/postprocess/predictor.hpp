@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/workers.hpp"
+#include "detector/postprocess/extra_reader.hpp"
 #include "detector/postprocess/postprocessor.hpp"
 #include "runtime/session.hpp"
 
@@ -24,7 +25,7 @@ class Predictor {
   std::vector<Detections> detect(std::span<const NumberedImage> images, const Preprocess& preprocess,
                                  const DetectionOptions& options) const;
 
-  /// The two stages of `detect`.
+  /// The two stages of `detect`, for boxes alone.
   std::vector<Candidates> candidates(std::span<const NumberedImage> images, const Preprocess& preprocess) const;
   const Postprocessor& postprocessor() const { return postprocessor_; }
 
@@ -35,6 +36,7 @@ class Predictor {
  private:
   ImageInput input_;
   Postprocessor postprocessor_;
+  std::optional<ExtraReader> extras_;
   Session model_;
 };
 

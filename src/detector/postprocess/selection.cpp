@@ -84,6 +84,8 @@ std::optional<Head> recognise_before_selection(const Tail& tail) {
   head->extra.reset();
   if (const std::optional<Decode> decode = match_outputs(tail, *head)) {
     head->selected = {*decode, head->summary.selection == "nms" ? Suppression::none : head->candidates.suppression};
+    head->summary.keypoints = 0;
+    head->summary.masks = false;
   }
   return head;
 }

@@ -26,6 +26,16 @@ std::string image_id_of(const fs::path& file) {
 
 bool is_image_file(const Picture& picture) { return !picture.file.empty() && !picture.frame; }
 
+std::string extras_of(const DetectedObject& object) {
+  std::vector<float> numbers;
+  for (const auto& point : object.keypoints) numbers.insert(numbers.end(), point.begin(), point.end());
+  std::string text = numbers.empty() ? "" : fmt::format(R"(, "keypoints": [{}])", fmt::join(numbers, ", "));
+  if (const auto& mask = object.mask)
+    text += fmt::format(R"(, "segmentation": {{"size": [{}, {}], "counts": {}}})", mask->size.height, mask->size.width,
+                        nlohmann::json(mask->counts).dump());
+  return text;
+}
+
 class CocoWriter : public DetectionWriter {
  public:
   explicit CocoWriter(const WriterRequest& request)
@@ -39,9 +49,9 @@ class CocoWriter : public DetectionWriter {
     std::vector<std::string> entries;
     for (const DetectedObject& object : result.detections) {
       const auto [left, top, right, bottom] = object.box;
-      entries.push_back(fmt::format(R"({{"image_id": {}, "category_id": {}, "bbox": [{}, {}, {}, {}], "score": {}}})",
+      entries.push_back(fmt::format(R"({{"image_id": {}, "category_id": {}, "bbox": [{}, {}, {}, {}], "score": {}{}}})",
                                     id, category_id_of(object.class_index, class_count_), left, top, right - left,
-                                    bottom - top, object.score));
+                                    bottom - top, object.score, extras_of(object)));
     }
     return fmt::format("{}", fmt::join(entries, ",\n"));
   }

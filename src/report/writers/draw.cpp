@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "data/mask.hpp"
 #include "report/writers/font.hpp"
 
 namespace detquant {
@@ -56,6 +57,69 @@ void draw_outline(Image& image, const Area& box, int thickness, Colour colour) {
   fill(image, {box.right - thickness, box.top, box.right, box.bottom}, colour);
 }
 
+void draw_mask(Image& image, const RunLengths& lengths, Colour colour) {
+  constexpr float opacity = 0.45F;  // The picture still shows through.
+  const Mask mask = mask_of(read_rle_text(lengths.counts), lengths.size);
+  for (const auto& [begin, end] : mask.runs) {
+    for (std::int64_t place = begin; place < end; ++place) {
+      std::uint8_t* pixel = &image.rgb[3 * (place % image.height * image.width + place / image.height)];
+      for (const std::uint8_t level : colour) {
+        *pixel = static_cast<std::uint8_t>(std::lerp(static_cast<float>(*pixel), static_cast<float>(level), opacity));
+        ++pixel;
+      }
+    }
+  }
+}
+
+void draw_dot(Image& image, float x, float y, float radius, Colour colour) {
+  const auto reach = static_cast<int>(radius);
+  const auto [column, row] = std::array{static_cast<int>(x), static_cast<int>(y)};
+  for (int down = -reach; down <= reach; ++down) {
+    const auto across = static_cast<int>(std::sqrt(radius * radius - static_cast<float>(down * down)));
+    fill(image, {column - across, row + down, column + across + 1, row + down + 1}, colour);
+  }
+}
+
+void draw_keypoints(Image& image, const std::vector<std::array<float, 3>>& points, int zoom) {
+  constexpr std::size_t coco_keypoints = 17;  // Only their skeleton is known.
+  constexpr std::array<std::array<int, 2>, 16> limbs{{{0, 1},
+                                                      {0, 2},
+                                                      {1, 3},
+                                                      {2, 4},
+                                                      {5, 6},
+                                                      {5, 7},
+                                                      {7, 9},
+                                                      {6, 8},
+                                                      {8, 10},
+                                                      {5, 11},
+                                                      {6, 12},
+                                                      {11, 12},
+                                                      {11, 13},
+                                                      {13, 15},
+                                                      {12, 14},
+                                                      {14, 16}}};
+  const auto is_shown = [&](const std::array<float, 3>& point) {
+    return point[2] >= 0.5F && point[0] >= 0 && point[1] >= 0 && point[0] <= static_cast<float>(image.width) &&
+           point[1] <= static_cast<float>(image.height);
+  };
+  // The left side's points are the odd ones.
+  const auto side_colour = [](int point) { return colour_of(1 + point % 2); };
+  const auto radius = static_cast<float>(zoom);
+  for (const auto& [from, to] : limbs) {
+    if (points.size() != coco_keypoints || !is_shown(points[from]) || !is_shown(points[to])) continue;
+    const int steps =
+        1 + static_cast<int>(std::hypot(points[to][0] - points[from][0], points[to][1] - points[from][1]));
+    for (int step = 0; step <= steps; ++step) {
+      const float share = static_cast<float>(step) / static_cast<float>(steps);
+      draw_dot(image, std::lerp(points[from][0], points[to][0], share),
+               std::lerp(points[from][1], points[to][1], share), 0.6F * radius, side_colour(to));
+    }
+  }
+  for (int index = 0; index < std::ssize(points); ++index) {
+    if (is_shown(points[index])) draw_dot(image, points[index][0], points[index][1], 1.7F * radius, side_colour(index));
+  }
+}
+
 /// Letters that the font lacks become question marks, and the class's index then tells such names apart.
 std::string caption_of(const DetectedObject& object) {
   std::string name;
@@ -90,6 +154,10 @@ void draw_detections(Image& image, const std::vector<DetectedObject>& detections
   const int zoom = 1 + (image.width + image.height) / 1000;
   const std::vector<DetectedObject> worst_first(detections.rbegin(), detections.rend());
   for (const DetectedObject& object : worst_first) {
+    if (object.mask) draw_mask(image, *object.mask, colour_of(object.class_index));
+  }
+  for (const DetectedObject& object : worst_first) {
+    draw_keypoints(image, object.keypoints, zoom);
     draw_outline(image, area_of(object), std::max(2, zoom), colour_of(object.class_index));
   }
   // After all the outlines, so that none crosses a tag.

@@ -72,6 +72,8 @@ QuantizeResult evaluate(const Task& task, const Source& source, const Quantized&
       .runtime = task.runtime,
       .agreement = validation.agreement,
       .varied_agreement = validation.varied_agreement,
+      .keypoint_agreement = validation.keypoint_agreement,
+      .mask_agreement = validation.mask_agreement,
       .bf16_agreement = validation.bf16_agreement,
       .agreement_if_cut = quantized.agreement_if_cut,
       .conf = task.options.conf,

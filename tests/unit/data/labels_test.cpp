@@ -11,6 +11,11 @@ using testing::FieldsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
+/// With no key points and no mask.
+auto is_object(const auto& box, int label, double area, bool crowd) {
+  return FieldsAre(box, label, area, crowd, testing::IsEmpty(), testing::IsNull(), testing::Eq(std::nullopt));
+}
+
 class Labels : public InFolder {
  protected:
   LabelledImages read(const std::string& labels, std::optional<std::size_t> limit = {}) {
@@ -65,8 +70,8 @@ TEST_F(Labels, CocoGivesObjectsInOrderOfImageId) {
           {"image_id": 10, "category_id": 3, "bbox": [0, 0, 2, 3], "iscrowd": true})");
   const LabelledImages labelled = read("coco.json");
   EXPECT_EQ(names_of(labelled.images), (Names{"images/b.png", "images/a.png"}));
-  EXPECT_THAT(labelled.ground_truths[0], ElementsAre(FieldsAre(FieldsAre(1, 2, 4, 6), 1, 5, false)));
-  EXPECT_THAT(labelled.ground_truths[1], ElementsAre(FieldsAre(FieldsAre(0, 0, 2, 3), 0, 6, true)));
+  EXPECT_THAT(labelled.ground_truths[0], ElementsAre(is_object(FieldsAre(1, 2, 4, 6), 1, 5, false)));
+  EXPECT_THAT(labelled.ground_truths[1], ElementsAre(is_object(FieldsAre(0, 0, 2, 3), 0, 6, true)));
   EXPECT_EQ(labelled.class_names, (Names{"cat", "dog"}));
   EXPECT_THAT(warnings, IsEmpty());
   EXPECT_EQ(names_of(read("coco.json", 1).images), Names{"images/b.png"});
@@ -165,8 +170,8 @@ TEST_F(Labels, YoloGivesBoxesPolygonsAndBackground) {
       "1 0.5 0.5 0.5 5e-1\r\n\r\n0.0\t0.5 0 1 0.5 0.25 1\r\n");
   put("labels/b.txt", "");
   const LabelledImages labelled = read("labels");
-  EXPECT_THAT(labelled.ground_truths, ElementsAre(ElementsAre(FieldsAre(FieldsAre(10, 5, 30, 15), 1, 200, false),
-                                                              FieldsAre(FieldsAre(10, 0, 40, 20), 0, 600, false)),
+  EXPECT_THAT(labelled.ground_truths, ElementsAre(ElementsAre(is_object(FieldsAre(10, 5, 30, 15), 1, 200, false),
+                                                              is_object(FieldsAre(10, 0, 40, 20), 0, 600, false)),
                                                   IsEmpty(), IsEmpty()));
   EXPECT_THAT(warnings, ElementsAre(AllOf(HasSubstr("background"), HasSubstr("c.png"))));
 }
@@ -254,8 +259,8 @@ TEST_F(Labels, VocGivesObjectsButNotTheirParts) {
                   "</xmin><ymin>0</ymin></bndbox>"
                   "</OBJECT></Annotation>",
                   voc_box));
-  EXPECT_THAT(read("voc").ground_truths.at(0), ElementsAre(FieldsAre(FieldsAre(1, 2, 4, 6), 0, 12, true),
-                                                           FieldsAre(FieldsAre(0, 0, 9.5, 2), 1, 19, false)));
+  EXPECT_THAT(read("voc").ground_truths.at(0), ElementsAre(is_object(FieldsAre(1, 2, 4, 6), 0, 12, true),
+                                                           is_object(FieldsAre(0, 0, 9.5, 2), 1, 19, false)));
   EXPECT_THAT(warnings, IsEmpty());
 }
 

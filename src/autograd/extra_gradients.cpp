@@ -1,0 +1,92 @@
+#include "autograd/extra_gradients.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "metrics/overlap.hpp"
+
+namespace detquant {
+namespace {
+
+/// A point with this sigma counts as much as a side of the box does. It is about the mean of COCO's.
+constexpr double usual_sigma = 0.07;
+/// All of an object's points together count as much as this many sides: twice its box, since they are the model's job.
+constexpr double sides_for_keypoints = 8;
+
+float random_sign(Random& random) { return (random.bits() & 1U) != 0 ? 1.F : -1.F; }
+
+/// The prototypes' cells inside a box.
+std::vector<std::size_t> cells_in(std::span<const float> box, const Shape& shape, Size input) {
+  const auto cell = [](float position, std::int64_t cells, int side) {
+    const auto last = static_cast<float>(cells - 1);
+    return static_cast<std::int64_t>(
+        std::fmin(std::fmax(position * static_cast<float>(cells) / static_cast<float>(side), 0.F), last));
+  };
+  std::vector<std::size_t> cells;
+  for (std::int64_t y = cell(box[1], shape[2], input.height); y <= cell(box[3], shape[2], input.height); ++y) {
+    for (std::int64_t x = cell(box[0], shape[3], input.width); x <= cell(box[2], shape[3], input.width); ++x)
+      cells.push_back(y * shape[3] + x);
+  }
+  return cells;
+}
+
+}  // namespace
+
+Tensor random_keypoint_gradients(const Tensor& keypoints, const Tensor& boxes, const Tensor& scores, Random& random) {
+  Tensor gradients(DType::float32, keypoints.shape());
+  const std::size_t count = keypoints.shape()[2] / 3;
+  for (const auto& [place, weight, side_gains] : weigh_candidates(boxes, scores)) {
+    const std::size_t first = place / scores.shape()[2] * 3 * count;
+    const auto visibility = [&](std::size_t point) {
+      return std::clamp(keypoints.values<float>()[first + 3 * point + 2], 0.F, 1.F);
+    };
+    double visible = 1;
+    for (std::size_t point = 0; point < count; ++point) visible += visibility(point);
+    for (std::size_t point = 0; point < count; ++point) {
+      const double amplitude = std::sqrt(weight * sides_for_keypoints * visibility(point) / (2 * visible));
+      const double gain = std::sqrt(side_gains[0] * side_gains[1]) * usual_sigma / keypoint_sigma(point, count);
+      const std::span<float> own = gradients.writable<float>().subspan(first + 3 * point, 3);
+      own[0] += random_sign(random) * static_cast<float>(amplitude * gain);
+      own[1] += random_sign(random) * static_cast<float>(amplitude * gain);
+      own[2] += random_sign(random) * static_cast<float>(std::sqrt(weight / visible));
+    }
+  }
+  return gradients;
+}
+
+MaskGradients random_mask_gradients(const Tensor& coefficients, const Tensor& prototypes, const Tensor& boxes,
+                                    const Tensor& scores, Size input, Random& random) {
+  MaskGradients gradients{Tensor(DType::float32, coefficients.shape()), Tensor(DType::float32, prototypes.shape())};
+  const Shape& shape = prototypes.shape();
+  const std::size_t planes = shape[1];
+  const std::size_t area = shape[2] * shape[3];
+  for (const WeighedCandidate& candidate : weigh_candidates(boxes, scores)) {
+    const std::size_t row = candidate.place / scores.shape()[2];
+    const std::size_t first = row / scores.shape()[1] * planes * area;
+    const std::span<const float> own = coefficients.values<float>().subspan(row * planes, planes);
+    const std::vector<std::size_t> cells = cells_in(boxes.values<float>().subspan(4 * row, 4), shape, input);
+    std::vector<float> slopes(cells.size());
+    for (std::size_t plane = 0; plane < planes; ++plane) {
+      const float* values = &prototypes.values<float>()[first + plane * area];
+      for (std::size_t at = 0; at < cells.size(); ++at) slopes[at] += own[plane] * values[cells[at]];
+    }
+    // The sigmoid's slope, which is large only along the edge.
+    for (float& slope : slopes) slope = 1 / (2 + 2 * std::cosh(slope));
+    const double total = std::accumulate(slopes.begin(), slopes.end(), 1.0);
+    for (float& slope : slopes)
+      slope = random_sign(random) * static_cast<float>(std::sqrt(candidate.weight * slope / total));
+    for (std::size_t plane = 0; plane < planes; ++plane) {
+      const float* values = &prototypes.values<float>()[first + plane * area];
+      float* at_prototype = &gradients.prototypes.writable<float>()[first + plane * area];
+      float& at_coefficient = gradients.coefficients.writable<float>()[row * planes + plane];
+      for (std::size_t at = 0; at < cells.size(); ++at) {
+        at_coefficient += slopes[at] * values[cells[at]];
+        at_prototype[cells[at]] += slopes[at] * own[plane];
+      }
+    }
+  }
+  return gradients;
+}
+
+}  // namespace detquant

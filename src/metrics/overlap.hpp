@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "data/box.hpp"
+
+namespace detquant {
+
+/// What a detection is matched to an object by.
+enum class Overlap { boxes, keypoints, masks };
+
+/// IoU, or for key points COCO's object keypoint similarity (OKS). A detection may lie anywhere inside a crowd.
+double overlap_of(const Detection& detection, const GroundTruth& object, Overlap kind);
+
+/// Else a detection on it counts neither way.
+bool is_labelled(const GroundTruth& object, Overlap kind);
+
+/// Those beyond boxes that some of the detections have.
+std::vector<Overlap> further_overlaps(const std::vector<Detections>& detections);
+
+/// How far people's labels of a key point scatter, as a share of the object's size.
+double keypoint_sigma(std::size_t index, std::size_t count);
+
+}  // namespace detquant
