@@ -86,3 +86,23 @@ class Detector(nn.Module):
         low, high = self.centres - before, self.centres + after
         boxes = torch.cat([(low + high) / 2, high - low], dim=1) * self.strides
         return torch.cat([boxes, logits.sigmoid()], dim=1)
+
+
+def oriented_boxes(
+    before: Tensor, after: Tensor, logit: Tensor, centres: Tensor, strides: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Centre and size in pixels [B, 4, N], and the angle [B, 1, N], from distances along the box's own axes."""
+    angle = (logit.sigmoid() - 0.25) * torch.pi
+    along, across = ((after - before) / 2).split(1, dim=1)
+    cos, sin = angle.cos(), angle.sin()
+    middle = centres + torch.cat([along * cos - across * sin, along * sin + across * cos], dim=1)
+    return torch.cat([middle, before + after], dim=1) * strides, angle
+
+
+class OrientedDetector(Detector):
+    """Gives [B, 4 + C + 1, N]: the same, and last the angle in radians, as an oriented YOLOv8 does."""
+
+    def forward(self, images: Tensor) -> Tensor:
+        before, after, logits, turn = self.network(images).split([2, 2, self.classes, 1], dim=1)
+        boxes, angle = oriented_boxes(before, after, turn, self.centres, self.strides)
+        return torch.cat([boxes, logits.sigmoid(), angle], dim=1)

@@ -21,7 +21,7 @@ class Scene:
 
 
 def draw_scene(rng: np.random.Generator, width: int, height: int) -> Scene:
-    image = _background(rng, width, height)
+    image = draw_background(rng, width, height)
     classes: list[int] = []
     boxes: list[Points] = []
     for _ in range(rng.integers(3, 12) * max(1, width // 200)):
@@ -31,11 +31,15 @@ def draw_scene(rng: np.random.Generator, width: int, height: int) -> Scene:
         outline = centre + radius * _unit_outline(rng, NAMES[kind])
         box = np.concatenate([outline.min(axis=0), outline.max(axis=0)])
         if all(_covered_share(box, other) < 0.2 for other in boxes):
-            _paint(image, outline, _contrasting_colour(rng, image, centre), hollow=NAMES[kind] == "ring")
+            paint(image, outline, contrasting_colour(rng, image, centre), hollow=NAMES[kind] == "ring")
             classes.append(kind)
             boxes.append(box)
-    grainy = np.asarray(image) + rng.standard_normal((height, width, 3), np.float32) * rng.uniform(1, 10)
-    return Scene(Image.fromarray(grainy.clip(0, 255).astype(np.uint8)), classes, np.array(boxes))
+    return Scene(with_grain(rng, image), classes, np.array(boxes))
+
+
+def with_grain(rng: np.random.Generator, image: Image.Image) -> Image.Image:
+    grainy = np.asarray(image) + rng.standard_normal((image.height, image.width, 3), np.float32) * rng.uniform(1, 10)
+    return Image.fromarray(grainy.clip(0, 255).astype(np.uint8))
 
 
 def write_scenes(folder: Path, count: int, seed: int) -> None:
@@ -55,7 +59,7 @@ def _yolo_labels(scene: Scene) -> str:
     return "".join(f"{kind} {x:.6f} {y:.6f} {w:.6f} {h:.6f}\n" for kind, (x, y, w, h) in rows)
 
 
-def _background(rng: np.random.Generator, width: int, height: int) -> Image.Image:
+def draw_background(rng: np.random.Generator, width: int, height: int) -> Image.Image:
     cells = int(rng.integers(2, 9))
     colours = rng.uniform(40, 215, 3) + rng.normal(0, 25, (cells, cells, 3))
     image = Image.fromarray(colours.clip(0, 255).astype(np.uint8)).resize((width, height), Image.Resampling.BICUBIC)
@@ -81,12 +85,12 @@ def _covered_share(a: Points, b: Points) -> float:
     return float(overlap / min((a[2:] - a[:2]).prod(), (b[2:] - b[:2]).prod()))
 
 
-def _contrasting_colour(rng: np.random.Generator, image: Image.Image, place: Points) -> tuple[int, ...]:
+def contrasting_colour(rng: np.random.Generator, image: Image.Image, place: Points) -> tuple[int, ...]:
     behind = np.array(image.getpixel((int(place[0]), int(place[1]))))
     return tuple(((behind + rng.integers(40, 216, 3)) % 256).tolist())
 
 
-def _paint(image: Image.Image, outline: Points, colour: tuple[int, ...], *, hollow: bool) -> None:
+def paint(image: Image.Image, outline: Points, colour: tuple[int, ...], *, hollow: bool) -> None:
     # Pillow's polygons have whole-pixel edges, so a finer mask keeps them true to their boxes.
     zoom = 4
     origin = np.floor(outline.min(axis=0))

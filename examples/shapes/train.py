@@ -1,11 +1,13 @@
 """Trains shapes.onnx on drawn scenes. Needs torch, onnx, numpy and pillow, and about ten minutes of one core."""
 
 import argparse
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import onnx
 import torch
+from PIL import Image
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
 
@@ -48,37 +50,44 @@ def detection_loss(raw: Tensor, scenes: list[Scene], centres: Tensor, strides: T
     return loss
 
 
-def as_batch(scenes: list[Scene]) -> Tensor:
-    return torch.from_numpy(np.stack([np.asarray(scene.image) for scene in scenes])).permute(0, 3, 1, 2) / 255
+def as_batch(images: list[Image.Image]) -> Tensor:
+    return torch.from_numpy(np.stack([np.asarray(image) for image in images])).permute(0, 3, 1, 2) / 255
 
 
-def train(steps: int) -> Network:
-    torch.manual_seed(0)
-    rng = np.random.default_rng(0)
-    network = Network(len(NAMES))
+def fit(network: Network, next_loss: Callable[[], Tensor], steps: int) -> None:
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.03)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, max_lr=6e-3, total_steps=steps, pct_start=0.1)
-    centres, strides = cells(TRAINING_SIZE, TRAINING_SIZE)
     for step in range(steps):
-        scenes = [draw_scene(rng, TRAINING_SIZE, TRAINING_SIZE) for _ in range(BATCH)]
-        loss = detection_loss(network(as_batch(scenes)), scenes, centres, strides)
+        loss = next_loss()
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         optimiser.step()
         schedule.step()
         if step % 100 == 0:
             print(f"step {step}/{steps}: loss {loss.item():.3f}", flush=True)
+
+
+def train(steps: int) -> Network:
+    torch.manual_seed(0)
+    rng = np.random.default_rng(0)
+    network = Network(len(NAMES))
+    centres, strides = cells(TRAINING_SIZE, TRAINING_SIZE)
+
+    def next_loss() -> Tensor:
+        scenes = [draw_scene(rng, TRAINING_SIZE, TRAINING_SIZE) for _ in range(BATCH)]
+        return detection_loss(network(as_batch([scene.image for scene in scenes])), scenes, centres, strides)
+
+    fit(network, next_loss, steps)
     return network
 
 
-def export(network: Network, path: Path) -> None:
-    detector = Detector(network, len(NAMES), INPUT_SIZE).eval()
-    example = (torch.zeros(1, 3, INPUT_SIZE, INPUT_SIZE),)
+def export(detector: Detector, size: int, names: tuple[str, ...], path: Path) -> None:
+    example = (torch.zeros(1, 3, size, size),)
     torch.onnx.export(
-        detector, example, path, input_names=["images"], output_names=["output0"], opset_version=13, dynamo=False
+        detector.eval(), example, path, input_names=["images"], output_names=["output0"], opset_version=13, dynamo=False
     )
     model = onnx.load(path)
-    onnx.helper.set_model_props(model, {"names": str(dict(enumerate(NAMES)))})
+    onnx.helper.set_model_props(model, {"names": str(dict(enumerate(names)))})
     onnx.save(model, path)
 
 
@@ -88,7 +97,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=Path(__file__).with_name("shapes.onnx"))
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    export(train(arguments.steps), arguments.output)
+    export(Detector(train(arguments.steps), len(NAMES), INPUT_SIZE), INPUT_SIZE, NAMES, arguments.output)
 
 
 if __name__ == "__main__":

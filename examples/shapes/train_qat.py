@@ -13,9 +13,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import conv2d
 
-from network import Network, cells
+from network import Detector, Network, cells
 from scenes import NAMES, draw_scene
-from train import BATCH, TRAINING_SIZE, as_batch, detection_loss, export
+from train import BATCH, INPUT_SIZE, TRAINING_SIZE, as_batch, detection_loss, export
 
 FLOAT_MODEL = Path(__file__).with_name("shapes.onnx")
 
@@ -69,7 +69,9 @@ def train(steps: int) -> Network:
     optimiser = torch.optim.Adam(network.parameters(), lr=3e-5)
     for _ in range(steps):
         scenes = [draw_scene(rng, TRAINING_SIZE, TRAINING_SIZE) for _ in range(BATCH)]
-        loss = detection_loss(network(as_batch(scenes)), scenes, *cells(TRAINING_SIZE, TRAINING_SIZE))
+        loss = detection_loss(
+            network(as_batch([scene.image for scene in scenes])), scenes, *cells(TRAINING_SIZE, TRAINING_SIZE)
+        )
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         optimiser.step()
@@ -82,7 +84,7 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=FLOAT_MODEL.with_name("shapes.qat.onnx"))
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    export(train(arguments.steps), arguments.output)
+    export(Detector(train(arguments.steps), len(NAMES), INPUT_SIZE), INPUT_SIZE, NAMES, arguments.output)
 
 
 if __name__ == "__main__":

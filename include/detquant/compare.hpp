@@ -99,6 +99,8 @@ struct CompareResult {
   std::optional<HeadSummary> head;
   std::optional<PreprocessChoice> preprocess;
   std::optional<double> agreement;  ///< 0 to 100. For an unknown head it is judged by the output tensors.
+  std::optional<double> keypoint_agreement;
+  std::optional<double> mask_agreement;
   float conf = 0;
   std::optional<Differences> changes;
   std::optional<LabelledComparison> labelled;

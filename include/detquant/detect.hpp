@@ -43,6 +43,8 @@ struct DetectedObject {
   std::string class_name;                       ///< The index as text, where the class has no name.
   std::vector<std::array<float, 3>> keypoints;  ///< Each is x and y in the image's pixels, and a score.
   std::optional<RunLengths> mask;
+  /// For a turned box: its centre, width, height, and angle in radians, clockwise. `box` is the upright one around it.
+  std::optional<std::array<float, 5>> oriented_box;
 };
 
 /// What was found in one image or frame.

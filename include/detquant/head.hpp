@@ -29,6 +29,7 @@ struct HeadSummary {
   std::optional<bool> y_first;       ///< For the same: y comes before x, and the height before the width.
   int keypoints = 0;                 ///< How many each detection has.
   bool masks = false;                ///< Each detection has one.
+  bool oriented = false;             ///< Its boxes are turned.
   bool confirmed = false;            ///< Its boxes followed the objects when the images were moved and scaled.
   /// What rests on a guess that nothing has confirmed, in a phrase. Empty if nothing does.
   std::string guess;

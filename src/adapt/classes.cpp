@@ -81,7 +81,7 @@ class ClassFinder {
 };
 
 /// A softmax needs all its inputs, so there the classes are picked after it.
-std::map<std::string, std::pair<std::size_t, Axis>> class_tensors(Detector& detector, const Ints& kept) {
+std::map<std::string, std::pair<std::size_t, Axis>> class_tensors(DetectorModel& detector, const Ints& kept) {
   std::vector<End> ends = separate_ends(detector, nullptr);
   std::map<std::string, std::size_t> indices;
   for (const End& end : ends) indices[end.tensor] = end.shape.size() == 4 ? 1 : end.shape.size() - 1;
@@ -102,7 +102,7 @@ std::map<std::string, std::pair<std::size_t, Axis>> class_tensors(Detector& dete
 }
 
 /// Every candidate's, for a grey picture.
-std::vector<float> blank_scores(const Detector& detector, const Ints& classes) {
+std::vector<float> blank_scores(const DetectorModel& detector, const Ints& classes) {
   Graph graph = detector.graph;
   Builder builder(graph);
   Decoder decoder(builder);
@@ -130,7 +130,7 @@ void rename_for_ultralytics(Graph& graph, const Names& names) {
 
 }  // namespace
 
-Ints find_classes(const Detector& detector, const Names& wanted) {
+Ints find_classes(const DetectorModel& detector, const Names& wanted) {
   const HeadSummary& head = detector.known_head("keep some of its classes").summary;
   const auto plain = [](const std::string& name) { return lower_case(trimmed(name)); };
   std::set<std::int64_t> kept;
@@ -151,14 +151,14 @@ Ints find_classes(const Detector& detector, const Names& wanted) {
   return {kept.begin(), kept.end()};
 }
 
-Detector with_classes(const Detector& detector, const Ints& kept, const DescriptionOptions& description) {
+DetectorModel with_classes(const DetectorModel& detector, const Ints& kept, const DescriptionOptions& description) {
   const HeadSummary& head = detector.head->summary;
   if (std::ssize(kept) == head.classes) return detector;
   const std::string purpose = "be cut down to some of its classes";
   const std::string advice = "`detquant export --classes` drops the others after its last layers";
   if (std::ranges::any_of(detector.source.nodes, is_qdq) && !detector.learned.activations.empty())
     fail("{}: it cannot {}, since it is quantized already. {}", detector.source.label, purpose, advice);
-  Detector whole = detector;
+  DetectorModel whole = detector;
   freeze(whole);
   Graph graph = rebuild(whole.graph,
                         {.old_inputs = whole.input.blank(), .narrowed = class_tensors(whole, kept), .purpose = purpose})
@@ -171,7 +171,7 @@ Detector with_classes(const Detector& detector, const Ints& kept, const Descript
   store_description(graph, std::nullopt, described, names_of(head, kept));
   rename_for_ultralytics(graph, names_of(head, kept));
   Warnings said_already;
-  Detector narrowed =
+  DetectorModel narrowed =
       make_detector(std::move(graph), detector.input.size, {.inputs = description.inputs}, said_already);
   share_inputs(narrowed, detector.input.data);
   const auto is_same = [](float before, float now) {
@@ -184,7 +184,7 @@ Detector with_classes(const Detector& detector, const Ints& kept, const Descript
   return narrowed;
 }
 
-void decode_only_classes(Detector& detector, const Ints& kept) {
+void decode_only_classes(DetectorModel& detector, const Ints& kept) {
   Head& head = *detector.head;
   head.candidates = dense_reading(detector);
   head.candidates.decode = [all = head.candidates.decode, kept](Decoder& decoder) {

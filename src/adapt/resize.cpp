@@ -43,7 +43,7 @@ std::vector<float> box_at(const Graph& decode, const Graph& other, Size level) {
   return {box.begin(), box.end()};
 }
 
-Graph dense_decode(Detector detector) {
+Graph dense_decode(DetectorModel detector) {
   const Decode decode = dense_reading(detector).decode;
   Graph graph = decode_from(detector.graph, separate_ends(detector, nullptr), decode);
   // A rebuild keeps the maps' names, but not the order of the nodes that make them.
@@ -52,7 +52,7 @@ Graph dense_decode(Detector detector) {
 }
 
 /// The same logits in the same cell must give the same box in pixels.
-bool decodes_alike(const Detector& source, const Detector& resized) {
+bool decodes_alike(const DetectorModel& source, const DetectorModel& resized) {
   if (!resized.head || resized.head->summary.family != source.head->summary.family) return false;
   const Graph before = dense_decode(source);
   const Graph after = dense_decode(resized);
@@ -85,7 +85,7 @@ bool resize_if_fixed(Graph& graph, std::optional<Size> size, const DescriptionOp
   if (!size || fixed_size(graph, description).value_or(*size) == *size) return false;
   const std::string purpose = fmt::format("be resized to {}x{}", size->width, size->height);
   Warnings said_later;
-  const Detector source = make_detector(graph, std::nullopt, description, said_later);
+  const DetectorModel source = make_detector(graph, std::nullopt, description, said_later);
   if (has_recorded_decode(graph) || source.withheld)
     fail("{}: it cannot {}, since its decode is not in its graph. Resize the model that it was made from", graph.label,
          purpose);
@@ -120,11 +120,11 @@ bool resize_if_fixed(Graph& graph, std::optional<Size> size, const DescriptionOp
   return true;
 }
 
-Detector load_resized(const ModelSource& model, std::optional<Size> size, const DescriptionOptions& description,
-                      const RunOptions& run, Warnings& warnings) {
+DetectorModel load_resized(const ModelSource& model, std::optional<Size> size, const DescriptionOptions& description,
+                           const RunOptions& run, Warnings& warnings) {
   Graph graph = read_source(model, {.size = size}, warnings);
   const bool is_resized = resize_if_fixed(graph, size, description);
-  Detector detector = make_detector(std::move(graph), size, description, warnings);
+  DetectorModel detector = make_detector(std::move(graph), size, description, warnings);
   const Engine engine = engine_for(model, run, warnings);
   detector.run_on(is_resized ? engine.for_other_graph() : engine);
   return detector;

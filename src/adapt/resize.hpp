@@ -9,7 +9,7 @@ namespace detquant {
 bool resize_if_fixed(Graph& graph, std::optional<Size> size, const DescriptionOptions& description);
 
 /// As `load_detector`, for a model that may have to be resized.
-Detector load_resized(const ModelSource& model, std::optional<Size> size, const DescriptionOptions& description,
-                      const RunOptions& run, Warnings& warnings);
+DetectorModel load_resized(const ModelSource& model, std::optional<Size> size, const DescriptionOptions& description,
+                           const RunOptions& run, Warnings& warnings);
 
 }  // namespace detquant

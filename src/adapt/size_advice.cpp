@@ -11,7 +11,7 @@ constexpr double least_saving = 0.2;
 
 }  // namespace
 
-void advise_on_size(const Detector& detector, const Preprocess& preprocess, const ImageSet& images,
+void advise_on_size(const DetectorModel& detector, const Preprocess& preprocess, const ImageSet& images,
                     Warnings& warnings) {
   if (!detector.head || detector.head->summary.strides.empty() || detector.head->summary.normalised == true ||
       preprocess.fit == Fit::stretch || detector.input.data)

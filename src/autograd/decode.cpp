@@ -22,7 +22,7 @@ DecodedExtras add_extras(Graph& graph, const Head& head) {
   Builder builder(graph);
   Decoder decoder(builder);
   DecodedExtras extras = head.candidates.extras(decoder);
-  for (const std::string& name : extras.names()) graph.outputs.push_back({name});
+  for (const auto& [kind, name] : extras) graph.outputs.push_back({name});
   builder.finish();
   return extras;
 }

@@ -33,6 +33,27 @@ std::vector<std::size_t> cells_in(std::span<const float> box, const Shape& shape
 
 }  // namespace
 
+Tensor random_oriented_gradients(const Tensor& oriented, const Tensor& boxes, const Tensor& scores, Random& random) {
+  Tensor gradients(DType::float32, oriented.shape());
+  for (const WeighedCandidate& candidate : weigh_candidates(boxes, scores)) {
+    const std::size_t first = candidate.place / scores.shape()[2] * 5;
+    const std::span<const float> box = oriented.values<float>().subspan(first, 5);
+    const std::span<float> own = gradients.writable<float>().subspan(first, 5);
+    for (const std::size_t axis : {0, 1}) {
+      const float gain = static_cast<float>(std::sqrt(candidate.weight)) * gain_of_side(box[2 + axis]);
+      for (const float side : {-0.5F, 0.5F}) {
+        const float push = random_sign(random) * gain;
+        own[0] += push * (axis == 0 ? std::cos(box[4]) : -std::sin(box[4]));
+        own[1] += push * (axis == 0 ? std::sin(box[4]) : std::cos(box[4]));
+        own[2 + axis] += push * side;
+        // A turn moves the points of a side by a quarter of its length on average.
+        own[4] += random_sign(random) * gain * box[3 - axis] / 4;
+      }
+    }
+  }
+  return gradients;
+}
+
 Tensor random_keypoint_gradients(const Tensor& keypoints, const Tensor& boxes, const Tensor& scores, Random& random) {
   Tensor gradients(DType::float32, keypoints.shape());
   const std::size_t count = keypoints.shape()[2] / 3;

@@ -3,8 +3,12 @@
 #include "autograd/output_gradients.hpp"
 #include "detquant/preprocess.hpp"
 
-// Output gradients with random signs for key points and masks, on the scale of those for boxes and scores.
+// Output gradients with random signs for turned boxes, key points and masks, on the scale of those for boxes and
+// scores.
 namespace detquant {
+
+/// They weigh the squared loss of rotated IoU, which a long box feels most across itself.
+Tensor random_oriented_gradients(const Tensor& oriented, const Tensor& boxes, const Tensor& scores, Random& random);
 
 /// They weigh each visible point's squared error against how far people's labels of that point scatter.
 Tensor random_keypoint_gradients(const Tensor& keypoints, const Tensor& boxes, const Tensor& scores, Random& random);

@@ -45,6 +45,8 @@ std::vector<std::size_t> best_places(std::span<const float> scores) {
 
 }  // namespace
 
+float gain_of_side(double size) { return side_gain / static_cast<float>(std::max(smallest_side, size)); }
+
 std::vector<WeighedCandidate> weigh_candidates(const Tensor& boxes, const Tensor& scores) {
   const auto classes = static_cast<std::size_t>(scores.shape()[2]);
   const std::size_t image_size = scores.shape()[1] * classes;
@@ -53,7 +55,6 @@ std::vector<WeighedCandidate> weigh_candidates(const Tensor& boxes, const Tensor
     const float* box = &sides[place / classes * 4];
     return Box{box[0], box[1], box[2], box[3]};
   };
-  const auto gain_for = [](double size) { return side_gain / static_cast<float>(std::max(smallest_side, size)); };
   std::vector<WeighedCandidate> candidates;
   for (std::size_t first = 0; first < all.size(); first += image_size) {
     std::vector<std::size_t> places = best_places(all.subspan(first, image_size));
@@ -68,7 +69,7 @@ std::vector<WeighedCandidate> weigh_candidates(const Tensor& boxes, const Tensor
           rivals += all[other];
       }
       candidates.push_back(
-          {place, score * score / rivals, {gain_for(box.right - box.left), gain_for(box.bottom - box.top)}});
+          {place, score * score / rivals, {gain_of_side(box.right - box.left), gain_of_side(box.bottom - box.top)}});
     }
   }
   return candidates;

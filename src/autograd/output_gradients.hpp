@@ -22,6 +22,9 @@ std::vector<WeighedCandidate> weigh_candidates(const Tensor& boxes, const Tensor
 // Output gradients with random signs. Carried back to a tensor and squared, they estimate how much a small error in
 // each of that tensor's elements disturbs the result.
 
+/// What a pixel's error in a side counts for, beside a logit's, in a box of this size.
+float gain_of_side(double size);
+
 struct DetectionGradients {
   Tensor boxes;
   Tensor scores;

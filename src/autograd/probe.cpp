@@ -65,7 +65,7 @@ Probe::Probe(Graph graph, const Tensors& sample, const std::optional<Head>& head
     input_ = head->convention.size;
   }
   Names starts = decoded_ ? Names{decoded_->boxes, decoded_->scores} : find_anatomy(graph).head_inputs;
-  std::ranges::copy(extras_.names(), std::back_inserter(starts));
+  std::ranges::copy(std::views::values(extras_), std::back_inserter(starts));
   if (std::ranges::count(graph.nodes, "GridSample", &Node::op) > 0) run_passes(graph, {spell_grid_sample}, sample);
   const Shapes shapes = trace_shapes(graph, sample);
   Names wanted;
@@ -144,13 +144,17 @@ Probed Probe::add_output_gradients(Tensors& values, std::uint64_t seed) const {
   DetectionGradients outputs = random_detection_gradients(boxes, scores, random);
   gradient_at(decoded_->boxes) = outputs.boxes;
   gradient_at(decoded_->scores) = outputs.scores;
-  if (!extras_.keypoints.empty())
-    gradient_at(extras_.keypoints) = random_keypoint_gradients(values.at(extras_.keypoints), boxes, scores, random);
-  if (!extras_.prototypes.empty()) {
-    const MaskGradients masks = random_mask_gradients(values.at(extras_.coefficients), values.at(extras_.prototypes),
-                                                      boxes, scores, input_, random);
-    gradient_at(extras_.coefficients) = masks.coefficients;
-    gradient_at(extras_.prototypes) = masks.prototypes;
+  const auto extra = [&](Extra kind) -> const Tensor& { return values.at(extras_.at(kind)); };
+  if (extras_.contains(Extra::oriented))
+    gradient_at(extras_.at(Extra::oriented)) = random_oriented_gradients(extra(Extra::oriented), boxes, scores, random);
+  if (extras_.contains(Extra::keypoints))
+    gradient_at(extras_.at(Extra::keypoints)) =
+        random_keypoint_gradients(extra(Extra::keypoints), boxes, scores, random);
+  if (extras_.contains(Extra::prototypes)) {
+    const MaskGradients masks =
+        random_mask_gradients(extra(Extra::coefficients), extra(Extra::prototypes), boxes, scores, input_, random);
+    gradient_at(extras_.at(Extra::coefficients)) = masks.coefficients;
+    gradient_at(extras_.at(Extra::prototypes)) = masks.prototypes;
   }
   return {outputs.weight, std::move(outputs.classes)};
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "data/mask.hpp"
+#include "data/oriented_box.hpp"
 
 namespace detquant {
 
@@ -44,6 +45,7 @@ struct Detection {
   std::size_t candidate = 0;  ///< Its row in the head's outputs, where its key points or mask lie too.
   std::vector<KeyPoint> keypoints;
   std::shared_ptr<const Mask> mask;
+  std::optional<OrientedBox> oriented;  ///< `box` is then the upright one around it.
 };
 
 /// One image's detections, best first.
@@ -58,6 +60,7 @@ struct GroundTruth {
   std::vector<KeyPoint> keypoints;
   std::shared_ptr<const Mask> mask;
   std::optional<double> outline_area;  ///< What key points are measured against, where `area` is only the box's.
+  std::optional<OrientedBox> oriented;
 };
 
 /// The share of its box that a person fills on average, as Ultralytics takes it.

@@ -14,7 +14,7 @@ namespace detquant {
 namespace {
 
 /// The user's description must fit. One from the metadata need not, since the model may have been edited since.
-void find_head(Detector& detector, const Description& stored, const Tensors& blank_values, Warnings& warnings) {
+void find_head(DetectorModel& detector, const Description& stored, const Tensors& blank_values, Warnings& warnings) {
   const auto tail = [&](const Description& description) {
     return Tail(detector.graph, detector.shapes, blank_values, detector.input, description);
   };
@@ -34,7 +34,7 @@ void find_head(Detector& detector, const Description& stored, const Tensors& bla
 
 }  // namespace
 
-void Detector::run_on(Engine chosen) {
+void DetectorModel::run_on(Engine chosen) {
   engine = std::move(chosen);
   if (!sparse) return;
   Stage stage{*sparse};
@@ -44,19 +44,19 @@ void Detector::run_on(Engine chosen) {
   engine.stages = std::make_shared<const std::vector<Stage>>(1, stage);
 }
 
-bool Detector::is_head_open() const {
+bool DetectorModel::is_head_open() const {
   return head &&
          (!head->summary.guess.empty() || (head_description == HeadDescription{} && !has_recorded_decode(source)));
 }
 
-void Detector::set_head(Head found, HeadDescription description) {
+void DetectorModel::set_head(Head found, HeadDescription description) {
   head = std::move(found);
   head_description = std::move(description);
   head->summary.names.clear();
   name_classes(head->summary);
 }
 
-bool Detector::read_as(const HeadDescription& description) {
+bool DetectorModel::read_as(const HeadDescription& description) {
   std::optional<Head> found;
   try {
     found = recognise_head({graph, shapes, trace_decode(graph, input.blank()).values, input, {.head = description}});
@@ -67,21 +67,21 @@ bool Detector::read_as(const HeadDescription& description) {
   return found.has_value();
 }
 
-ModelClasses Detector::classes() const {
+ModelClasses DetectorModel::classes() const {
   if (!head) return {};
   const HeadSummary& summary = head->summary;
   if (summary.names_source == "assumed") return {summary.classes, {}, summary.names, summary.masks};
   return {summary.classes, summary.names, {}, summary.masks};
 }
 
-const Head& Detector::known_head(std::string_view purpose) const {
+const Head& DetectorModel::known_head(std::string_view purpose) const {
   if (!head && !head_doubt.empty()) fail("{}: we cannot {}: {}", source.label, purpose, head_doubt);
   if (!head)
     fail("{}: its outputs are not those of a detector that we recognise, so we cannot {}", source.label, purpose);
   return *head;
 }
 
-void Detector::describe_in(Graph& made, std::optional<Preprocess> preprocess, bool same_head) const {
+void DetectorModel::describe_in(Graph& made, std::optional<Preprocess> preprocess, bool same_head) const {
   if (!input.takes_pixels() || (input.data && !input.data->uses_images())) preprocess.reset();
   const Names names = classes().names;
   store_description(made, preprocess);
@@ -92,8 +92,9 @@ void Detector::describe_in(Graph& made, std::optional<Preprocess> preprocess, bo
   store_scales(made);
 }
 
-Detector open_model(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings) {
-  Detector detector{.source = std::move(source)};
+DetectorModel open_model(Graph source, std::optional<Size> size, const DescriptionOptions& options,
+                         Warnings& warnings) {
+  DetectorModel detector{.source = std::move(source)};
   if (!options.file.empty()) detector.described = parse_description(read_settings(options.file), options.file.string());
   detector.withheld = withhold_unrunnable(detector.source);
   if (detector.withheld) {
@@ -105,10 +106,11 @@ Detector open_model(Graph source, std::optional<Size> size, const DescriptionOpt
   return detector;
 }
 
-Detector make_detector(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings) {
+DetectorModel make_detector(Graph source, std::optional<Size> size, const DescriptionOptions& options,
+                            Warnings& warnings) {
   std::optional<Graph> dense = dense_form(source);
   const auto sparse = dense ? std::make_shared<const Graph>(std::exchange(source, std::move(*dense))) : nullptr;
-  Detector detector = open_model(std::move(source), size, options, warnings);
+  DetectorModel detector = open_model(std::move(source), size, options, warnings);
   detector.sparse = sparse;
   // The runtime checks each node as it loads a graph, so the rewrites can trust their operands.
   std::ignore = Session(detector.source, {.optimise = false});

@@ -16,7 +16,7 @@
 namespace detquant {
 
 /// A model, and what its structure and its user say about it.
-struct Detector {
+struct DetectorModel {
   Graph source;  ///< As it was read, less what is withheld.
   std::optional<Withheld> withheld;
   Description described;  ///< By the user's file.
@@ -51,8 +51,9 @@ struct Detector {
 };
 
 /// Fills in only what it takes to run the model: the fields up to `input`.
-Detector open_model(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings);
+DetectorModel open_model(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings);
 
-Detector make_detector(Graph source, std::optional<Size> size, const DescriptionOptions& options, Warnings& warnings);
+DetectorModel make_detector(Graph source, std::optional<Size> size, const DescriptionOptions& options,
+                            Warnings& warnings);
 
 }  // namespace detquant

@@ -4,7 +4,7 @@
 
 namespace detquant {
 
-std::vector<ExtraColumns> beyond_detections(const Detector& detector) {
+std::vector<ExtraColumns> beyond_detections(const DetectorModel& detector) {
   const Head& head = *detector.head;
   std::vector<ExtraColumns> parts;
   if (head.extra) parts.push_back(*head.extra);

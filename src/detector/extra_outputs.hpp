@@ -8,6 +8,6 @@ namespace detquant {
 
 /// What the detections do not show: outputs that the decode does not read, and columns after the scores.
 /// The detector must have a head.
-std::vector<ExtraColumns> beyond_detections(const Detector& detector);
+std::vector<ExtraColumns> beyond_detections(const DetectorModel& detector);
 
 }  // namespace detquant

@@ -1,6 +1,7 @@
 #include "detector/head.hpp"
 
 #include "core/fail.hpp"
+#include "detector/heads/extras.hpp"
 #include "detector/postprocess/selection.hpp"
 
 namespace detquant {
@@ -61,6 +62,13 @@ void check_description(const Tail& tail, const std::optional<Head>& head) {
   });
 }
 
+std::optional<Head> recognise_outputs(Tail tail) {
+  const DecodedExtras extras = exported_extras(tail);
+  for (const auto& [kind, name] : extras) std::erase(tail.outputs, name);
+  const std::optional<Head> head = recognise_family(tail);
+  return head ? std::optional(with_exported_extras(*head, tail, extras)) : std::nullopt;
+}
+
 }  // namespace
 
 Names head_families() {
@@ -82,7 +90,7 @@ std::optional<Head> recognise_head(const Tail& tail, std::optional<Head> recorde
   if (tail.description().head.family == "unknown") return std::nullopt;
   const bool selects = selection_in(tail) != "none" && !recognise_end_to_end(tail);
   std::optional<Head> head = std::move(recorded);
-  if (!head) head = selects ? recognise_before_selection(tail) : recognise_family(tail);
+  if (!head) head = selects ? recognise_before_selection(tail) : recognise_outputs(tail);
   check_description(tail, head);
   if (head) head->convention.size = tail.input().size;
   return head;

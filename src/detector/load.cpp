@@ -24,9 +24,9 @@ Engine engine_for(const ModelSource& model, const RunOptions& run, Warnings& war
   return chain ? running_parts(engine, *chain) : engine;
 }
 
-Detector load_detector(const ModelSource& model, std::optional<Size> size, const DescriptionOptions& description,
-                       const RunOptions& run, Warnings& warnings) {
-  Detector detector = make_detector(read_source(model, {.size = size}, warnings), size, description, warnings);
+DetectorModel load_detector(const ModelSource& model, std::optional<Size> size, const DescriptionOptions& description,
+                            const RunOptions& run, Warnings& warnings) {
+  DetectorModel detector = make_detector(read_source(model, {.size = size}, warnings), size, description, warnings);
   detector.run_on(engine_for(model, run, warnings));
   return detector;
 }

@@ -8,7 +8,7 @@ namespace detquant {
 Engine engine_for(const ModelSource& model, const RunOptions& run, Warnings& warnings);
 
 /// Reads the model, makes a detector of it, and settles what runs it.
-Detector load_detector(const ModelSource& model, std::optional<Size> size, const DescriptionOptions& description,
-                       const RunOptions& run, Warnings& warnings);
+DetectorModel load_detector(const ModelSource& model, std::optional<Size> size, const DescriptionOptions& description,
+                            const RunOptions& run, Warnings& warnings);
 
 }  // namespace detquant

@@ -30,8 +30,9 @@ struct Match {
   Field score;
   std::optional<Field> label;
   float first_label = 0;
-  std::optional<Field> image;        ///< In one table for the whole batch.
-  std::optional<std::string> count;  ///< Of the rows that are no padding.
+  std::optional<Field> image;                              ///< In one table for the whole batch.
+  std::optional<std::string> count;                        ///< Of the rows that are no padding.
+  std::map<Extra, std::pair<Field, std::int64_t>> extras;  ///< The first column of each, and how many it has.
 };
 
 /// Synthetic logits: very low, but for a few planted detections at the same places in all maps of one size.
@@ -67,6 +68,9 @@ class Matcher {
     Decoder decoder(builder);
     const Decoded decoded = head.candidates.decode(decoder);
     graph.outputs.insert(graph.outputs.end(), {{decoded.boxes}, {decoded.scores}});
+    if (head.candidates.extras) extras_ = head.candidates.extras(decoder);
+    extras_.erase(Extra::prototypes);
+    for (const auto& [kind, name] : extras_) graph.outputs.push_back({name});
     Random random(0);
     for (const std::string& name : find_anatomy(tail.graph()).head_inputs)
       builder.add("Identity", {builder.constant(planted(tail.shape(name), reach, random))}, {}, name);
@@ -108,7 +112,9 @@ class Matcher {
       if (!results_.contains(output)) continue;
       const Tensor& tensor = results_.at(output);
       const std::int64_t width = tensor.size() / rows;
-      if (width * rows != tensor.size() || (width > 1 && tensor.shape().back() != width)) continue;
+      const Shape& shape = tensor.shape();
+      const bool holds_points = shape.size() > 2 && shape.back() == 3 && 3 * shape[shape.size() - 2] == width;
+      if (width * rows != tensor.size() || (width > 1 && shape.back() != width && !holds_points)) continue;
       const std::vector<float> values = tensor.floats();
       for (std::int64_t column = 0; column < width; ++column) {
         Field& field = fields.emplace_back(Field{output, width, column});
@@ -167,6 +173,7 @@ class Matcher {
     Match match{fields[first], layout, *scores.front()};
     find_label(fields, sources, match);
     if (!match.label && classes_ > 1) return std::nullopt;
+    find_extras(fields, sources, match);
     return find_images(fields, match) ? std::optional(match) : std::nullopt;
   }
 
@@ -183,6 +190,24 @@ class Matcher {
         if (classes_ > 1 && count > most && mostly(sources, is_label))
           std::tie(most, match.label, match.first_label) = std::tuple(count, field, first_label);
       }
+    }
+  }
+
+  void find_extras(const std::vector<Field>& fields, const Sources& sources, Match& match) const {
+    for (const auto& [kind, name] : extras_) {
+      const Tensor& right = results_.at(name);
+      const std::int64_t columns = right.shape().back();
+      const auto starts_it = [&](const Field& field) {
+        const auto& [row, candidates] = *sources.begin();
+        const auto is_of = [&, row = row](std::size_t candidate) {
+          return std::ranges::equal(
+              std::span(&field, columns), right.values<float>().subspan(candidate * columns, columns),
+              [&](const Field& one, float value) { return is_near(one.values[row], value, 2e-3F); });
+        };
+        return field.column + columns <= field.width && std::ranges::any_of(candidates, is_of);
+      };
+      const auto first = std::ranges::find_if(fields, starts_it);
+      if (first != fields.end()) match.extras[kind] = {*first, columns};
     }
   }
 
@@ -208,18 +233,25 @@ class Matcher {
 
   const Tail& tail_;
   std::size_t classes_;
+  DecodedExtras extras_;  ///< Those that have a row for each candidate.
   Tensors results_;
   std::vector<float> boxes_;
   std::vector<float> scores_;
   std::vector<std::size_t> planted_;  ///< The first image's candidates that score.
 };
 
+/// [B, rows, columns] from the field on, or [1, ...] if one table serves the whole batch.
+std::string read_field(Decoder& decoder, const Match& match, std::int64_t batch, const Field& field,
+                       std::int64_t columns) {
+  const std::string rows =
+      decoder.build.reshape(decoder.floats(field.tensor, {}), {match.image ? 1 : batch, -1, field.width});
+  return field.width == columns ? rows : decoder.take(rows, field.column, field.column + columns);
+}
+
 Decoded decode_match(Decoder& decoder, const Match& match, std::int64_t batch, std::int64_t classes, Size input) {
   Builder& build = decoder.build;
   const auto read = [&](const Field& field, std::int64_t columns = 1) {
-    const std::string rows =
-        build.reshape(decoder.floats(field.tensor, {}), {match.image ? 1 : batch, -1, field.width});
-    return field.width == columns ? rows : decoder.take(rows, field.column, field.column + columns);
+    return read_field(decoder, match, batch, field, columns);
   };
   const auto only_if = [&](const std::string& scores, const char* test, const std::string& one,
                            const std::string& other) {
@@ -246,14 +278,24 @@ Decoded decode_match(Decoder& decoder, const Match& match, std::int64_t batch, s
 
 }  // namespace
 
-std::optional<Decode> match_outputs(const Tail& tail, const Head& head) {
+std::optional<Reading> match_outputs(const Tail& tail, const Head& head) {
   // A softmax over many classes needs the larger logits to pass a threshold.
   for (const float reach : {3.F, 10.F}) {
     const std::optional<Match> match = Matcher(tail, head, reach).match();
     if (!match) continue;
-    return
-        [match = *match, batch = static_cast<std::int64_t>(tail.input().batch), classes = head.summary.classes,
-         input = tail.input().size](Decoder& decoder) { return decode_match(decoder, match, batch, classes, input); };
+    const auto batch = static_cast<std::int64_t>(tail.input().batch);
+    const auto decode = [match = *match, batch, classes = head.summary.classes, input = tail.input().size](
+                            Decoder& decoder) { return decode_match(decoder, match, batch, classes, input); };
+    Reading reading{decode, Suppression::none};
+    if (match->extras.empty()) return reading;
+    reading.extras = [match = *match, batch, before = head.candidates.extras](Decoder& decoder) {
+      // The prototypes stay as they were before the selection.
+      DecodedExtras extras = before(decoder);
+      for (const auto& [kind, place] : match.extras)
+        extras[kind] = read_field(decoder, match, batch, place.first, place.second);
+      return extras;
+    };
+    return reading;
   }
   return std::nullopt;
 }

@@ -16,7 +16,7 @@ namespace {
 constexpr const char* describe_advice =
     "write the head down in a file that `detquant inspect --save FILE` starts, and pass that with --describe";
 
-void drop_head(Detector& detector, bool had_images, bool failed) {
+void drop_head(DetectorModel& detector, bool had_images, bool failed) {
   const HeadSummary& head = detector.head->summary;
   std::string cause = fmt::format("the graph does not hold {}", head.guess);
   if (failed) {
@@ -51,7 +51,7 @@ void check_flags(const PreprocessChoice& choice, const std::optional<Preprocess>
   }
 }
 
-PreprocessChoice without_head(const Detector& detector, const PreprocessOptions& typed, bool has_images,
+PreprocessChoice without_head(const DetectorModel& detector, const PreprocessOptions& typed, bool has_images,
                               Warnings& warnings) {
   const KnownPreprocess known = known_preprocess(detector, typed);
   check_flags(known.choice, std::nullopt, warnings);
@@ -64,7 +64,7 @@ PreprocessChoice without_head(const Detector& detector, const PreprocessOptions&
   return known.choice;
 }
 
-void adopt_head(Detector& detector, const Head& head, const HeadChoice& choice, Warnings& warnings) {
+void adopt_head(DetectorModel& detector, const Head& head, const HeadChoice& choice, Warnings& warnings) {
   const bool is_plain =
       detector.head->summary.guess.empty() && description_of(head.summary) == description_of(detector.head->summary);
   // A head that the graph alone shows is not stored as a description, which an edit of the model would make stale.
@@ -84,13 +84,13 @@ ImageSet images_to_try(const std::vector<ImageSource>& sources, const Workers& w
                          : draw_images(find_images(sources, {}, warnings), most_trial_images, workers, warnings);
 }
 
-bool needs_trial(const Detector& detector, const PreprocessOptions& typed) {
+bool needs_trial(const DetectorModel& detector, const PreprocessOptions& typed) {
   const InputData* data = detector.input.data.get();
   return detector.head && (!data || data->has_pictures()) &&
          (detector.is_head_open() || known_preprocess(detector, typed).choice.source == "family");
 }
 
-PreprocessChoice settle(Detector& detector, const PreprocessOptions& typed, const ImageSet& images,
+PreprocessChoice settle(DetectorModel& detector, const PreprocessOptions& typed, const ImageSet& images,
                         const Workers& workers, Warnings& warnings) {
   if (images.empty() || !needs_trial(detector, typed)) {
     if (detector.head && !detector.head->summary.guess.empty()) drop_head(detector, false, false);
@@ -111,7 +111,7 @@ PreprocessChoice settle(Detector& detector, const PreprocessOptions& typed, cons
   return choice;
 }
 
-bool read_like(Detector& conversion, const Detector& settled) {
+bool read_like(DetectorModel& conversion, const DetectorModel& settled) {
   if (!conversion.head || !settled.head || conversion.input.size != settled.input.size) return false;
   if (description_of(conversion.head->summary) == description_of(settled.head->summary) &&
       conversion.head->summary.guess.empty())
@@ -120,7 +120,7 @@ bool read_like(Detector& conversion, const Detector& settled) {
   return conversion.read_as(settled.head_description);
 }
 
-bool is_fed_like(const Detector& conversion, const PreprocessChoice& own, const Detector& settled,
+bool is_fed_like(const DetectorModel& conversion, const PreprocessChoice& own, const DetectorModel& settled,
                  const PreprocessChoice& settled_choice) {
   // The conversion may have only inherited the source's metadata, which a trial has since overruled.
   const bool is_copied = own.preprocess == known_preprocess(settled, {}).choice.preprocess && own.source == "metadata";

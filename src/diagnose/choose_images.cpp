@@ -57,7 +57,7 @@ LabelledImages in_order_of(const ImageSet& images, const LabelledImages& labelle
 
 void choose_images(Comparison& comparison, const CompareOptions& options, const std::vector<ImageSource>& sources,
                    const Workers& workers, Warnings& warnings) {
-  const Detector& model = comparison.model();
+  const DetectorModel& model = comparison.model();
   const std::optional<CocoResults>& results = comparison.converted.results;
   const bool only_saves = comparison.converted.label.empty();
   const std::filesystem::path labels = only_saves ? "" : labels_for(sources, options.labels);

@@ -20,8 +20,8 @@ struct Comparison {
 
   /// The side that is a model, and the source if both are.
   const Side& model_side() const { return source.detector ? source : converted; }
-  const Detector& model() const { return *model_side().detector; }
-  Detector& model() { return source.detector ? *source.detector : *converted.detector; }
+  const DetectorModel& model() const { return *model_side().detector; }
+  DetectorModel& model() { return source.detector ? *source.detector : *converted.detector; }
 
   /// The images by `distances`, worst first.
   std::vector<std::size_t> worst_images() const;

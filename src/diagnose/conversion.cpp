@@ -128,13 +128,13 @@ bool may_round_otherwise(const Graph& graph) {
          std::ranges::any_of(graph.constants, [](const auto& entry) { return entry.second.dtype() == DType::float16; });
 }
 
-DetectionCheck check_detections(const Detector& source, const Detector& converted, const Preprocess& preprocess,
-                                const ImageSet& images, const Workers& workers) {
+DetectionCheck check_detections(const DetectorModel& source, const DetectorModel& converted,
+                                const Preprocess& preprocess, const ImageSet& images, const Workers& workers) {
   if (!converted.head) return {0, "the converted model's outputs are no longer those of a detector"};
   std::vector<Image> drawn(images.empty() ? drawn_pictures : 0);
   ImageSet shown = images;
   for (Image& picture : drawn) shown.emplace_back(&(picture = drawn_scene(source.input.size, shown.size())));
-  const auto detect = [&](const Detector& model) {
+  const auto detect = [&](const DetectorModel& model) {
     return Predictor(model).detect_all(shown, preprocess, {.conf = 0.01F}, workers, "Checking");
   };
   const std::vector<Detections> reference = detect(source);

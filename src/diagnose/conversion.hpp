@@ -28,7 +28,7 @@ struct DetectionCheck {
 };
 
 /// Runs each on its own engine, on the images or else on drawn pictures.
-DetectionCheck check_detections(const Detector& source, const Detector& converted, const Preprocess& preprocess,
-                                const ImageSet& images, const Workers& workers);
+DetectionCheck check_detections(const DetectorModel& source, const DetectorModel& converted,
+                                const Preprocess& preprocess, const ImageSet& images, const Workers& workers);
 
 }  // namespace detquant

@@ -27,6 +27,8 @@ std::string judge(const Comparison& comparison, const Workers& workers, CompareR
     return result.agreement < least_sound_agreement ? fmt::format("its outputs are off by {:.0f}%", 100 * change) : "";
   }
   result.agreement = agreement(source, converted);
+  for (const Overlap kind : further_overlaps(converted))
+    (kind == Overlap::masks ? result.mask_agreement : result.keypoint_agreement) = agreement(source, converted, kind);
   result.conf = comparison.conf;
   const Differences changes = find_differences(source, converted, comparison.conf);
   result.changes = changes;
@@ -39,6 +41,10 @@ std::string judge(const Comparison& comparison, const Workers& workers, CompareR
   }
   if (result.agreement.value_or(100) < least_sound_agreement)
     return fmt::format("the detections agree at only {:.1f} of 100", *result.agreement);
+  if (result.keypoint_agreement.value_or(100) < least_sound_agreement)
+    return fmt::format("the boxes agree, but their key points at only {:.1f} of 100", *result.keypoint_agreement);
+  if (result.mask_agreement.value_or(100) < least_sound_agreement)
+    return fmt::format("the boxes agree, but their masks at only {:.1f} of 100", *result.mask_agreement);
   const std::size_t changed = changes.missed + changes.extra + changes.moved + changes.rescored + changes.relabelled;
   if (changed <= most_sound_changes * changes.reference + changes_by_chance) return "";
   return 2 * changes.moved > changed

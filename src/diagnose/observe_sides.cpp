@@ -19,7 +19,9 @@ std::vector<Detections> by_own_head(const Side& side, const ImageSet& images, co
 
 std::vector<Detections> by_head_of(const Side& model, const Side& side, const ImageSet& images,
                                    const Workers& workers) {
-  const Readout readout(*model.detector, Readout::Stage::outputs);
+  const Names all = Readout(*model.detector, Readout::Stage::outputs).reads();
+  const bool has_all = pair_outputs(side, *model.detector, all).size() == all.size();
+  const Readout readout(*model.detector, has_all ? Readout::Stage::outputs : Readout::Stage::output_boxes);
   const OutputReader reader(side, *model.detector, readout.reads());
   const ImageInput& input = model.detector->input;
   std::vector<Detections> found(images.size());
@@ -44,10 +46,10 @@ bool reads_alike(const HeadSummary& one, const HeadSummary& other) {
 /// If the two heads differ, the converted outputs are decoded with both, and agreement with the source decides.
 void observe_model(Comparison& comparison, const Workers& workers, Warnings& warnings) {
   const Side& converted = comparison.converted;
-  const Detector& source = comparison.model();
+  const DetectorModel& source = comparison.model();
   const std::optional<Head>& head = converted.detector->head;
   const ImageSet& images = comparison.data.images;
-  const Names reads = Readout(source, Readout::Stage::outputs).reads();
+  const Names reads = Readout(source, Readout::Stage::output_boxes).reads();
   comparison.drop_in = converted.detector->input.size == source.input.size &&
                        pair_outputs(converted, source, reads).size() == reads.size();
   if (head) comparison.converted_found = by_own_head(converted, images, {}, workers);
@@ -132,7 +134,7 @@ std::vector<Detections> with_classes(const std::vector<Detections>& reported, co
 }
 
 void observe_tensors(Comparison& comparison, const Workers& workers) {
-  const Detector& model = comparison.model();
+  const DetectorModel& model = comparison.model();
   const ImageSet& images = comparison.data.images;
   const Readout readout(model, Readout::Stage::outputs);
   const OutputReader source(comparison.source, model, readout.reads());

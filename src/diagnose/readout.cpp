@@ -1,13 +1,13 @@
 #include "diagnose/readout.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
+#include "detector/postprocess/extras.hpp"
 #include "detector/queries.hpp"
-
-#include <algorithm>
-
 #include "graph/links.hpp"
+#include "metrics/overlap.hpp"
 
 namespace detquant {
 namespace {
@@ -33,7 +33,7 @@ Outcome with_matched_rows(const Outcome& reference, const Outcome& other) {
       const auto nearest = std::ranges::min_element(free, {}, [&](std::size_t rival) {
         const auto its = box(other, rival);
         return std::abs(scores(other, rival)[best] - scores(reference, row)[best]) -
-               iou({own[0], own[1], own[2], own[3]}, {its[0], its[1], its[2], its[3]});
+               iou(Box{own[0], own[1], own[2], own[3]}, {its[0], its[1], its[2], its[3]});
       });
       std::ranges::copy(box(other, *nearest), &matched.boxes.writable<float>()[4 * row]);
       std::ranges::copy(scores(other, *nearest), &matched.scores.writable<float>()[classes * row]);
@@ -41,6 +41,25 @@ Outcome with_matched_rows(const Outcome& reference, const Outcome& other) {
     }
   }
   return matched;
+}
+
+/// One row's key points, mask or turned box, in the input's pixels. Both sides' masks are cut to the same box.
+Detection detection_in(const Outcome& outcome, std::size_t row, const Box& box) {
+  const ExtraReader reader(outcome.extras, outcome.input, {.size = outcome.input});
+  Detection detection{.box = box, .candidate = row, .oriented = reader.oriented_box(row)};
+  reader.complete(detection);
+  return detection;
+}
+
+Change::Likeness likeness_of_rows(const Outcome& reference, const Outcome& other) {
+  if (reference.extras.empty() || other.extras.empty()) return {};
+  return [&](std::size_t row, std::size_t other_row) {
+    const std::span<const float> sides = reference.boxes.values<float>().subspan(4 * row, 4);
+    const auto within = [](float position, int side) { return std::fmin(std::fmax(position, 0), side); };
+    const auto [width, height] = reference.input;
+    const Box box{within(sides[0], width), within(sides[1], height), within(sides[2], width), within(sides[3], height)};
+    return iou(box, box) > 0 ? likeness(detection_in(other, other_row, box), detection_in(reference, row, box)) : 1;
+  };
 }
 
 }  // namespace
@@ -51,17 +70,19 @@ Change change_between(const Outcome& reference, const Outcome& other) {
   Change change;
   for (std::size_t index = 0; index < reference.outputs.size(); ++index)
     change.add_tensor(reference.outputs[index], other.outputs.at(index));
-  if (reference.outputs.empty()) change.add_candidates(reference.boxes, reference.scores, other.boxes, other.scores);
+  if (reference.outputs.empty())
+    change.add_candidates(reference.boxes, reference.scores, other.boxes, other.scores,
+                          likeness_of_rows(reference, other));
   return change;
 }
 
-Readout::Readout(const Detector& detector, Stage stage) {
+Readout::Readout(const DetectorModel& detector, Stage stage) : input_(detector.input.size) {
   if (!detector.head) {
     reads_ = detector.source.output_names();
     return;
   }
   const Reading& reading = stage == Stage::candidates ? detector.head->candidates : detector.head->reading();
-  DecodeGraph decode(detector, reading.decode);
+  DecodeGraph decode(detector, stage == Stage::output_boxes ? Reading{reading.decode} : reading);
   reads_ = decode.reads();
   has_queries_ = detector.head->summary.family == "detr" || !query_choices(detector.graph).empty();
   if (const Node* product = Links(decode.graph).producer(decode.graph.outputs[1].name);
@@ -81,7 +102,11 @@ Outcome Readout::read(Tensors tensors) const {
     return outcome;
   }
   const Candidates found = postprocessor_->decode(std::move(tensors));
-  outcome = {.boxes = found.boxes, .scores = found.scores, .has_queries = has_queries_};
+  outcome = {.boxes = found.boxes,
+             .scores = found.scores,
+             .extras = found.extras,
+             .input = input_,
+             .has_queries = has_queries_};
   if (found.others.size() == 2) {
     std::tie(outcome.classes, outcome.objectness) = std::tie(found.others[0], found.others[1]);
     if (outcome.classes.size() < outcome.objectness.size()) std::swap(outcome.classes, outcome.objectness);
@@ -93,7 +118,8 @@ Outcome Readout::read(Tensors tensors) const {
 
 Detections Readout::detect(const Outcome& outcome, std::size_t index, Size image, const Preprocess& preprocess,
                            const DetectionOptions& options) const {
-  return postprocessor_->select(Candidates{outcome.boxes, outcome.scores}.of_image(index), image, preprocess, options);
+  return postprocessor_->select(Candidates{outcome.boxes, outcome.scores, {}, outcome.extras}.of_image(index), image,
+                                preprocess, options);
 }
 
 std::map<std::string, std::string> pair_by_name_or_shape(const Names& wanted, const Shapes& shapes,

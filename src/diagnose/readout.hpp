@@ -11,6 +11,8 @@ struct Outcome {
   Tensor scores;
   Tensor objectness;  ///< With `classes`, the two factors of the scores, if the decode multiplies two.
   Tensor classes;
+  ExtraValues extras;
+  Size input;
   std::vector<Tensor> outputs;
   bool has_queries = false;  ///< Its rows are no places in the picture, so an object may move from one to another.
 };
@@ -23,9 +25,10 @@ class Readout {
   enum class Stage {
     candidates,  ///< Before any NMS or TopK inside the model.
     outputs,
+    output_boxes,  ///< Without key points, masks or angles.
   };
 
-  Readout(const Detector& detector, Stage stage);
+  Readout(const DetectorModel& detector, Stage stage);
 
   const Names& reads() const { return reads_; }
   Outcome read(Tensors tensors) const;
@@ -36,6 +39,7 @@ class Readout {
 
  private:
   Names reads_;
+  Size input_;
   bool has_queries_ = false;
   std::optional<Postprocessor> postprocessor_;
 };

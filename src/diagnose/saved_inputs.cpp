@@ -6,7 +6,7 @@
 
 namespace detquant {
 
-SavedInputs save_inputs(const Detector& model, const Preprocess& preprocess, const ImageSet& images,
+SavedInputs save_inputs(const DetectorModel& model, const Preprocess& preprocess, const ImageSet& images,
                         const std::filesystem::path& place, const Job& job, Draft& draft) {
   SavedInputs saved{extension_of(place) == ".json" ? place : place / "inputs.json"};
   const auto raw_file = [&](std::size_t batch, std::size_t input, std::size_t inputs) {

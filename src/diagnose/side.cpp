@@ -23,9 +23,9 @@ bool open_file_of_results(Side& side, const ModelSource& file, bool is_source) {
   return true;
 }
 
-Detector as_fp16_model(const Detector& source, const CompareOptions& options) {
+DetectorModel as_fp16_model(const DetectorModel& source, const CompareOptions& options) {
   const Graph plain = spell_out(source.source);
-  Detector converted = source;
+  DetectorModel converted = source;
   converted.source = naive_fp16(plain, trace_shapes(plain, source.input.blank()));
   converted.source.label += " as FP16";
   converted.engine = engine_of(options.run, Runtime::ort);
@@ -74,7 +74,7 @@ Side open_converted(const CompareOptions& options, const Side& source) {
   return side;
 }
 
-Preprocess inherited_preprocess(const Detector& converted, const Side& source) {
+Preprocess inherited_preprocess(const DetectorModel& converted, const Side& source) {
   const PreprocessOptions own = stored_description(converted.source).preprocess;
   const PreprocessOptions copied = stored_description(source.detector->source).preprocess;
   const bool says_otherwise =
@@ -88,7 +88,7 @@ Preprocess inherited_preprocess(const Detector& converted, const Side& source) {
   return preprocess;
 }
 
-std::map<std::string, std::string> pair_outputs(const Side& side, const Detector& model, const Names& tensors) {
+std::map<std::string, std::string> pair_outputs(const Side& side, const DetectorModel& model, const Names& tensors) {
   NamedTypes offered = outputs_of(side);
   // Quantized outputs need their own scale, which only the side's own head knows.
   if (side.detector && side.detector->head && &*side.detector != &model) {
@@ -103,7 +103,7 @@ NamedTypes types_in(const Dump& dump) {
   return types;
 }
 
-void fit_dump_to(Dump& dump, const Detector& model) {
+void fit_dump_to(Dump& dump, const DetectorModel& model) {
   for (const std::string& output : model.source.output_names()) {
     const Shape& shape = model.shapes.at(output).shape;
     for (const auto& [name, tensor] : dump.runs.front()) {
@@ -118,7 +118,7 @@ void fit_dump_to(Dump& dump, const Detector& model) {
   }
 }
 
-OutputReader::OutputReader(const Side& side, const Detector& model, const Names& tensors)
+OutputReader::OutputReader(const Side& side, const DetectorModel& model, const Names& tensors)
     : side_(side), model_(model), pairs_(pair_outputs(side, model, tensors)) {
   for (const std::string& name : tensors) {
     if (pairs_.contains(name)) continue;

@@ -15,16 +15,16 @@ namespace {
 /// Each row of padding is stored in the model, so --max-det needs a bound.
 constexpr int most_rows = 100000;
 
-void warn_of_lost_outputs(const Detector& detector, const Names& reads, Warnings& warnings) {
+void warn_of_lost_outputs(const DetectorModel& detector, const Names& reads, Warnings& warnings) {
   const Head& head = *detector.head;
   Names lost;
   for (const std::string& name : detector.source.output_names()) {
     const bool is_map = detector.shapes.at(name).shape.size() == 4;
     if (std::ranges::count(reads, name) == 0 && (is_map || head.summary.selection == "none")) lost.push_back(name);
   }
-  if (head.extra) lost.push_back("the last columns of " + head.extra->tensor);
+  if (head.extra && !head.candidates.extras) lost.push_back("the last columns of " + head.extra->tensor);
   if (detector.withheld) lost.push_back("what " + detector.withheld->cause + " computes");
-  if (!lost.empty()) warnings.push_back(fmt::format("only boxes and scores are kept, not {}", fmt::join(lost, ", ")));
+  if (!lost.empty()) warnings.push_back(fmt::format("only the detections are kept, not {}", fmt::join(lost, ", ")));
 }
 
 DetectionOptions limits_for(const Head& head, DetectionOptions options) {
@@ -49,17 +49,18 @@ Dimension fix_inputs(Graph& graph, const ImageInput& input) {
   return graph.inputs[0].shape->front() = batch;
 }
 
-void check_attachable(const Detector& detector, Nms format, const DetectionOptions& options, const ExportRules& rules) {
+void check_attachable(const DetectorModel& detector, Nms format, const DetectionOptions& options,
+                      const ExportRules& rules) {
   detector.known_head("attach a decode to it");
   if (options.max_det > most_rows) fail("--max-det must be at most {} for NMS inside a model", most_rows);
   if (rules.check_nms) rules.check_nms(detector, format, options);
 }
 
-Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, const DetectionOptions& options,
+Graph attach_outputs(const DetectorModel& detector, const Graph& source, Nms format, const DetectionOptions& options,
                      Warnings& warnings, const ExportRules& rules) {
   check_attachable(detector, format, options, rules);
   const Head& head = *detector.head;
-  const Names reads = DecodeGraph(detector, head.candidates.decode).reads();
+  const Names reads = DecodeGraph(detector, head.candidates).reads();
   warn_of_lost_outputs(detector, reads, warnings);
   Graph graph = with_tensors(source.opset < lowest_opset ? raise_opset(source, lowest_opset) : source, reads);
   Builder builder(graph);
@@ -70,8 +71,14 @@ Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, 
   std::vector<NewOutput> outputs{
       {"boxes", decoded.boxes, DType::float32, {decoder.candidates, 4}},
       {"scores", decoded.scores, DType::float32, {decoder.candidates, head.summary.classes}}};
-  if (format != Nms::none)
-    outputs = rules.add_nms({graph, decoder, decoded, detector, format, limits_for(head, options)});
+  const auto [carried, prototypes] = add_extra_columns(decoder, detector, head.candidates);
+  if (format == Nms::none) {
+    std::ranges::move(extra_outputs(builder, carried, carried.rows, decoder.candidates), std::back_inserter(outputs));
+  } else {
+    outputs = rules.add_nms({graph, decoder, decoded, detector, format, limits_for(head, options), carried});
+  }
+  const std::size_t tables = format == Nms::flat ? outputs.size() : 0;
+  if (prototypes) outputs.push_back(*prototypes);
   graph.outputs.clear();
   for (const NewOutput& output : outputs) graph.outputs.push_back({output.tensor});
   builder.finish();
@@ -81,7 +88,7 @@ Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, 
     const NewOutput& output = outputs[index];
     take_name(graph, output.tensor, output.name);
     std::vector<Dimension>& shape = *(graph.outputs[index] = declare(output.name, output.dtype, output.shape)).shape;
-    shape.insert(shape.begin(), format == Nms::flat ? Dimension{-1, "detections"} : batch);
+    shape.insert(shape.begin(), index < tables ? Dimension{-1, "detections"} : batch);
   }
   tidy(graph);
   forget_decode(graph);
@@ -91,7 +98,7 @@ Graph attach_outputs(const Detector& detector, const Graph& source, Nms format, 
   return graph;
 }
 
-bool make_head_sparse(const Detector& detector, Graph& graph, Nms format, const DetectionOptions& options,
+bool make_head_sparse(const DetectorModel& detector, Graph& graph, Nms format, const DetectionOptions& options,
                       const ExportRules& rules) {
   if (format == Nms::none || !rules.has_sparse_heads) return false;
   std::optional<Graph> sparse = with_sparse_head(detector, graph, format, limits_for(*detector.head, options));

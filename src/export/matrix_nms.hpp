@@ -10,9 +10,18 @@ struct PaddedDetections {
   std::string scores;  ///< [B, M, 1], as are the next two.
   std::string classes;
   std::string are_real;  ///< 1 for a detection.
+  std::string carried;   ///< [B, M, width], or empty.
 };
 
-/// NMS from operators whose shapes do not depend on their values, for a compiler that has no other.
-PaddedDetections add_matrix_nms(const NmsRequest& request);
+enum class Sizes {
+  fixed,
+  changing,  ///< Only the candidates that pass the threshold are compared, which is far quicker where a runtime can.
+};
+
+/// NMS from plain operators, for a compiler that has no other, and for turned boxes.
+PaddedDetections add_matrix_nms(const NmsRequest& request, Sizes sizes = Sizes::fixed);
+
+/// [B, M, columns]: the flat format's and then the carried ones, with its padding.
+std::string as_flat_rows(Decoder& decoder, const PaddedDetections& detections);
 
 }  // namespace detquant

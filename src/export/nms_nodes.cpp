@@ -1,27 +1,35 @@
 #include "export/nms_nodes.hpp"
 
+#include "export/matrix_nms.hpp"
+
 namespace detquant {
 namespace {
 
-/// [survivors, 7] in the flat format's columns, but in the runtime's order, which is class by class.
-std::string surviving_rows(Builder& builder, const Decoded& decoded, const DetectionOptions& options) {
+/// [survivors, columns]: the flat format's and then the carried ones, in the runtime's order, which is class by class.
+std::string surviving_rows(const NmsRequest& request) {
+  Builder& builder = request.decoder.build;
+  const Decoded& decoded = request.decoded;
+  const DetectionOptions& options = request.options;
   const std::string by_class = builder.transpose(decoded.scores, {0, 2, 1});
   const auto setting = [&](float value) { return builder.constant(Tensor::list<float>({value})); };
   const std::string chosen = builder.add(
       "NonMaxSuppression",
       {decoded.boxes, by_class, builder.integers({options.max_det}), setting(options.iou), setting(options.conf)});
-  const std::string boxes = builder.add("GatherND", {decoded.boxes, builder.gather(chosen, 1, {0, 2})});
+  const std::string places = builder.gather(chosen, 1, {0, 2});
+  const std::string boxes = builder.add("GatherND", {decoded.boxes, places});
   const std::string scores =
       builder.add("Unsqueeze", {builder.add("GatherND", {by_class, chosen}), builder.integers({1})});
   const std::string numbers = builder.cast(chosen, DType::float32);
-  return builder.concat({builder.slice(numbers, 1, 0, 1), boxes, scores, builder.slice(numbers, 1, 1, 2)}, 1);
+  Names columns{builder.slice(numbers, 1, 0, 1), boxes, scores, builder.slice(numbers, 1, 1, 2)};
+  if (!request.carried.rows.empty()) columns.push_back(builder.add("GatherND", {request.carried.rows, places}));
+  return builder.concat(columns, 1);
 }
 
-/// [B, most, 7]: each image's best rows, and then padding.
+/// [B, most, columns]: each image's best rows, and then padding.
 std::string best_of_each_image(Builder& builder, const std::string& survivors, const std::string& any_batch,
-                               std::int64_t most) {
+                               std::int64_t most, std::int64_t columns) {
   const std::string rows = builder.concat(
-      {builder.constant(Tensor({most, flat_columns}, std::vector(most * flat_columns, nms_padding))), survivors}, 0);
+      {builder.constant(Tensor({most, columns}, std::vector(most * columns, nms_padding))), survivors}, 0);
   const auto column = [&](std::int64_t index) {
     return builder.add("Gather", {rows, builder.integer(index)}, {{"axis", 1}});
   };
@@ -45,6 +53,16 @@ std::vector<NewOutput> batch_format(const std::string& count, const std::string&
           {"graph2_pred_classes", classes, DType::int64, {most}}};
 }
 
+std::vector<NewOutput> flat_outputs(const NmsRequest& request, const std::string& rows) {
+  Decoder& decoder = request.decoder;
+  const std::int64_t further = request.carried.width();
+  const NewOutput table{"graph2_flat_predictions",
+                        further == 0 ? rows : decoder.take(rows, 0, flat_columns),
+                        DType::float32,
+                        {flat_columns}};
+  return request.with_extras({table}, decoder.take(rows, flat_columns, flat_columns + further));
+}
+
 std::int64_t candidates_for_nms(const DetectionOptions& options) { return std::max(1000, options.max_det); }
 
 std::string image_numbers(Builder& builder, const std::string& any_batch) {
@@ -55,22 +73,24 @@ std::string image_numbers(Builder& builder, const std::string& any_batch) {
 
 std::vector<NewOutput> add_standard_nms(const NmsRequest& request) {
   Builder& builder = request.decoder.build;
-  const Decoded& decoded = request.decoded;
-  const DetectionOptions& options = request.options;
-  const std::int64_t most = options.max_det;
-  const std::string survivors = surviving_rows(builder, decoded, options);
-  const std::string rows = best_of_each_image(builder, survivors, decoded.boxes, most);
+  const std::int64_t most = request.options.max_det;
+  const std::int64_t columns = flat_columns + request.carried.width();
+  const std::string rows =
+      request.is_rotated() ? as_flat_rows(request.decoder, add_matrix_nms(request, Sizes::changing))
+                           : best_of_each_image(builder, surviving_rows(request), request.decoded.boxes, most, columns);
   const auto column = [&](std::int64_t index) {
     return builder.add("Gather", {rows, builder.constant(Tensor::scalar(index))}, {{"axis", 2}});
   };
   const std::string is_real = builder.add("Greater", {column(0), builder.scalar(nms_padding)});
   if (request.format == Nms::flat) {
-    const std::string flat = builder.add(
-        "Compress", {builder.reshape(rows, {-1, flat_columns}), builder.reshape(is_real, {-1})}, {{"axis", 0}});
-    return {flat_format(flat)};
+    const std::string flat =
+        builder.add("Compress", {builder.reshape(rows, {-1, columns}), builder.reshape(is_real, {-1})}, {{"axis", 0}});
+    return flat_outputs(request, flat);
   }
   const std::string count = builder.add("ReduceSum", {builder.cast(is_real, DType::int64), builder.integers({1})});
-  return batch_format(count, builder.slice(rows, 2, 1, 5), column(5), builder.cast(column(6), DType::int64), most);
+  return request.with_extras(
+      batch_format(count, builder.slice(rows, 2, 1, 5), column(5), builder.cast(column(6), DType::int64), most),
+      builder.slice(rows, 2, flat_columns, columns));
 }
 
 }  // namespace detquant

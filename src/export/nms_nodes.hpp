@@ -18,13 +18,35 @@ struct NewOutput {
   Shape shape;  ///< Without the first dimension.
 };
 
+/// All else that the candidates have, side by side, for NMS to take along. An oriented box comes first.
+struct CarriedColumns {
+  std::string rows;  ///< [B, N, width], or empty.
+  std::map<Extra, std::int64_t> widths;
+
+  std::int64_t width() const;
+};
+
+/// Runs the head's decode of them. Returns the prototypes too, if there are any.
+std::pair<CarriedColumns, std::optional<NewOutput>> add_extra_columns(Decoder& decoder, const DetectorModel& detector,
+                                                                      const Reading& reading);
+
+/// An output for each kind, from rows that hold those columns. `count` is their number, if that is fixed.
+std::vector<NewOutput> extra_outputs(Builder& builder, const CarriedColumns& carried, const std::string& rows,
+                                     std::optional<std::int64_t> count);
+
 struct NmsRequest {
   Graph& graph;  ///< The one that the decoder builds in.
   Decoder& decoder;
   const Decoded& decoded;
-  const Detector& detector;
+  const DetectorModel& detector;
   Nms format;
   const DetectionOptions& options;
+  const CarriedColumns& carried;
+
+  /// No runtime has an operator for that.
+  bool is_rotated() const { return carried.widths.contains(Extra::oriented) && options.iou < 1; }
+  /// The outputs, and after them those of the carried columns, which `rows` holds for each detection.
+  std::vector<NewOutput> with_extras(std::vector<NewOutput> outputs, const std::string& rows) const;
 };
 
 /// Adds NMS for any size of batch, with the outputs of SuperGradients' batch or flat format, best first.
@@ -36,9 +58,8 @@ std::string image_numbers(Builder& builder, const std::string& any_batch);
 /// The image, four corners, the score and the class.
 constexpr std::int64_t flat_columns = 7;
 
-inline NewOutput flat_format(const std::string& rows) {
-  return {"graph2_flat_predictions", rows, DType::float32, {flat_columns}};
-}
+/// From [detections, columns], which has those columns and then the carried ones.
+std::vector<NewOutput> flat_outputs(const NmsRequest& request, const std::string& rows);
 
 /// What SuperGradients fills the rows after the last detection with.
 constexpr float nms_padding = -1;

@@ -33,7 +33,7 @@ std::string metadata_file(const Graph& graph, Size input) {
 }
 
 /// The output that holds decoded boxes in pixels, if there is one.
-std::optional<std::string> output_in_pixels(const Detector& model) {
+std::optional<std::string> output_in_pixels(const DetectorModel& model) {
   if (!model.head || model.head->summary.normalised != false || has_recorded_decode(model.source)) return std::nullopt;
   // DeepStream's outputs are for DeepStream.
   if (model.head->summary.family == "best-class") return std::nullopt;
@@ -49,7 +49,7 @@ std::optional<std::string> output_in_pixels(const Detector& model) {
 }
 
 /// What each column of that output is multiplied by, in a shape that fits it.
-Tensor column_factors(const Detector& model, const std::string& output) {
+Tensor column_factors(const DetectorModel& model, const std::string& output) {
   const Shape& shape = model.shapes.at(output).shape;
   const HeadSummary& head = model.head->summary;
   const bool columns_first = head.family == "yolov8" && head.selection == "none" && shape[2] != 4 &&
@@ -81,7 +81,7 @@ void pass_output_through(Graph& graph, const std::string& output, const std::fun
   builder.finish();
 }
 
-bool move_prototypes(Graph& graph, const Detector& model) {
+bool move_prototypes(Graph& graph, const DetectorModel& model) {
   if (graph.metadata_value("task") != "segment" || model.input.format.channels_last || has_recorded_decode(graph) ||
       graph.outputs.size() != 2 || !model.shapes.at(graph.outputs[1].name).is_feature_map())
     return false;
@@ -100,7 +100,7 @@ bool suit_to_ultralytics(Graph& graph, Size input, Warnings& warnings) {
   if (std::ranges::count(packed, "metadata.json", &Attachments::Files::value_type::first) == 0)
     packed.insert(packed.begin(), {"metadata.json", metadata_file(graph, input)});
   Warnings said_already;
-  const Detector model = make_detector(graph, input, {}, said_already);
+  const DetectorModel model = make_detector(graph, input, {}, said_already);
   const std::optional<std::string> output = output_in_pixels(model);
   if (!output) return false;
   pass_output_through(graph, *output, [&](Builder& builder) {

@@ -53,7 +53,7 @@ Fp16Model narrowed(const Graph& graph, const Shapes& shapes, const Samples& samp
 
 }  // namespace
 
-Fp16Model convert_to_fp16(const Detector& detector, const Samples& samples, const Names& keep_float,
+Fp16Model convert_to_fp16(const DetectorModel& detector, const Samples& samples, const Names& keep_float,
                           const Workers& workers) {
   return narrowed(detector.graph, detector.shapes, samples, keep_float, workers);
 }

@@ -13,7 +13,7 @@ struct Fp16Model {
 };
 
 /// The detector in FP16, but for the nodes that would overflow or lose precision, and those that `keep_float` names.
-Fp16Model convert_to_fp16(const Detector& detector, const Samples& samples, const Names& keep_float,
+Fp16Model convert_to_fp16(const DetectorModel& detector, const Samples& samples, const Names& keep_float,
                           const Workers& workers);
 
 /// The same for what is left in float of a quantized graph. Its Q and DQ nodes stay in FP32, which every runtime reads.

@@ -18,15 +18,6 @@ std::vector<Detections> reaching(std::vector<Detections> images, float conf) {
   return images;
 }
 
-GroundTruth as_label(const Detection& detection) {
-  constexpr float least_visible = 0.5F;  // The model says that the key point is more likely there than not.
-  GroundTruth object{detection.box, detection.label, detection.box.area(), false, detection.keypoints};
-  for (KeyPoint& point : object.keypoints) point.score = point.score >= least_visible ? 1 : 0;
-  if (detection.mask && detection.mask->area() > 0) object.mask = detection.mask;
-  object.outline_area = outline_share * object.area;
-  return object;
-}
-
 std::vector<GroundTruths> confident_labels(const std::vector<Detections>& reference) {
   constexpr float confident = 0.25F;          // The usual threshold in deployment, as in Ultralytics.
   constexpr float least_confident = 0.05F;    // Detections under this are mostly noise.

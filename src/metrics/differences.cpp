@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "metrics/overlap.hpp"
+
 namespace detquant {
 namespace {
 
@@ -73,7 +75,7 @@ double detection_distance(const Detections& reference, const Detections& other) 
   for (const Detection& wanted : reference) {
     const auto found =
         take_nearest(others, wanted, same_object, [&](const Detection& one) { return one.label == wanted.label; });
-    const double overlap = found ? iou(found->box, wanted.box) : 1;
+    const double overlap = found ? likeness(*found, wanted) : 1;
     distance += std::pow(wanted.score - (found ? found->score : 0), 2) + std::pow(wanted.score * (1 - overlap), 2);
     // Breaks ties in favour of images with objects, which show more.
     distance += 1e-6 * wanted.score;

@@ -91,7 +91,7 @@ std::size_t sampling_step(std::size_t size, std::size_t count) {
 }
 
 void Change::add_candidates(const Tensor& boxes, const Tensor& scores, const Tensor& other_boxes,
-                            const Tensor& other_scores) {
+                            const Tensor& other_scores, const Likeness& likeness) {
   const CandidateRows reference(boxes, scores);
   const CandidateRows other(other_boxes, other_scores);
   if (reference.count() == 0 || other.count() == 0) return;
@@ -109,6 +109,7 @@ void Change::add_candidates(const Tensor& boxes, const Tensor& scores, const Ten
     }
     size_ += weight;
     error_ += weight * squared_side_error(reference.box(row), other.box(other_row));
+    if (likeness) error_ += weight * std::fmin(1, std::pow(1 - likeness(row, other_row), 2));
   }
 }
 

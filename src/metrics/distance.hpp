@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 
 #include "core/tensor.hpp"
@@ -19,8 +20,12 @@ std::size_t sampling_step(std::size_t size, std::size_t count);
 /// How far a model's results are from a reference's, summed over images.
 class Change {
  public:
+  /// From 0 to 1, for a row of each side, in what they have beyond boxes and scores.
+  using Likeness = std::function<double(std::size_t row, std::size_t other_row)>;
+
   /// The best candidates of either side, from boxes[B,N,4] and scores[B,N,C].
-  void add_candidates(const Tensor& boxes, const Tensor& scores, const Tensor& other_boxes, const Tensor& other_scores);
+  void add_candidates(const Tensor& boxes, const Tensor& scores, const Tensor& other_boxes, const Tensor& other_scores,
+                      const Likeness& likeness = {});
   void add_tensor(const Tensor& reference, const Tensor& other);
   void add(const Change& more);
 

@@ -38,11 +38,37 @@ double keypoint_similarity(const std::vector<KeyPoint>& found, const GroundTruth
 
 double overlap_of(const Detection& detection, const GroundTruth& object, Overlap kind) {
   if (kind == Overlap::keypoints) return keypoint_similarity(detection.keypoints, object);
+  if (detection.oriented && object.oriented) {
+    return share_of(intersection(*detection.oriented, *object.oriented), detection.oriented->area(),
+                    object.oriented->area(), object.crowd);
+  }
   if (kind == Overlap::boxes || !object.mask)
     return share_of(intersection(detection.box, object.box), detection.box.area(), object.box.area(), object.crowd);
   if (!detection.mask) return 0;
   return share_of(intersection(*detection.mask, *object.mask), detection.mask->area(), object.mask->area(),
                   object.crowd);
+}
+
+GroundTruth as_label(const Detection& detection) {
+  constexpr float least_visible = 0.5F;  // The model says that the key point is more likely there than not.
+  GroundTruth object{detection.box, detection.label, detection.box.area(), false, detection.keypoints};
+  for (KeyPoint& point : object.keypoints) point.score = point.score >= least_visible ? 1 : 0;
+  if (detection.mask && detection.mask->area() > 0) object.mask = detection.mask;
+  object.outline_area = outline_share * object.area;
+  object.oriented = detection.oriented;
+  return object;
+}
+
+double likeness(const Detection& found, const Detection& reference) {
+  const GroundTruth object = as_label(reference);
+  double least = overlap_of(found, object, Overlap::boxes);
+  if (found.mask) least = std::min(least, overlap_of(found, object, Overlap::masks));
+  const std::size_t points = found.keypoints.size();
+  if (points != object.keypoints.size() || !is_labelled(object, Overlap::keypoints)) return least;
+  double rescored = 0;
+  for (std::size_t point = 0; point < points; ++point)
+    rescored += std::fmin(1, std::abs(found.keypoints[point].score - reference.keypoints[point].score));
+  return std::min({least, overlap_of(found, object, Overlap::keypoints), 1 - rescored / static_cast<double>(points)});
 }
 
 bool is_labelled(const GroundTruth& object, Overlap kind) {

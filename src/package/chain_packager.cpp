@@ -29,7 +29,7 @@ Names ChainPackager::joint_tensors(const Graph& finished) {
   return tensors;
 }
 
-void ChainPackager::finish_end(Graph& graph, const JointEnd& end, const Detector& detector, bool is_static,
+void ChainPackager::finish_end(Graph& graph, const JointEnd& end, const DetectorModel& detector, bool is_static,
                                const std::map<PartPort, QParams>& joint_qparams) const {
   const auto& [dtype, shape] = detector.shapes.at(merged_.names.at(end.target));
   Value& port = (end.is_input ? graph.inputs : graph.outputs)[end.index];
@@ -57,7 +57,7 @@ void ChainPackager::finish_end(Graph& graph, const JointEnd& end, const Detector
   if (!end.is_input) quantize_output(graph, end.index, io_type(options_), joint_qparams.at(end.source));
 }
 
-Chain ChainPackager::split(const Graph& finished, const Detector& detector, const Preprocess& preprocess,
+Chain ChainPackager::split(const Graph& finished, const DetectorModel& detector, const Preprocess& preprocess,
                            const std::map<std::string, QParams>& joint_qparams, Warnings& warnings) const {
   std::map<PartPort, QParams> by_source;
   for (const auto& [input, joint] : joints_in(finished)) {
@@ -93,7 +93,7 @@ Chain ChainPackager::split(const Graph& finished, const Detector& detector, cons
   return chain;
 }
 
-Tensors ChainPackager::blank(const Part& part, const Detector& detector) const {
+Tensors ChainPackager::blank(const Part& part, const DetectorModel& detector) const {
   Tensors inputs;
   for (const Value& input : part.graph.inputs) {
     const auto shape_in_source = [&] {

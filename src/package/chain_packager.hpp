@@ -20,14 +20,14 @@ class ChainPackager {
   static Names joint_tensors(const Graph& finished);
 
   /// The parts with their bytes, and the graphs that those read back as. `joint_qparams` has the quantized joints.
-  Chain split(const Graph& finished, const Detector& detector, const Preprocess& preprocess,
+  Chain split(const Graph& finished, const DetectorModel& detector, const Preprocess& preprocess,
               const std::map<std::string, QParams>& joint_qparams, Warnings& warnings) const;
 
   /// Inputs of the right shapes for one of those parts.
-  Tensors blank(const Part& part, const Detector& detector) const;
+  Tensors blank(const Part& part, const DetectorModel& detector) const;
 
  private:
-  void finish_end(Graph& graph, const JointEnd& end, const Detector& detector, bool is_static,
+  void finish_end(Graph& graph, const JointEnd& end, const DetectorModel& detector, bool is_static,
                   const std::map<PartPort, QParams>& joint_qparams) const;
 
   const QuantizeOptions& options_;

@@ -15,7 +15,7 @@ namespace detquant {
 namespace {
 
 /// The float model has the operators that the quantized one will have, and quantizing takes far longer than this.
-void check_operators(const QuantizeOptions& options, const Detector& detector) {
+void check_operators(const QuantizeOptions& options, const DetectorModel& detector) {
   const TargetSpec& target = target_for(options);
   if (target.writes_tflite && detector.withheld && !options.nms && !options.full_integer)
     fail("{}: we cannot convert {} to TFLite's builtin operators", detector.source.label, detector.withheld->cause);
@@ -52,7 +52,8 @@ std::size_t Package::size() const {
   return total;
 }
 
-Packager::Packager(const QuantizeOptions& options, Detector& detector, const ChainPackager* chain, Warnings& warnings)
+Packager::Packager(const QuantizeOptions& options, DetectorModel& detector, const ChainPackager* chain,
+                   Warnings& warnings)
     : options_(options), target_(target_for(options)), detector_(detector), chain_(chain) {
   if (options.nms)
     check_attachable(detector, *options.nms, {options.conf, options.iou, options.max_det}, target_.exporting);
@@ -84,9 +85,10 @@ Graph Packager::with_edges(Graph graph, const ImageSet& images, const Preprocess
   return graph;
 }
 
-Detector Packager::reopen(const Graph& graph, const Engine& engine) const {
+DetectorModel Packager::reopen(const Graph& graph, const Engine& engine) const {
   Warnings repeated;
-  Detector reopened = make_detector(graph, detector_.input.size, {.inputs = options_.description.inputs}, repeated);
+  DetectorModel reopened =
+      make_detector(graph, detector_.input.size, {.inputs = options_.description.inputs}, repeated);
   reopened.engine = engine;
   share_inputs(reopened, detector_.input.data);
   return reopened;

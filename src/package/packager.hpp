@@ -15,7 +15,8 @@ struct Package {
   bool has_sparse_head = false;
   std::string bytes;
   std::optional<Chain> chain;
-  std::optional<Detector> detector;  ///< The result reopened, if it is a chain or its inputs or outputs have changed.
+  std::optional<DetectorModel>
+      detector;  ///< The result reopened, if it is a chain or its inputs or outputs have changed.
 
   std::vector<Port> inputs;  ///< As the file has them, if there is a `detector`.
   std::vector<Port> outputs;
@@ -27,7 +28,7 @@ struct Package {
 class Packager {
  public:
   /// Construct it before quantizing, since a cut changes the detector's graph. `chain` is null for a single model.
-  Packager(const QuantizeOptions& options, Detector& detector, const ChainPackager* chain, Warnings& warnings);
+  Packager(const QuantizeOptions& options, DetectorModel& detector, const ChainPackager* chain, Warnings& warnings);
 
   DecodeForm decode() const;
   Package finish(Graph graph, const ImageSet& images, const Preprocess& preprocess, const Workers& workers,
@@ -40,11 +41,11 @@ class Packager {
   Graph with_edges(Graph graph, const ImageSet& images, const Preprocess& preprocess, const Workers& workers,
                    Warnings& warnings) const;
   void describe_edges(const Graph& written, Package& package) const;
-  Detector reopen(const Graph& graph, const Engine& engine) const;
+  DetectorModel reopen(const Graph& graph, const Engine& engine) const;
 
   const QuantizeOptions& options_;
   const TargetSpec& target_;
-  const Detector& detector_;
+  const DetectorModel& detector_;
   const ChainPackager* chain_;
   std::optional<Edges> edges_;
 };

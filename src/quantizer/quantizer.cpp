@@ -58,7 +58,7 @@ QModel fused(Graph graph, const Tensors& sample, const QuantRules& rules) {
 }
 
 /// The model that the algorithms start from. The float passes would part learned scales from their tensors.
-QModel prepared(const Detector& detector, const Recipe& recipe, const QuantizeOptions& options, Names& fired) {
+QModel prepared(const DetectorModel& detector, const Recipe& recipe, const QuantizeOptions& options, Names& fired) {
   const Tensors sample = detector.input.blank();
   Graph graph = detector.graph;
   if (has_learned_scales(detector)) {
@@ -77,11 +77,11 @@ ObserverOptions observer_options(const Methods& methods) {
 
 }  // namespace
 
-bool has_learned_scales(const Detector& detector) {
+bool has_learned_scales(const DetectorModel& detector) {
   return !detector.learned.weights.empty() && !detector.learned.activations.empty();
 }
 
-Quantizer::Quantizer(const Detector& detector, Samples samples, Recipe recipe, const QuantizeOptions& options,
+Quantizer::Quantizer(const DetectorModel& detector, Samples samples, Recipe recipe, const QuantizeOptions& options,
                      const Workers& workers)
     : detector_(detector),
       samples_(std::move(samples)),

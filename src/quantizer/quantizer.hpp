@@ -10,12 +10,12 @@
 namespace detquant {
 
 /// The source is quantized already. It then keeps its scales and weights, and gains those that the target needs.
-bool has_learned_scales(const Detector& detector);
+bool has_learned_scales(const DetectorModel& detector);
 
 /// Observes a detector on samples once, and then makes quantized models of it for any allowance.
 class Quantizer {
  public:
-  Quantizer(const Detector& detector, Samples samples, Recipe recipe, const QuantizeOptions& options,
+  Quantizer(const DetectorModel& detector, Samples samples, Recipe recipe, const QuantizeOptions& options,
             const Workers& workers);
 
   /// Absent if the allowance buys nothing more than the last one did.
@@ -31,7 +31,7 @@ class Quantizer {
   Context context_for(Allowance allowance, Warnings& warnings) const;
   Candidate finish(const QModel& model, const Context& context) const;
 
-  const Detector& detector_;
+  const DetectorModel& detector_;
   Samples samples_;
   Recipe recipe_;
   Methods methods_;

@@ -59,6 +59,8 @@ std::string to_json(const CompareResult& result) {
                   {"head", json_of(result.head)},
                   {"preprocess", json_of(result.preprocess)},
                   {"agreement", json_of(result.agreement)},
+                  {"keypoint_agreement", json_of(result.keypoint_agreement)},
+                  {"mask_agreement", json_of(result.mask_agreement)},
                   {"conf", json_of(result.conf)},
                   {"changes", json_of(result.changes)},
                   {"labelled", json_of(result.labelled)},

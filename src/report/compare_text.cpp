@@ -56,6 +56,9 @@ std::vector<std::string> describe_figures(const CompareResult& result) {
   if (result.agreement)
     lines.push_back(fmt::format("agreement {:.1f} on {}{}", *result.agreement, counted(result.images, "image"),
                                 result.head ? "" : ", judged by the tensors"));
+  if (result.keypoint_agreement)
+    lines.push_back(fmt::format("key points: agreement {:.1f}", *result.keypoint_agreement));
+  if (result.mask_agreement) lines.push_back(fmt::format("masks: agreement {:.1f}", *result.mask_agreement));
   if (const auto& changes = result.changes) {
     lines.push_back(fmt::format("of {} at conf {:.2g}: {} missed, {} moved, {} rescored, {} relabelled; {} extra",
                                 counted(changes->reference, "detection"), result.conf, changes->missed, changes->moved,

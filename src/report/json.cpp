@@ -43,6 +43,7 @@ Json json_of(const HeadSummary& head) {
           {"y_first", json_of(head.y_first)},
           {"keypoints", head.keypoints},
           {"masks", head.masks},
+          {"oriented", head.oriented},
           {"confirmed", head.confirmed},
           {"guess", head.guess.empty() ? Json() : Json(head.guess)}};
 }
@@ -98,6 +99,10 @@ Json json_of(const DetectedObject& object) {
   for (const auto& point : object.keypoints) json["keypoints"].push_back(list_of(point));
   if (const auto& mask = object.mask)
     json["mask"] = {{"size", {mask->size.height, mask->size.width}}, {"counts", mask->counts}};
+  if (const auto& turned = object.oriented_box) {
+    json["angle"] = json_of(turned->back());
+    json["oriented_box"] = list_of(*turned);
+  }
   return json;
 }
 

@@ -44,7 +44,7 @@ std::string boxes_on(const ShownImage& image, const Detections& detections, cons
   std::string text;
   // The best are drawn last, and so on top.
   for (std::size_t index = std::min(most_boxes_shown, detections.size()); index-- > 0;) {
-    const auto& [box, score, label, candidate, keypoints, mask] = detections[index];
+    const auto& [box, score, label, candidate, keypoints, mask, oriented] = detections[index];
     if (score < result.conf) continue;
     const std::vector<std::string>& names = result.head->names;
     const std::string name = label < std::ssize(names) && !names[label].empty() ? names[label] : std::to_string(label);

@@ -21,7 +21,7 @@ std::filesystem::path identity_of(const ImageRef& image) {
 }
 
 /// Takes the images that give the reported loss out of `pool`.
-void assign_labelled(const QuantizeOptions& options, const Detector& detector, const Workers& workers,
+void assign_labelled(const QuantizeOptions& options, const DetectorModel& detector, const Workers& workers,
                      const ImageSet& labelled, ImageSet& pool, ImageRoles& roles, Warnings& warnings) {
   detector.known_head("measure its mAP");
   require_pictures(detector, "measure its mAP");
@@ -64,7 +64,7 @@ ImagePool gather_images(const QuantizeOptions& options, const std::vector<ImageS
       options.val.empty() ? ImageSet{} : find_images(options.val, {.split = Split::val, .labelled = true}, warnings)};
 }
 
-ImageRoles assign_images(const QuantizeOptions& options, ImagePool pool, const Detector& detector,
+ImageRoles assign_images(const QuantizeOptions& options, ImagePool pool, const DetectorModel& detector,
                          const Workers& workers, Warnings& warnings) {
   ImageRoles roles;
   if (!options.val.empty()) assign_labelled(options, detector, workers, pool.labelled, pool.images, roles, warnings);

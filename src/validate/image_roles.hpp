@@ -28,7 +28,7 @@ struct ImagePool {
 
 ImagePool gather_images(const QuantizeOptions& options, const std::vector<ImageSource>& sources, Warnings& warnings);
 
-ImageRoles assign_images(const QuantizeOptions& options, ImagePool pool, const Detector& detector,
+ImageRoles assign_images(const QuantizeOptions& options, ImagePool pool, const DetectorModel& detector,
                          const Workers& workers, Warnings& warnings);
 
 }  // namespace detquant

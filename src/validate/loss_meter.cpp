@@ -5,8 +5,8 @@
 
 namespace detquant {
 
-LossMeter::LossMeter(const Detector& detector, const LabelledImages& data, const Preprocess& preprocess, Engine engine,
-                     const Workers& workers)
+LossMeter::LossMeter(const DetectorModel& detector, const LabelledImages& data, const Preprocess& preprocess,
+                     Engine engine, const Workers& workers)
     : detector_(detector),
       data_(data),
       preprocess_(preprocess),

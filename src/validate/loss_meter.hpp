@@ -8,7 +8,7 @@ namespace detquant {
 /// Measures the mAP that quantized graphs lose against the float model, on labelled images.
 class LossMeter {
  public:
-  LossMeter(const Detector& detector, const LabelledImages& data, const Preprocess& preprocess, Engine engine,
+  LossMeter(const DetectorModel& detector, const LabelledImages& data, const Preprocess& preprocess, Engine engine,
             const Workers& workers);
 
   /// The float model's detections.
@@ -19,7 +19,7 @@ class LossMeter {
  private:
   std::vector<Detections> detect(const Predictor& predictor) const;
 
-  const Detector& detector_;
+  const DetectorModel& detector_;
   const LabelledImages& data_;
   Preprocess preprocess_;
   Engine engine_;

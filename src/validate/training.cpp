@@ -26,7 +26,7 @@ std::uint32_t checksum_of(const Samples& samples, std::size_t images) {
 
 }  // namespace
 
-std::optional<TrainingSetup> training_for(const QuantizeOptions& options, const Detector& detector,
+std::optional<TrainingSetup> training_for(const QuantizeOptions& options, const DetectorModel& detector,
                                           const ImageRoles& images, const Preprocess& preprocess,
                                           const std::filesystem::path& model) {
   const Methods methods = methods_for(options.effort, options.without);

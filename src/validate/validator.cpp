@@ -55,7 +55,7 @@ Validation with_varied(Validation validation, const Validation& varied) {
   return validation;
 }
 
-std::vector<ExtraColumns> all_outputs(const Detector& detector) {
+std::vector<ExtraColumns> all_outputs(const DetectorModel& detector) {
   std::vector<ExtraColumns> outputs;
   for (const std::string& name : detector.source.output_names()) outputs.push_back({name});
   return outputs;
@@ -75,8 +75,8 @@ std::vector<float> values_in(const Tensor& tensor, const ExtraColumns& part) {
 
 }  // namespace
 
-Validator::Validator(const Detector& detector, ImageSet images, const Preprocess& preprocess, float conf, Engine engine,
-                     const Workers& workers)
+Validator::Validator(const DetectorModel& detector, ImageSet images, const Preprocess& preprocess, float conf,
+                     Engine engine, const Workers& workers)
     : detector_(detector),
       images_(std::move(images)),
       preprocess_(preprocess),
@@ -128,7 +128,7 @@ Validation Validator::on_engine(const Graph& graph, const Engine& engine) const 
   return validation;
 }
 
-Validation Validator::run(const Detector& packaged, const Validation& before) const {
+Validation Validator::run(const DetectorModel& packaged, const Validation& before) const {
   const bool has_same_outputs = packaged.source.output_names() == detector_.source.output_names();
   if (!has_detections_)
     return has_same_outputs ? by_tensors(packaged.input, packaged.source, packaged.engine, all_outputs(detector_))

@@ -23,14 +23,14 @@ struct Validation {
 /// and on varied copies of them. Those stand for the photos that the user did not give.
 class Validator {
  public:
-  Validator(const Detector& detector, ImageSet images, const Preprocess& preprocess, float conf, Engine engine,
+  Validator(const DetectorModel& detector, ImageSet images, const Preprocess& preprocess, float conf, Engine engine,
             const Workers& workers);
   Validator(const Validator&) = delete;
   Validator& operator=(const Validator&) = delete;
 
   Validation run(const Graph& graph) const;
   /// For a packaged model, on its own engine. For outputs that it no longer has, the result from `before` stands.
-  Validation run(const Detector& packaged, const Validation& before) const;
+  Validation run(const DetectorModel& packaged, const Validation& before) const;
   /// The float model detects nothing in the images at the threshold, so that nothing that matters can be compared.
   bool is_blind() const { return detector_.head && classes_seen().empty(); }
 
@@ -46,7 +46,7 @@ class Validator {
   Validation by_tensors(const ImageSet& images, const ImageInput& its_input, const Graph& graph, const Engine& engine,
                         const std::vector<ExtraColumns>& parts) const;
 
-  const Detector& detector_;
+  const DetectorModel& detector_;
   ImageSet images_;
   Preprocess preprocess_;
   float conf_;

@@ -10,7 +10,8 @@ constexpr double most_unasked_loss = 2;
 
 }  // namespace
 
-void warn_of_coverage(const Detector& detector, std::set<int> seen, std::set<int> in_validation, Warnings& warnings) {
+void warn_of_coverage(const DetectorModel& detector, std::set<int> seen, std::set<int> in_validation,
+                      Warnings& warnings) {
   // Calibration may include drawn scenes, so only validation tells.
   const bool is_blind = in_validation.empty();
   seen.merge(in_validation);

@@ -6,7 +6,8 @@
 namespace detquant {
 
 /// The sets are the classes that the float model detects in the calibration and the validation images.
-void warn_of_coverage(const Detector& detector, std::set<int> seen, std::set<int> in_validation, Warnings& warnings);
+void warn_of_coverage(const DetectorModel& detector, std::set<int> seen, std::set<int> in_validation,
+                      Warnings& warnings);
 
 MeasuredLoss measure_loss(const Interval& points, const ImageRoles& images, std::optional<double> budget);
 

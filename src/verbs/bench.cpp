@@ -16,11 +16,11 @@ BenchResult bench(const BenchOptions& options) {
   if (options.rounds < 1) fail("--rounds must be 1 or more");
   const Workers workers(options.run);
   BenchResult result{.threads = std::max(1, options.run.threads)};
-  std::vector<Detector> opened;
+  std::vector<DetectorModel> opened;
   Names runtimes;
   for (const ModelSource& source : options.models) {
-    Detector& model = opened.emplace_back(open_model(read_source(source, {.size = options.size}, result.warnings),
-                                                     options.size, options.description, result.warnings));
+    DetectorModel& model = opened.emplace_back(open_model(read_source(source, {.size = options.size}, result.warnings),
+                                                          options.size, options.description, result.warnings));
     model.engine = engine_for(source, options.run, result.warnings);
     if (model.engine.runtime == Runtime::litert && !model.engine.file && !model.engine.stages)
       model.source = suited_to_tflite(model.source, model.input.blank());
@@ -31,7 +31,7 @@ BenchResult bench(const BenchOptions& options) {
   result.runtime = fmt::format("{}", fmt::join(runtimes, " and "));
   check_given_inputs(options.description.inputs, opened);
   std::vector<TimedModel> models;
-  for (const Detector& model : opened) models.push_back({model.source, model.input.blank(), model.engine});
+  for (const DetectorModel& model : opened) models.push_back({model.source, model.input.blank(), model.engine});
 
   const std::vector<double> times = time_in_turns(models, result.threads, options.rounds, workers);
   for (std::size_t index = 0; index < models.size(); ++index) {

@@ -42,13 +42,13 @@ void settle_sides(Comparison& comparison, const CompareOptions& options, const s
   // From all the images, so that saving inputs and reading their dump choose alike whatever the limit.
   Warnings said_already;
   const ImageSet trial = images_to_try(sources, workers, said_already);
-  Detector& model = comparison.model();
+  DetectorModel& model = comparison.model();
   result.preprocess = settle(model, options.preprocess, trial, workers, result.warnings);
   if (model.head) result.head = model.head->summary;
   if (!model.head_doubt.empty()) result.warnings.push_back(fmt::format("{}: {}", model.source.label, model.head_doubt));
   comparison.source.preprocess = comparison.converted.preprocess = result.preprocess->preprocess;
   if (!comparison.source.detector || !comparison.converted.detector) return;
-  Detector& converted = *comparison.converted.detector;
+  DetectorModel& converted = *comparison.converted.detector;
   if (!read_like(converted, model) && converted.head && !converted.head->summary.guess.empty()) converted.head.reset();
   comparison.converted.preprocess = inherited_preprocess(converted, comparison.source);
 }
@@ -96,7 +96,7 @@ struct ChosenSamples {
 void compare_with_model(Comparison& comparison, const CompareOptions& options, const ChosenSamples& chosen,
                         CompareResult& result) {
   const Workers workers(options.run);
-  Detector& model = comparison.model();
+  DetectorModel& model = comparison.model();
   if (chosen.data) share_inputs(model, chosen.data);
   const auto& sources =
       chosen.data ? chosen.data->images()

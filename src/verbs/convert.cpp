@@ -31,13 +31,13 @@ bool is_described(const DescriptionOptions& said) {
 }
 
 /// If the model takes images: learns how it is read and fed, and puts what the user says of it into `graph`.
-std::optional<Detector> study(Runnable& source, Graph& graph, const ConvertOptions& options, const ImageSet& images,
-                              const Workers& workers, Warnings& shown) {
+std::optional<DetectorModel> study(Runnable& source, Graph& graph, const ConvertOptions& options,
+                                   const ImageSet& images, const Workers& workers, Warnings& shown) {
   const bool described = is_described(options.description);
   if (!takes_image(graph) && !options.size && !described && options.description.inputs.empty()) return std::nullopt;
   Warnings hidden;  // Mostly of things that a conversion does not depend on.
   Warnings& warnings = described ? shown : hidden;
-  Detector detector = make_detector(graph, options.size, options.description, warnings);
+  DetectorModel detector = make_detector(graph, options.size, options.description, warnings);
   check_given_inputs(options.description.inputs, {&detector, 1});
   const PreprocessChoice choice = settle(detector, {}, images, workers, warnings);
   detector.engine = source.engine;
@@ -51,7 +51,7 @@ std::optional<Detector> study(Runnable& source, Graph& graph, const ConvertOptio
 }
 
 /// Fails on what the format cannot hold, and warns of what may surprise.
-void check_convertible(const Graph& graph, const std::optional<Detector>& detector, bool to_tflite,
+void check_convertible(const Graph& graph, const std::optional<DetectorModel>& detector, bool to_tflite,
                        Warnings& warnings) {
   if (detector && detector->withheld) {
     const std::string& cause = detector->withheld->cause;
@@ -68,10 +68,10 @@ void check_convertible(const Graph& graph, const std::optional<Detector>& detect
 }
 
 /// Small differences in every output can still add up to other detections. Returns what is wrong, if anything.
-std::string compare_detections(const Detector& source, const Runnable& converted, const ImageSet& images,
+std::string compare_detections(const DetectorModel& source, const Runnable& converted, const ImageSet& images,
                                const ConvertOptions& options, const Workers& workers, ConvertResult& result) {
   Warnings said_already;
-  Detector reopened =
+  DetectorModel reopened =
       make_detector(converted.graph, source.input.size, {.inputs = options.description.inputs}, said_already);
   reopened.engine = converted.engine;
   read_like(reopened, source);
@@ -89,7 +89,7 @@ Engine checking_engine(const ModelSource& model, const RunOptions& run, Warnings
 }
 
 /// Reads the converted model back, describes it, and compares it with its source.
-void validate_conversion(const Runnable& source, const std::optional<Detector>& detector, const ImageSet& images,
+void validate_conversion(const Runnable& source, const std::optional<DetectorModel>& detector, const ImageSet& images,
                          const ConvertOptions& options, const Workers& workers, ConvertResult& result) {
   const ModelSource written{options.output, result.model};
   const Graph graph = read_model(written);
@@ -127,7 +127,7 @@ ConvertResult convert(const ConvertOptions& options) {
   Graph graph = original;
   Runnable source{.graph = original, .engine = checking_engine(options.model, options.run, result.warnings)};
   if (is_resized) source.engine = source.engine.for_other_graph();
-  const std::optional<Detector> detector = study(source, graph, options, images, workers, result.warnings);
+  const std::optional<DetectorModel> detector = study(source, graph, options, images, workers, result.warnings);
   check_convertible(graph, detector, to_tflite, result.warnings);
   store_scales(graph);
   if (to_tflite && detector && suit_to_ultralytics(graph, detector->input.size, result.warnings)) {

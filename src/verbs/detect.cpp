@@ -40,7 +40,7 @@ std::unique_ptr<DetectionWriter> writer_for(const DetectOptions& options, const 
 }
 
 /// Sampling a video means decoding all of it, so that is done only if there is something to try.
-ImageSet images_for_trial(const Detector& detector, const PreprocessOptions& flags, const PictureStream& pictures,
+ImageSet images_for_trial(const DetectorModel& detector, const PreprocessOptions& flags, const PictureStream& pictures,
                           const Workers& workers) {
   if (!needs_trial(detector, flags)) return {};
   Warnings said_later;
@@ -62,13 +62,17 @@ Batch decode(std::vector<Picture>& pictures) {
 
 ImageResult result_of(const Picture& picture, const Detections& found, const std::vector<ClassCount>& classes) {
   ImageResult result{picture.file, picture.frame, {picture.pixels->width, picture.pixels->height}};
-  for (const auto& [box, score, label, candidate, keypoints, mask] : found) {
+  for (const auto& [box, score, label, candidate, keypoints, mask, oriented] : found) {
     const std::array corners{static_cast<float>(box.left), static_cast<float>(box.top), static_cast<float>(box.right),
                              static_cast<float>(box.bottom)};
     DetectedObject& object = result.detections.emplace_back(DetectedObject{corners, score, label, classes[label].name});
     for (const KeyPoint& point : keypoints)
       object.keypoints.push_back({static_cast<float>(point.x), static_cast<float>(point.y), point.score});
     if (mask) object.mask = {mask->size, to_rle_text(*mask)};
+    if (oriented) {
+      const std::array numbers{oriented->x, oriented->y, oriented->width, oriented->height, oriented->angle};
+      std::ranges::copy(numbers, object.oriented_box.emplace().begin());
+    }
   }
   return result;
 }
@@ -89,7 +93,7 @@ void count(const ImageResult& image, DetectResult& result) {
   if (result.results) result.results->push_back(image);
 }
 
-void detect_stream(const Detector& detector, const DetectionOptions& options, PictureStream& pictures,
+void detect_stream(const DetectorModel& detector, const DetectionOptions& options, PictureStream& pictures,
                    DetectionWriter* writer, const Workers& workers, DetectResult& result) {
   const Predictor predictor(detector);
   std::vector<std::string> problems;
@@ -134,7 +138,7 @@ DetectResult detect(const DetectOptions& options) {
   check_detection_options(options.detection);
   const Workers workers(options.run);
   DetectResult result{.output = options.output};
-  Detector detector =
+  DetectorModel detector =
       load_resized(options.model, options.preprocess.size, options.description, options.run, result.warnings);
   const auto& sources = supply_inputs({&detector, 1}, options.description.inputs, options.images, options.preprocess);
   require_pictures(detector, "find its boxes");

@@ -25,8 +25,8 @@ void check(const EvalOptions& options) {
   check_detection_options(options.detection);
 }
 
-LabelledImages with_labels(const EvalOptions& options, ImageSet images, const Detector& first, const Workers& workers,
-                           Warnings& warnings) {
+LabelledImages with_labels(const EvalOptions& options, ImageSet images, const DetectorModel& first,
+                           const Workers& workers, Warnings& warnings) {
   const std::filesystem::path labels = labels_for(options.images, options.labels);
   if (!labels.empty()) require_pictures(first, "score it against labels");
   if (!labels.empty()) return read_labels(labels, images, first.classes(), options.limit, workers, warnings);
@@ -35,13 +35,13 @@ LabelledImages with_labels(const EvalOptions& options, ImageSet images, const De
 }
 
 /// A conversion of the first model is read and fed as that one is, since it may be too broken for a trial of its own.
-std::vector<PreprocessChoice> settle_all(std::vector<Detector>& detectors, const PreprocessOptions& flags,
+std::vector<PreprocessChoice> settle_all(std::vector<DetectorModel>& detectors, const PreprocessOptions& flags,
                                          const ImageSet& images, const Workers& workers, Warnings& warnings) {
   Warnings said_later;
   const ImageSet tried = draw_images(images, most_trial_images, workers, said_later);
-  const Detector& first = detectors.front();
+  const DetectorModel& first = detectors.front();
   std::vector<PreprocessChoice> choices;
-  for (Detector& detector : detectors) {
+  for (DetectorModel& detector : detectors) {
     const bool is_conversion = &detector != &first && read_like(detector, first);
     PreprocessChoice choice = settle(detector, flags, is_conversion ? ImageSet{} : tried, workers, warnings);
     if (is_conversion && is_fed_like(detector, choice, first, choices.front())) choice = choices.front();
@@ -72,12 +72,12 @@ void score_extras(const std::vector<Detections>& first, const std::vector<Detect
 }
 
 /// Each model's mAP or, without labels, its agreement with the first.
-std::vector<ModelScore> score_all(const std::vector<Detector>& detectors, const std::vector<PreprocessChoice>& choices,
-                                  const LabelledImages& data, const EvalOptions& options, const Workers& workers,
-                                  Warnings& warnings) {
+std::vector<ModelScore> score_all(const std::vector<DetectorModel>& detectors,
+                                  const std::vector<PreprocessChoice>& choices, const LabelledImages& data,
+                                  const EvalOptions& options, const Workers& workers, Warnings& warnings) {
   std::vector<ModelScore> scores;
   std::vector<Detections> first;
-  for (const Detector& detector : detectors) {
+  for (const DetectorModel& detector : detectors) {
     const bool is_first = scores.empty();
     ModelScore& score = scores.emplace_back(ModelScore{detector.source.label, choices[scores.size()]});
     const Preprocess& preprocess = score.preprocess.preprocess;
@@ -109,9 +109,9 @@ EvalResult eval(const EvalOptions& options) {
   check(options);
   const Workers workers(options.run);
   EvalResult result;
-  std::vector<Detector> detectors;
+  std::vector<DetectorModel> detectors;
   for (const ModelSource& model : options.models) {
-    const Detector& detector = detectors.emplace_back(
+    const DetectorModel& detector = detectors.emplace_back(
         load_resized(model, options.preprocess.size, options.description, options.run, result.warnings));
     warn_of_shared_scale(detector.source, result.warnings);
     detector.known_head("score it");

@@ -29,7 +29,7 @@ const TargetSpec& export_target(const ExportOptions& options) {
 }
 
 /// Their filters go too, unless the model would lose its precision or cannot be cut so.
-void keep_classes(Detector& detector, const ExportOptions& options) {
+void keep_classes(DetectorModel& detector, const ExportOptions& options) {
   const Ints kept = find_classes(detector, options.classes);
   if (has_fp16(detector.source) || std::ranges::any_of(detector.source.nodes, is_qdq))
     return decode_only_classes(detector, kept);
@@ -41,7 +41,7 @@ void keep_classes(Detector& detector, const ExportOptions& options) {
 }
 
 /// The model with the decode and NMS, and with the scaling if that is asked for.
-Graph with_attachments(const ExportOptions& options, const Detector& detector, const PreprocessChoice& choice,
+Graph with_attachments(const ExportOptions& options, const DetectorModel& detector, const PreprocessChoice& choice,
                        const ExportRules& rules, Warnings& warnings) {
   const bool is_guess = choice.source == "family";
   if (options.preprocess_inside && is_guess &&
@@ -102,7 +102,7 @@ ExportResult export_model(const ExportOptions& options) {
   const TargetSpec& target = export_target(options);
   const Workers workers(options.run);
   ExportResult result{.output = options.output};
-  Detector detector =
+  DetectorModel detector =
       load_resized(options.model, options.preprocess.size, options.description, options.run, result.warnings);
   const auto& sources = supply_inputs({&detector, 1}, options.description.inputs, options.images, options.preprocess);
   const Job job = job_on(options.model, "export", files_read(options.description, options.images), options.run);

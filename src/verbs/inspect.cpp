@@ -52,13 +52,13 @@ void describe_file(const Graph& graph, const ModelSource& model, InspectResult& 
   if (target != all_targets().end()) target->compiler->warn_of_rules(graph, result.warnings);
 }
 
-std::vector<Cut> cuts_of(const Detector& detector) {
+std::vector<Cut> cuts_of(const DetectorModel& detector) {
   const Cuttable model(detector.source, [&] { return trace_shapes(detector.source, detector.input.blank()); });
   return narrow_places(model, trace_shapes(model.graph(), detector.input.blank()));
 }
 
 /// The head and the preprocessing, as the images settle them.
-void describe_detector(Detector& detector, const PreprocessOptions& flags, const ImageSet& images,
+void describe_detector(DetectorModel& detector, const PreprocessOptions& flags, const ImageSet& images,
                        const Workers& workers, InspectResult& result) {
   // Here alone a guess is shown, as the start of a description.
   if (detector.head && !detector.head->summary.guess.empty() && images.empty()) result.head = detector.head->summary;
@@ -79,7 +79,7 @@ InspectResult inspect(const InspectOptions& options) {
   const std::optional<Job> job = saving_job(options);
   describe_file(graph, options.model, result);
   const Engine engine = engine_for(options.model, options.run, result.warnings);
-  std::optional<Detector> detector;
+  std::optional<DetectorModel> detector;
   try {
     detector = make_detector(graph, options.preprocess.size, options.description, result.warnings);
   } catch (const Error& error) {

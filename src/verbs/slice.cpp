@@ -50,14 +50,14 @@ class Slicing {
   }
 
  private:
-  Detector opened() const {
+  DetectorModel opened() const {
     Warnings of_running;
     return open_model(graph_, options_.size, options_.description, of_running);
   }
 
   Cuttable cuttable() const {
     return {graph_, [this] {
-              const Detector model = opened();
+              const DetectorModel model = opened();
               return trace_shapes(model.source, model.input.blank());
             }};
   }
@@ -70,7 +70,7 @@ class Slicing {
   }
 
   void find_heads() {
-    Detector detector = make_detector(graph_, options_.size, options_.description, warnings_);
+    DetectorModel detector = make_detector(graph_, options_.size, options_.description, warnings_);
     const PreprocessChoice known = settle(detector, {}, {}, Workers(), warnings_);
     freeze(detector);
     const std::vector<End> ends = separate_ends(detector, {});
@@ -108,7 +108,7 @@ GivenInputs features_for(const Graph& part, const QuantizeOptions& options, cons
   const Workers workers(options.run);
   Warnings said_already;
   const std::optional<Size> size = options.preprocess.size;
-  Detector whole =
+  DetectorModel whole =
       make_detector(read_source(options.model, {.size = size}, said_already), size, options.description, warnings);
   const auto& sources = supply_inputs({&whole, 1}, options.description.inputs, options.images, options.preprocess);
   const ImageSet images =

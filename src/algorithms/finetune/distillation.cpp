@@ -84,7 +84,7 @@ struct Table {
 
 }  // namespace
 
-Distillation::Distillation(const Detector& detector, const FusedGraph& source) : detector_(detector) {
+Distillation::Distillation(const DetectorModel& detector, const FusedGraph& source) : detector_(detector) {
   if (detector.head) parts_ = beyond_detections(detector);
   for (const std::string& name : detector.head ? Names{} : find_anatomy(source.graph).head_inputs)
     parts_.push_back({name});

@@ -22,7 +22,7 @@ class Distillation {
   };
   using Errors = std::vector<Error>;  ///< One for the detections, and one for each further column.
 
-  Distillation(const Detector& detector, const FusedGraph& source);
+  Distillation(const DetectorModel& detector, const FusedGraph& source);
 
   /// Adds the tensors that are compared to a graph of the detector, and returns their names.
   Names add_outputs(Graph& graph) const;
@@ -37,7 +37,7 @@ class Distillation {
  private:
   Errors compare(const Outputs& source, const Outputs& model, Outputs* gradients) const;
 
-  const Detector& detector_;
+  const DetectorModel& detector_;
   std::vector<ExtraColumns> parts_;
   std::vector<double> gains_;  ///< For each error.
 };

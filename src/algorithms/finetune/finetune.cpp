@@ -36,7 +36,7 @@ Tensors deep_copy(const Tensors& tensors) {
 
 class Trainer {
  public:
-  Trainer(const QModel& model, const Detector& detector, const TrainingSetup& setup, const Context& context)
+  Trainer(const QModel& model, const DetectorModel& detector, const TrainingSetup& setup, const Context& context)
       : start_(model),
         setup_(setup),
         quiet_workers_(context.workers.reporting_through([this] { report(); })),
@@ -177,7 +177,8 @@ class Trainer {
 
 }  // namespace
 
-Finetuned finetune(const QModel& model, const Detector& detector, const TrainingSetup& setup, const Context& context) {
+Finetuned finetune(const QModel& model, const DetectorModel& detector, const TrainingSetup& setup,
+                   const Context& context) {
   return Trainer(model, detector, setup, context).run();
 }
 

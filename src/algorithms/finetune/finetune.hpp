@@ -28,6 +28,7 @@ struct Finetuned {
 
 /// Quantization-aware training against the float model. It keeps each layer's precision and all that the target needs,
 /// so the model stays as fast.
-Finetuned finetune(const QModel& model, const Detector& detector, const TrainingSetup& setup, const Context& context);
+Finetuned finetune(const QModel& model, const DetectorModel& detector, const TrainingSetup& setup,
+                   const Context& context);
 
 }  // namespace detquant

@@ -24,7 +24,7 @@ Distillation::Outputs Teacher::Runner::run(Tensors& sample) const {
   return outputs;
 }
 
-Teacher::Teacher(const Detector& detector, const QModel& start, Samples held_out, const Engine& engine,
+Teacher::Teacher(const DetectorModel& detector, const QModel& start, Samples held_out, const Engine& engine,
                  const Workers& workers)
     : distillation_(detector, *start.source),
       choices_(query_choices(start.source->graph)),

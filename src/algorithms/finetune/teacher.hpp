@@ -10,7 +10,7 @@ namespace detquant {
 class Teacher {
  public:
   /// `start` is the model whose loss on the held-out samples is 1.
-  Teacher(const Detector& detector, const QModel& start, Samples held_out, const Engine& engine,
+  Teacher(const DetectorModel& detector, const QModel& start, Samples held_out, const Engine& engine,
           const Workers& workers);
 
   /// Adds the queries that it chooses to the sample, for the model that follows it.

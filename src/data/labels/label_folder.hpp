@@ -21,9 +21,9 @@ struct LabelRequest {
 /// A folder with a label file for each image.
 struct LabelFolder {
   std::vector<std::filesystem::path> files;  ///< All of one format,
-  std::string extension;                     ///< which is YOLO's (.txt), Pascal VOC's (.xml) or LabelMe's (.json).
-  std::filesystem::path names_file;          ///< In it or near it, or empty.
-  std::filesystem::path single_file;         ///< In place of all that: the one file that labels every image.
+  std::string extension;              ///< which is YOLO's or DOTA's (.txt), Pascal VOC's (.xml) or LabelMe's (.json).
+  std::filesystem::path names_file;   ///< In it or near it, or empty.
+  std::filesystem::path single_file;  ///< In place of all that: the one file that labels every image.
 };
 
 /// Where it has files of several formats, those that share most names with the images are the labels.
@@ -37,7 +37,7 @@ std::vector<std::filesystem::path> label_files_beside(const LabelRequest& reques
 
 /// From one file that lists its images, as COCO's does.
 LabelledImages read_listed_labels(const LabelRequest& request);
-/// From Pascal VOC's or LabelMe's files.
+/// From Pascal VOC's, LabelMe's or DOTA's files.
 LabelledImages read_folder_labels(const LabelFolder& folder, const LabelRequest& request);
 LabelledImages read_data_yaml_labels(const LabelRequest& request);
 LabelledImages read_yolo_labels(const LabelFolder& folder, const LabelRequest& request);

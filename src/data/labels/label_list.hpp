@@ -46,6 +46,10 @@ LabelList read_coco_file(const std::filesystem::path& path, Warnings& warnings, 
 LabelList read_cvat_file(const std::filesystem::path& path);
 void add_voc_file(const std::filesystem::path& path, LabelList& list);
 void add_labelme_file(const std::filesystem::path& path, LabelList& list);
+void add_dota_file(const std::filesystem::path& path, LabelList& list);
+
+/// YOLO's have the same extension, so the first row that any of them has decides.
+bool are_dota_files(const std::vector<std::filesystem::path>& paths);
 
 /// Pascal VOC counts pixels from 1, and its boxes hold their last pixel. Files with a 0 in them do not follow it.
 void count_pixels_from_zero(LabelList& list);

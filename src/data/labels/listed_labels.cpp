@@ -106,10 +106,13 @@ LabelledImages read_folder_labels(const LabelFolder& folder, const LabelRequest&
       folder.names_file.empty() ? std::vector<std::string>{} : read_class_names(folder.names_file);
   LabelList list;
   for (const std::string& name : names) list.categories.push_back({.name = name, .used = true});
+  const auto add_file = folder.extension == ".xml"   ? add_voc_file
+                        : folder.extension == ".txt" ? add_dota_file
+                                                     : add_labelme_file;
   // Also those past the limit, so that the classes do not depend on it.
   for (const fs::path& file : pair_label_files(folder, request)) {
     if (file.empty()) list.images.emplace_back();
-    if (!file.empty()) (folder.extension == ".xml" ? add_voc_file : add_labelme_file)(file, list);
+    if (!file.empty()) add_file(file, list);
     if (!names.empty() && list.categories.size() > names.size())
       fail("{}: the class {:?} is not in {}", file.string(), list.categories[names.size()].name,
            folder.names_file.string());

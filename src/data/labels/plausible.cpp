@@ -54,9 +54,10 @@ void follow_resizing(std::vector<SizedLabels>& images, const std::string& labels
   for (SizedLabels& image : images) {
     const double across = static_cast<double>(image.size.width) / image.labelled_size.value_or(image.size).width;
     const double down = static_cast<double>(image.size.height) / image.labelled_size.value_or(image.size).height;
-    for (auto& [box, label, area, crowd, keypoints, mask, outline_area] : image.ground_truths) {
+    for (auto& [box, label, area, crowd, keypoints, mask, outline_area, oriented] : image.ground_truths) {
       for (KeyPoint& point : keypoints) point = {point.x * across, point.y * down, point.score};
       box = {box.left * across, box.top * down, box.right * across, box.bottom * down};
+      if (oriented) oriented = scaled(*oriented, across, down);
       area *= across * down;
     }
   }
@@ -69,7 +70,7 @@ void check_pixels_of(const std::vector<SizedLabels>& images, const std::string& 
   std::size_t overhanging = 0;
   std::size_t like_corners = 0;
   for (const auto& [index, file, size, labelled_size, ground_truths] : images) {
-    for (const auto& [box, label, area, crowd, keypoints, mask, outline_area] : ground_truths) {
+    for (const auto& [box, label, area, crowd, keypoints, mask, outline_area, oriented] : ground_truths) {
       ++boxes;
       if (std::max({box.left, box.top, box.side(0), box.side(1)}) <= 1 + fraction_slack) ++fractions;
       if (box.area() != std::round(box.area())) has_parts = true;

@@ -78,10 +78,11 @@ GroundTruth object_in(const YoloRow& row, Size image, const YoloRules& rules) {
   if (rules.keypoint_numbers) {
     object.keypoints = keypoints_of(std::span(row.values).subspan(4), image);
     object.outline_area = outline_share * object.area;
-  } else if (rules.with_masks && values.size() > 4) {
+  } else if (values.size() > 4) {
     Polygon corners = row.values;
     for (std::size_t at = 0; at < corners.size(); ++at) corners[at] *= at % 2 == 0 ? image.width : image.height;
-    object.mask = std::make_shared<const Mask>(mask_of(std::span(&corners, 1), image));
+    if (corners.size() == 8) object.oriented = oriented_box_around(std::span(corners).first<8>());
+    if (rules.with_masks) object.mask = std::make_shared<const Mask>(mask_of(std::span(&corners, 1), image));
   }
   return object;
 }

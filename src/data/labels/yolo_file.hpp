@@ -33,7 +33,7 @@ struct YoloRules {
 
 YoloFile read_yolo_file(const std::filesystem::path& path);
 
-/// The objects, in the image's pixels. A polygon gives its bounding box.
+/// The objects, in the image's pixels. A polygon gives its bounding box, and four corners a turned one too.
 GroundTruths objects_in(const YoloFile& file, Size image, const YoloRules& rules);
 
 }  // namespace detquant

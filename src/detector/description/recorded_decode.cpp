@@ -45,22 +45,47 @@ std::vector<BoundOutput> bind_outputs(const Tail& tail, const Graph& decode) {
   return bound;
 }
 
-/// Runs it once. Returns the shape of the scores.
-Shape try_decode(const Tail& tail, const Graph& decode) {
+/// Runs it once. Returns the shape of each output, which is empty unless it holds floats.
+std::vector<Shape> try_decode(const Tail& tail, const Graph& decode) {
   Tensors results = run_once(decode, zero_inputs(decode));
-  const auto shape_at = [&](std::size_t index) {
-    const Tensor result = index < decode.outputs.size() ? results[decode.outputs[index].name] : Tensor();
-    return result.dtype() == DType::float32 ? result.shape() : Shape();
-  };
-  Shape scores = shape_at(1);
+  std::vector<Shape> shapes;
+  for (const Value& output : decode.outputs) {
+    const Tensor& result = results[output.name];
+    shapes.push_back(result.dtype() == DType::float32 ? result.shape() : Shape());
+  }
+  const auto shape_at = [&](std::size_t index) { return index < shapes.size() ? shapes[index] : Shape(); };
+  const Shape scores = shape_at(1);
   if (scores.size() != 3 || element_count(scores) == 0 || decode.opset != lowest_opset ||
       shape_at(0) != Shape{static_cast<std::int64_t>(tail.input().batch), scores[1], 4} || scores[0] != shape_at(0)[0])
     fail("it does not end in boxes and scores");
-  return scores;
+  return shapes;
 }
 
-/// Adds the decode's nodes under names of the builder's own.
-Decoded replay(Decoder& decoder, const Graph& recorded, const std::vector<BoundOutput>& outputs) {
+/// The places of those that the record lists, which must have the shapes that `Extra` says.
+std::map<Extra, std::size_t> read_extras(const Record& record, const std::vector<Shape>& shapes, HeadSummary& head) {
+  std::map<Extra, std::size_t> places;
+  std::map<Extra, Shape> found;
+  for (const auto& [kind, name] : extra_names) {
+    if (!record.contains(name)) continue;
+    const std::size_t place = places[kind] = record.at(name).get<std::size_t>();
+    const Shape& shape = found[kind] = place < shapes.size() ? shapes[place] : Shape();
+    const bool has_rows = shape.size() == 3 && shape[1] == shapes[0][1];
+    if (!(kind == Extra::prototypes ? shape.size() == 4 : has_rows) || shape[0] != shapes[0][0] ||
+        element_count(shape) == 0)
+      fail("it is damaged");
+  }
+  const auto size = [&](Extra kind, std::size_t axis) { return found.contains(kind) ? found.at(kind)[axis] : 0; };
+  head.oriented = found.contains(Extra::oriented);
+  head.keypoints = static_cast<int>(size(Extra::keypoints, 2) / 3);
+  head.masks = found.contains(Extra::prototypes);
+  if (size(Extra::oriented, 2) != (head.oriented ? 5 : 0) || size(Extra::keypoints, 2) % 3 != 0 ||
+      size(Extra::coefficients, 2) != size(Extra::prototypes, 1))
+    fail("it is damaged");
+  return places;
+}
+
+/// Adds the decode's nodes under names of the builder's own. Returns its outputs.
+Names replay(Decoder& decoder, const Graph& recorded, const std::vector<BoundOutput>& outputs) {
   Builder& build = decoder.build;
   const Graph decode = build.opset() > recorded.opset ? raise_opset(recorded, build.opset()) : recorded;
   std::map<std::string, std::string> names;
@@ -73,7 +98,9 @@ Decoded replay(Decoder& decoder, const Graph& recorded, const std::vector<BoundO
     node.name.clear();
     build.add(std::move(node));
   }
-  return {names[decode.outputs[0].name], names[decode.outputs[1].name]};
+  Names results;
+  for (const Value& output : decode.outputs) results.push_back(names[output.name]);
+  return results;
 }
 
 std::optional<Head> read_record(const Tail& tail, const Record& record) {
@@ -83,7 +110,8 @@ std::optional<Head> read_record(const Tail& tail, const Record& record) {
   if (!bytes) fail("it is damaged");
   const Graph graph = read_onnx(*bytes, "its graph", std::nullopt);
   const std::vector<BoundOutput> outputs = bind_outputs(tail, graph);
-  const Shape scores = try_decode(tail, graph);
+  const std::vector<Shape> shapes = try_decode(tail, graph);
+  const Shape& scores = shapes[1];
   Head head{{.family = record.at("family"),
              .title = record.at("title"),
              .classes = static_cast<int>(scores[2]),
@@ -94,11 +122,20 @@ std::optional<Head> read_record(const Tail& tail, const Record& record) {
     head.summary.normalised = true;
   }
   const auto decode = [graph, outputs, count = scores[1]](Decoder& decoder) {
-    const Decoded all = replay(decoder, graph, outputs);
-    decoder.rank_by(all.scores, count);
-    return Decoded{decoder.best(all.boxes), decoder.best(all.scores)};
+    const Names all = replay(decoder, graph, outputs);
+    decoder.rank_by(all[1], count);
+    return Decoded{decoder.best(all[0]), decoder.best(all[1])};
   };
   head.candidates = {decode, record.at("nms").get<bool>() ? Suppression::per_class : Suppression::none};
+  const std::map<Extra, std::size_t> places = read_extras(record, shapes, head.summary);
+  if (places.empty()) return head;
+  head.candidates.extras = [graph, outputs, places](Decoder& decoder) {
+    const Names all = replay(decoder, graph, outputs);
+    DecodedExtras extras;
+    for (const auto& [kind, place] : places)
+      extras[kind] = kind == Extra::prototypes ? all[place] : decoder.best(all[place]);
+    return extras;
+  };
   return head;
 }
 
@@ -113,6 +150,7 @@ void record_decode(Graph& model, const RecordedDecode& decode) {
     record["anchors"] = decode.head->anchors;
     if (decode.head->boxes) record["boxes"] = *decode.head->boxes;
     record["nms"] = decode.suppression == Suppression::per_class;
+    for (const auto& [kind, place] : decode.extras) record[name_of(kind)] = place;
   }
   record["onnx"] = pack(write_onnx(decode.graph));
   model.set_metadata(decode_key, record.dump());

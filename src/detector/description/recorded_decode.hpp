@@ -13,6 +13,7 @@ struct RecordedDecode {
   Graph graph;
   std::optional<HeadSummary> head;
   Suppression suppression = Suppression::per_class;
+  std::map<Extra, std::size_t> extras;  ///< Their places among the outputs.
 };
 
 void record_decode(Graph& model, const RecordedDecode& decode);

@@ -9,6 +9,13 @@ namespace {
 constexpr double least_ordered_share = 0.7;
 constexpr double largest_fraction = 2;  // Normalised boxes may overhang 0..1, but boxes in pixels are far larger.
 
+std::string in_pixels(Decoder& decoder, BoxLayout layout, const std::string& numbers, Size input) {
+  const std::string boxes = layout.y_first ? decoder.build.gather(numbers, -1, {1, 0, 3, 2}) : numbers;
+  const auto width = static_cast<float>(input.width);
+  const auto height = static_cast<float>(input.height);
+  return layout.normalised ? decoder.times(boxes, decoder.list({width, height, width, height})) : boxes;
+}
+
 }  // namespace
 
 std::vector<BoxLayout> BoxLayout::all() {
@@ -27,14 +34,16 @@ std::array<float, 4> BoxLayout::corners(std::array<float, 4> numbers, Size input
 
 std::string BoxLayout::corners(Decoder& decoder, const std::string& numbers, Size input,
                                const std::string& angles) const {
-  std::string boxes = y_first ? decoder.build.gather(numbers, -1, {1, 0, 3, 2}) : numbers;
-  const auto width = static_cast<float>(input.width);
-  const auto height = static_cast<float>(input.height);
-  if (normalised) boxes = decoder.times(boxes, decoder.list({width, height, width, height}));
+  std::string boxes = in_pixels(decoder, *this, numbers, input);
   if (!centres) return boxes;
   const std::string middles = decoder.take(boxes, 0, 2);
   const std::string sizes = decoder.take(boxes, 2, 4);
   return decoder.corners(middles, angles.empty() ? sizes : decoder.enclosing_sizes(sizes, angles));
+}
+
+std::string BoxLayout::oriented(Decoder& decoder, const std::string& numbers, Size input,
+                                const std::string& angles) const {
+  return decoder.join({in_pixels(decoder, *this, numbers, input), angles});
 }
 
 BoxLayout find_layout(const Tail& tail, const Rows& rows, bool surely_centres) {

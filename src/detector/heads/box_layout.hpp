@@ -19,6 +19,8 @@ struct BoxLayout {
   std::array<float, 4> corners(std::array<float, 4> numbers, Size input) const;
   /// The same for a tensor. A turned box gives the upright one that holds it.
   std::string corners(Decoder& decoder, const std::string& numbers, Size input, const std::string& angles = {}) const;
+  /// The turned box itself, as `Extra::oriented` has it.
+  std::string oriented(Decoder& decoder, const std::string& numbers, Size input, const std::string& angles) const;
 };
 
 /// Judged by the first four columns for a blank image, unless the description gives it.

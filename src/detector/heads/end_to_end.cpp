@@ -47,7 +47,7 @@ std::optional<Head> recognise_end_to_end(const Tail& tail) {
             conventions::unit,
             {decode, Suppression::none}};
   head.summary.selection = "topk";
-  return turned ? head : with_extras(head, tail, rows, 6, rows.width());
+  return turned ? with_angles(head, tail, rows, layout) : with_extras(head, tail, rows, 6, rows.width());
 }
 
 }  // namespace detquant

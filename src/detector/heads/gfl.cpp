@@ -1,7 +1,9 @@
 // Generalized Focal Loss: class scores, and for each side of the box the logits of its distance from the cell's centre,
 // in cells. NanoDet and PicoDet put them out apart, NanoDet-Plus side by side, and so does a YOLOv8 without its decode,
 // whose key points or mask coefficients may follow.
-#include "detector/heads/rows.hpp"
+#include <numbers>
+
+#include "detector/heads/extras.hpp"
 #include "detector/preprocess/conventions.hpp"
 
 namespace detquant {
@@ -27,6 +29,7 @@ struct Form {
   Part scores;
   Part distances;
   bool joined = false;
+  Part further;  ///< What else YOLOv8 has for each cell, if it has a width.
 };
 
 /// How many columns from `first` on hold classes.
@@ -81,6 +84,34 @@ std::optional<Form> find_form(const std::vector<Rows>& all) {
   return Form{{bins_first, 4 * yolo_bins, classes}, {bins_first, 0, 4 * yolo_bins}, true};
 }
 
+/// In the columns after the classes, or in outputs of their own.
+Part further_part(const std::vector<Rows>& all, const Form& form) {
+  const Stack& scores = form.scores.stack;
+  const std::int64_t end = form.scores.first + form.scores.width;
+  if (form.joined) return {scores, end, scores.front().width() - end};
+  const std::vector<Size> levels = scores.levels();
+  const auto is_other = [&](const Rows& rows) {
+    const auto holds_it = [&](const Stack& stack) {
+      return std::ranges::count(stack.parts, rows.tensor, &Rows::tensor) > 0;
+    };
+    return !holds_it(scores) && !holds_it(form.distances.stack) && std::ranges::count(levels, rows.levels.front()) > 0;
+  };
+  const Stack others = aligned(stack_of(all, is_other), scores);
+  return {others, 0, others.empty() ? 0 : others.front().width()};
+}
+
+std::string best_of(Decoder& decoder, const Part& part) {
+  return part.of(decoder, decoder.best(part.stack.read(decoder)));
+}
+
+/// From the logits of the bins: the distances in cells to the left, top, right and bottom.
+std::string reach_of(Decoder& decoder, const std::string& logits, std::int64_t bins) {
+  Builder& build = decoder.build;
+  const std::string odds = build.add("Softmax", {build.reshape(logits, {0, -1, bins})}, {{"axis", -1}});
+  const std::string steps = build.reshape(decoder.count_to(bins), {bins, 1});
+  return build.reshape(build.add("MatMul", {odds, steps}), {0, -1, 4});
+}
+
 Decoded decode_form(Decoder& decoder, const Form& form, const Grid& grid, float centre) {
   const std::string every = form.scores.stack.read(decoder);
   decoder.rank_by(form.scores.of(decoder, every), form.scores.stack.count());
@@ -88,21 +119,54 @@ Decoded decode_form(Decoder& decoder, const Form& form, const Grid& grid, float 
   std::string scores = form.scores.of(decoder, best);
   if (form.scores.stack.front().columns[form.scores.first].kind == Kind::raw) scores = decoder.apply("Sigmoid", scores);
 
-  Builder& build = decoder.build;
-  const std::int64_t bins = form.distances.width / 4;
-  const std::string logits =
-      form.distances.of(decoder, form.joined ? best : decoder.best(form.distances.stack.read(decoder)));
-  const std::string odds = build.add("Softmax", {build.reshape(logits, {0, -1, bins})}, {{"axis", -1}});
-  const std::string steps = build.reshape(decoder.count_to(bins), {bins, 1});
-  const std::string reach = build.reshape(build.add("MatMul", {odds, steps}), {0, -1, 4});
+  const std::string logits = form.joined ? form.distances.of(decoder, best) : best_of(decoder, form.distances);
+  const std::string reach = reach_of(decoder, logits, form.distances.width / 4);
   const Cells at = decoder.cells(grid);
   return {decoder.around(decoder.plus(at.places, centre), reach, at.strides), scores};
+}
+
+/// The distances run along the box's own axes, and the angle is (sigmoid - 0.25) * pi.
+std::string decode_oriented(Decoder& decoder, const Form& form, const Grid& grid) {
+  std::string shares = best_of(decoder, form.further);
+  if (form.further.stack.front().columns[form.further.first].kind == Kind::raw)
+    shares = decoder.apply("Sigmoid", shares);
+  const std::string angles = decoder.times(decoder.plus(shares, -0.25F), std::numbers::pi_v<float>);
+  const std::string reach = reach_of(decoder, best_of(decoder, form.distances), yolo_bins);
+  const std::string before = decoder.take(reach, 0, 2);
+  const std::string after = decoder.take(reach, 2, 4);
+  const std::string offsets = decoder.times(decoder.minus(after, before), 0.5F);
+  const std::string upright = decoder.times(decoder.build.gather(offsets, 2, {1, 0}), decoder.list({-1, 1}));
+  const std::string turned = decoder.plus(decoder.times(offsets, decoder.apply("Cos", angles)),
+                                          decoder.times(upright, decoder.apply("Sin", angles)));
+  const Cells at = decoder.cells(grid);
+  return decoder.join({decoder.times(decoder.plus(decoder.plus(at.places, 0.5F), turned), at.strides),
+                       decoder.times(decoder.plus(before, after), at.strides), angles});
+}
+
+Head with_further_part(Head head, const Tail& tail, const Form& form, const Grid& grid) {
+  if (form.further.width > 1)
+    return with_raw_extras(head, tail, grid, form.further.width,
+                           [form](Decoder& decoder) { return best_of(decoder, form.further); });
+  // One more column may as well be the sum of the scores, as Rockchip's exports have.
+  if (form.further.width == 0 || tail.graph().metadata_value("task") != "obb") return head;
+  head.summary.oriented = true;
+  head.candidates.extras = [form, grid](Decoder& decoder) {
+    return DecodedExtras{{Extra::oriented, decode_oriented(decoder, form, grid)}};
+  };
+  head.candidates.decode = [form, grid](Decoder& decoder) {
+    const std::string scores = decode_form(decoder, form, grid, 0).scores;
+    const std::string boxes = decode_oriented(decoder, form, grid);
+    return Decoded{
+        BoxLayout{.centres = true}.corners(decoder, decoder.take(boxes, 0, 4), {}, decoder.take(boxes, 4, 5)), scores};
+  };
+  return head;
 }
 
 }  // namespace
 
 std::optional<Head> recognise_gfl(const Tail& tail) {
-  std::optional<Form> form = find_form(rows_of(tail));
+  const std::vector<Rows> all = rows_of(tail);
+  std::optional<Form> form = find_form(all);
   if (!form) return std::nullopt;
   const Rows& rows = form->scores.stack.front();
   const auto first = static_cast<int>(form->scores.first);
@@ -135,7 +199,9 @@ std::optional<Head> recognise_gfl(const Tail& tail) {
   head.candidates.rank_power = 1;
   if (first > 0) head.extra = rows.extra_from(columns[1]);
   head.variants = {{{.cell_offset = 0.5F - centre}}};
-  return head;
+  if (is_plus || form->distances.width != 4 * yolo_bins) return head;
+  form->further = further_part(all, *form);
+  return with_further_part(head, tail, *form, grid);
 }
 
 }  // namespace detquant

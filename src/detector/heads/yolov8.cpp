@@ -28,7 +28,7 @@ std::optional<Head> recognise_yolov8(const Tail& tail) {
                   .convention = conventions::unit,
                   .candidates = {.decode = decode, .rank_power = 1},
                   .extra = turned ? std::nullopt : rows->extra_from(4 + classes)};
-  return turned ? head : with_extras(head, tail, *rows, 4 + classes, rows->width());
+  return turned ? with_angles(head, tail, *rows, layout) : with_extras(head, tail, *rows, 4 + classes, rows->width());
 }
 
 }  // namespace detquant

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <optional>
@@ -76,19 +77,26 @@ class Decoder {
   std::string order_;
 };
 
-/// The names of what the candidates have beyond their boxes and scores. Those that a head lacks are empty.
-struct DecodedExtras {
-  std::string keypoints;     ///< [B,N,3K]: x and y in the input's pixels, and a score.
-  std::string coefficients;  ///< [B,N,M]. A mask is where the sum of the prototypes times these is positive.
-  std::string prototypes;    ///< [B,M,H,W], over the whole input.
-
-  Names names() const {
-    Names all{keypoints, coefficients, prototypes};
-    std::erase(all, "");
-    return all;
-  }
+/// What candidates may have beyond their upright boxes and scores. Places are in the input's pixels.
+enum class Extra {
+  oriented,      ///< [B,N,5]: the centre, the size, and the angle in radians, clockwise.
+  keypoints,     ///< [B,N,3K]: x, y and a score for each.
+  coefficients,  ///< [B,N,M]. A mask is where the sum of the prototypes times these is positive.
+  prototypes,    ///< [B,M,H,W], over the whole input.
 };
 
+/// What each is called as an output of `export`, and in a recorded decode.
+inline constexpr std::array<std::pair<Extra, const char*>, 4> extra_names{{{Extra::oriented, "oriented_boxes"},
+                                                                           {Extra::keypoints, "keypoints"},
+                                                                           {Extra::coefficients, "mask_coefficients"},
+                                                                           {Extra::prototypes, "mask_prototypes"}}};
+inline const char* name_of(Extra kind) { return extra_names[static_cast<std::size_t>(kind)].second; }
+
+/// The tensors of those that a head has.
+using DecodedExtras = std::map<Extra, std::string>;
+using ExtraValues = std::map<Extra, Tensor>;
+
+/// It runs after the `Decode`, on the same decoder.
 using ExtraDecode = std::function<DecodedExtras(Decoder&)>;
 using Decode = std::function<Decoded(Decoder&)>;
 

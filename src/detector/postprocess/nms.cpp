@@ -52,13 +52,18 @@ std::vector<Candidate> best_candidates(std::span<const float> corners, std::span
 /// OpenCV's rule and rounding. Boxes that were clipped to nothing all count as one, so they cannot fill the list.
 bool suppresses(const Detection& kept, const Detection& other, float most_overlap) {
   if (kept.box.area() + other.box.area() <= std::numeric_limits<double>::epsilon()) return most_overlap < 1;
-  return kept.label == other.label && 1 - static_cast<float>(1 - iou(kept.box, other.box)) > most_overlap;
+  if (kept.label != other.label) return false;
+  const double upright = iou(kept.box, other.box);
+  const double overlap =
+      upright > 0 && kept.oriented && other.oriented ? iou(*kept.oriented, *other.oriented) : upright;
+  return 1 - static_cast<float>(1 - overlap) > most_overlap;
 }
 
 }  // namespace
 
 Detections select_detections(const Tensor& boxes, const Tensor& scores, const DetectionOptions& options,
-                             Suppression suppression, const std::function<Box(const Box&)>& restore) {
+                             Suppression suppression, const std::function<Box(const Box&)>& restore,
+                             const std::function<std::optional<OrientedBox>(std::size_t row)>& oriented_box) {
   const Shape& shape = scores.shape();
   if (shape.size() != 3 || shape[0] != 1 || boxes.shape() != Shape{1, shape[1], 4}) {
     fail("expected boxes [1, N, 4] and scores [1, N, C], got {} and {}", boxes.shape(), shape);
@@ -69,8 +74,9 @@ Detections select_detections(const Tensor& boxes, const Tensor& scores, const De
   for (const auto& [score, index] : best_candidates(corners, scores.values<float>(), classes, options.conf)) {
     if (std::ssize(kept) >= options.max_det) break;
     const auto box = corners.subspan(index / classes * 4, 4);
-    const Detection next{restore({box[0], box[1], box[2], box[3]}), score, static_cast<int>(index % classes),
-                         index / classes};
+    Detection next{restore({box[0], box[1], box[2], box[3]}), score, static_cast<int>(index % classes),
+                   index / classes};
+    if (oriented_box) next.oriented = oriented_box(next.candidate);
     const auto suppresses_next = [&](const Detection& better) { return suppresses(better, next, options.iou); };
     if (suppression == Suppression::none || std::ranges::none_of(kept, suppresses_next)) kept.push_back(next);
   }

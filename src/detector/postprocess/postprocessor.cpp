@@ -4,19 +4,25 @@
 #include <span>
 
 #include "data/images/prepare.hpp"
+#include "detector/postprocess/extras.hpp"
 #include "runtime/trace.hpp"
 
 namespace detquant {
 
-DecodeGraph::DecodeGraph(const Detector& detector, const Decode& decode, std::optional<std::int64_t> limit)
+DecodeGraph::DecodeGraph(const DetectorModel& detector, const Decode& decode, std::optional<std::int64_t> limit)
+    : DecodeGraph(detector, Reading{decode}, limit) {}
+
+DecodeGraph::DecodeGraph(const DetectorModel& detector, const Reading& reading, std::optional<std::int64_t> limit)
     : graph{.label = detector.source.label} {
   // Every tensor of the model starts as an input, so that the builder picks no name that the model has.
   for (const auto& [name, type] : detector.shapes) graph.inputs.push_back({name, type.dtype});
   Builder builder(graph);
   Decoder decoder(builder, limit);
-  const Decoded decoded = decode(decoder);
+  const Decoded decoded = reading.decode(decoder);
   graph.outputs = {{decoded.boxes}, {decoded.scores}};
   if (!decoder.order().empty()) graph.outputs.push_back({decoder.order()});
+  if (reading.extras) extras = reading.extras(decoder);
+  for (const auto& [kind, name] : extras) graph.outputs.push_back({name});
   builder.finish();
   drop_unread_inputs(graph);
   grids = std::move(decoder.grids);
@@ -26,6 +32,16 @@ Names DecodeGraph::reads() const {
   Names names;
   for (const Value& input : graph.inputs) names.push_back(input.name);
   return names;
+}
+
+std::map<Extra, Shape> DecodeGraph::extra_shapes(const DetectorModel& detector) const {
+  if (extras.empty()) return {};
+  Tensors zeros;
+  for (const Value& input : graph.inputs) zeros[input.name] = Tensor(input.dtype, detector.shapes.at(input.name).shape);
+  const Tensors results = run_once(graph, zeros);
+  std::map<Extra, Shape> shapes;
+  for (const auto& [kind, name] : extras) shapes[kind] = results.at(name).shape();
+  return shapes;
 }
 
 Candidates Candidates::of_image(std::size_t index) const {
@@ -38,7 +54,9 @@ Candidates Candidates::of_image(std::size_t index) const {
     std::ranges::copy(batch.bytes().subspan(index * size, size), item.writable_bytes().begin());
     return item;
   };
-  return {item_of(boxes), item_of(scores)};
+  Candidates own{item_of(boxes), item_of(scores)};
+  for (const auto& [kind, values] : extras) own.extras[kind] = item_of(values);
+  return own;
 }
 
 Postprocessor::Postprocessor(DecodeGraph decode, Suppression suppression, const SessionOptions& options)
@@ -55,14 +73,23 @@ Candidates Postprocessor::decode(Tensors tensors) const {
   }
   const Tensors results = session_.run(tensors);
   Candidates found{results.at(graph.outputs[0].name), results.at(graph.outputs[1].name)};
-  for (const Value& output : std::span(graph.outputs).subspan(2)) found.others.push_back(results.at(output.name));
+  NameSet taken;
+  for (const auto& [kind, name] : decode_.extras) found.extras[kind] = results.at(*taken.insert(name).first);
+  for (const Value& output : std::span(graph.outputs).subspan(2)) {
+    if (!taken.contains(output.name)) found.others.push_back(results.at(output.name));
+  }
   return found;
 }
 
 Detections Postprocessor::select(const Candidates& found, Size image, const Preprocess& preprocess,
                                  const DetectionOptions& options) const {
-  return select_detections(found.boxes, found.scores, options, suppression_,
-                           [&](const Box& box) { return restore_box(box, image, preprocess); });
+  const ExtraReader extras(found.extras, image, preprocess);
+  Detections kept = select_detections(
+      found.boxes, found.scores, options, suppression_,
+      [&](const Box& box) { return restore_box(box, image, preprocess); },
+      [&](std::size_t row) { return extras.oriented_box(row); });
+  for (Detection& detection : kept) extras.complete(detection);
+  return kept;
 }
 
 }  // namespace detquant

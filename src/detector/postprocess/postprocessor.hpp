@@ -13,10 +13,16 @@ namespace detquant {
 struct DecodeGraph {
   Graph graph;
   std::map<std::string, Grid> grids;
+  DecodedExtras extras;  ///< They follow among the outputs.
 
-  /// With a limit, only that many of the best candidates are decoded, and a third output holds their rows.
-  DecodeGraph(const Detector& detector, const Decode& decode, std::optional<std::int64_t> limit = std::nullopt);
+  /// With all that the candidates have.
+  DecodeGraph(const DetectorModel& detector, const Reading& reading, std::optional<std::int64_t> limit = std::nullopt);
+  /// Boxes and scores alone. With a limit, only that many of the best candidates are decoded, and a third output holds
+  /// their rows.
+  DecodeGraph(const DetectorModel& detector, const Decode& decode, std::optional<std::int64_t> limit = std::nullopt);
   Names reads() const;
+  /// For the detector's own batch.
+  std::map<Extra, Shape> extra_shapes(const DetectorModel& detector) const;
 };
 
 /// Boxes [B,N,4], in the input's pixels, and scores [B,N,C].
@@ -24,6 +30,7 @@ struct Candidates {
   Tensor boxes;
   Tensor scores;
   std::vector<Tensor> others;  ///< The decode's further outputs.
+  ExtraValues extras;
 
   /// Those of one image, with a batch dimension of 1.
   Candidates of_image(std::size_t index) const;

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "core/workers.hpp"
-#include "detector/postprocess/extra_reader.hpp"
 #include "detector/postprocess/postprocessor.hpp"
 #include "runtime/session.hpp"
 
@@ -18,14 +17,14 @@ Graph with_tensors(const Graph& graph, const Names& tensors);
 class Predictor {
  public:
   /// The model as it was given, on its own engine.
-  explicit Predictor(const Detector& detector) : Predictor(detector, detector.source, detector.engine) {}
-  Predictor(const Detector& detector, const Graph& graph, const Engine& engine = {});
+  explicit Predictor(const DetectorModel& detector) : Predictor(detector, detector.source, detector.engine) {}
+  Predictor(const DetectorModel& detector, const Graph& graph, const Engine& engine = {});
 
   /// For up to one batch of images.
   std::vector<Detections> detect(std::span<const NumberedImage> images, const Preprocess& preprocess,
                                  const DetectionOptions& options) const;
 
-  /// The two stages of `detect`, for boxes alone.
+  /// The two stages of `detect`.
   std::vector<Candidates> candidates(std::span<const NumberedImage> images, const Preprocess& preprocess) const;
   const Postprocessor& postprocessor() const { return postprocessor_; }
 
@@ -36,7 +35,6 @@ class Predictor {
  private:
   ImageInput input_;
   Postprocessor postprocessor_;
-  std::optional<ExtraReader> extras_;
   Session model_;
 };
 

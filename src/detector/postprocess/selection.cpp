@@ -82,11 +82,11 @@ std::optional<Head> recognise_before_selection(const Tail& tail) {
   if (!head) return std::nullopt;
   head->summary.selection = selection_in(tail);
   head->extra.reset();
-  if (const std::optional<Decode> decode = match_outputs(tail, *head)) {
-    head->selected = {*decode, head->summary.selection == "nms" ? Suppression::none : head->candidates.suppression};
-    head->summary.keypoints = 0;
-    head->summary.masks = false;
-  }
+  head->selected = match_outputs(tail, *head);
+  if (!head->selected) return head;
+  if (head->summary.selection != "nms") head->selected->suppression = head->candidates.suppression;
+  if (!head->selected->extras)
+    std::tie(head->summary.keypoints, head->summary.masks, head->summary.oriented) = std::tuple(0, false, false);
   return head;
 }
 

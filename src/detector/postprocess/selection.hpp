@@ -17,7 +17,8 @@ std::optional<Head> find_candidates(Tail tail);
 
 std::optional<Head> recognise_before_selection(const Tail& tail);
 
-/// Plants detections in the last layers' results, and sees where their boxes, scores and classes come out.
-std::optional<Decode> match_outputs(const Tail& tail, const Head& head);
+/// Plants detections in the last layers' results, and sees where their boxes, scores and classes come out,
+/// and all else that the candidates have. The result suppresses nothing.
+std::optional<Reading> match_outputs(const Tail& tail, const Head& head);
 
 }  // namespace detquant

@@ -29,7 +29,7 @@ bool are_arrays(const std::vector<ImageSource>& images) {
 }
 
 /// The one input that the verb's own images or arrays are for.
-std::string fed_by_position(const Detector& detector, const GivenInputs& given, bool arrays) {
+std::string fed_by_position(const DetectorModel& detector, const GivenInputs& given, bool arrays) {
   const ImageInput& input = detector.input;
   if (input.takes_pixels() && !has_samples(given, input.name)) return input.name;
   Names unfed;
@@ -47,7 +47,7 @@ std::string fed_by_position(const Detector& detector, const GivenInputs& given, 
 
 }  // namespace
 
-InputData::InputData(const Detector& detector, const GivenInputs& given, const std::vector<ImageSource>& images,
+InputData::InputData(const DetectorModel& detector, const GivenInputs& given, const std::vector<ImageSource>& images,
                      const PreprocessOptions& typed)
     : label_(detector.source.label), pictures_(&images) {
   const ImageInput& input = detector.input;
@@ -101,10 +101,10 @@ std::size_t InputData::number_of(const ImageRef& image) const {
        label_);
 }
 
-void check_given_inputs(const GivenInputs& given, std::span<const Detector> detectors) {
-  const Detector& first = detectors.front();
+void check_given_inputs(const GivenInputs& given, std::span<const DetectorModel> detectors) {
+  const DetectorModel& first = detectors.front();
   NameSet others;
-  for (const Detector& detector : detectors) {
+  for (const DetectorModel& detector : detectors) {
     for (const auto& [name, value] : detector.input.extras) others.insert(name);
   }
   for (const auto& [name, source] : given) {
@@ -121,20 +121,20 @@ void check_given_inputs(const GivenInputs& given, std::span<const Detector> dete
   }
 }
 
-const std::vector<ImageSource>& supply_inputs(std::span<Detector> detectors, const GivenInputs& given,
+const std::vector<ImageSource>& supply_inputs(std::span<DetectorModel> detectors, const GivenInputs& given,
                                               const std::vector<ImageSource>& images, const PreprocessOptions& typed) {
   check_given_inputs(given, detectors);
-  const Detector& first = detectors.front();
+  const DetectorModel& first = detectors.front();
   const bool is_named = std::ranges::any_of(given, [&](const auto& entry) { return has_samples(given, entry.first); });
   const bool takes_one_picture = first.input.takes_pixels() && first.input.others.empty();
   const bool is_usual = takes_one_picture && !given.contains(first.input.name) && !are_arrays(images);
   const bool has_data = !is_usual && (is_named || !images.empty());
   const auto data = has_data ? std::make_shared<const InputData>(first, given, images, typed) : nullptr;
-  for (Detector& detector : detectors) share_inputs(detector, data, !images.empty() || is_named);
+  for (DetectorModel& detector : detectors) share_inputs(detector, data, !images.empty() || is_named);
   return data ? data->images() : images;  // NOLINT(bugprone-return-const-ref-from-parameter): the header says so.
 }
 
-void share_inputs(Detector& detector, const std::shared_ptr<const InputData>& data, bool will_run) {
+void share_inputs(DetectorModel& detector, const std::shared_ptr<const InputData>& data, bool will_run) {
   ImageInput& input = detector.input;
   input.data = data;
   for (const Slot& slot : will_run ? input.slots() : std::vector<Slot>{}) {
@@ -143,7 +143,7 @@ void share_inputs(Detector& detector, const std::shared_ptr<const InputData>& da
   }
 }
 
-void require_pictures(const Detector& detector, std::string_view purpose) {
+void require_pictures(const DetectorModel& detector, std::string_view purpose) {
   if (!detector.input.data || detector.input.data->has_pictures()) return;
   fail("{}: to {}, its first image input needs a picture of its own for each sample, not arrays or repeats",
        detector.source.label, purpose);

@@ -14,7 +14,7 @@ namespace detquant {
 /// input has one of its own for each sample, and else a stand-in of one pixel.
 class InputData {
  public:
-  InputData(const Detector& detector, const GivenInputs& given, const std::vector<ImageSource>& images,
+  InputData(const DetectorModel& detector, const GivenInputs& given, const std::vector<ImageSource>& images,
             const PreprocessOptions& typed);
   InputData(const InputData&) = delete;
   InputData& operator=(const InputData&) = delete;
@@ -39,17 +39,17 @@ class InputData {
 };
 
 /// Fails if `given` names an input that none of these models has.
-void check_given_inputs(const GivenInputs& given, std::span<const Detector> detectors);
+void check_given_inputs(const GivenInputs& given, std::span<const DetectorModel> detectors);
 
 /// Pairs up the data for the models' inputs, and returns the images to walk through: see InputData. The arguments must
 /// outlive the models. Fails if an input has no data, unless none has.
-const std::vector<ImageSource>& supply_inputs(std::span<Detector> detectors, const GivenInputs& given,
+const std::vector<ImageSource>& supply_inputs(std::span<DetectorModel> detectors, const GivenInputs& given,
                                               const std::vector<ImageSource>& images, const PreprocessOptions& typed);
 
 /// Gives another model the same data. With `will_run`, fails if that leaves one of its inputs without any.
-void share_inputs(Detector& detector, const std::shared_ptr<const InputData>& data, bool will_run = true);
+void share_inputs(DetectorModel& detector, const std::shared_ptr<const InputData>& data, bool will_run = true);
 
 /// Fails, with what they were needed for, unless the image input is fed pictures.
-void require_pictures(const Detector& detector, std::string_view purpose);
+void require_pictures(const DetectorModel& detector, std::string_view purpose);
 
 }  // namespace detquant

@@ -64,7 +64,7 @@ std::optional<Preprocess> scaling_before(const Prelude& prelude) {
 }
 
 /// The real range of an 8-bit input, or of a float one that goes straight into a QuantizeLinear.
-std::optional<Range> quantized_range(const Detector& detector) {
+std::optional<Range> quantized_range(const DetectorModel& detector) {
   const Graph& graph = detector.source;
   std::optional<QParams> qparams = detector.input.format.qparams;
   DType dtype = detector.input.format.dtype;
@@ -106,7 +106,7 @@ bool InputScaling::allows(const Preprocess& scaling) const {
   return held >= least_held_share && used >= least_used_share;
 }
 
-InputScaling find_input_scaling(const Detector& detector) {
+InputScaling find_input_scaling(const DetectorModel& detector) {
   if (detector.shapes.empty()) return {};
   const PixelFormat& format = detector.input.format;
   const Prelude prelude = find_prelude(detector.graph, detector.shapes, detector.input.name);

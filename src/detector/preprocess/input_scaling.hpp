@@ -15,6 +15,6 @@ struct InputScaling {
   bool allows(const Preprocess& scaling) const;
 };
 
-InputScaling find_input_scaling(const Detector& detector);
+InputScaling find_input_scaling(const DetectorModel& detector);
 
 }  // namespace detquant

@@ -46,7 +46,7 @@ PreprocessOptions overruled(PreprocessOptions base, PreprocessOptions flags) {
 }
 
 /// From the metadata or the family, and then as the graph demands.
-PreprocessChoice without_flags(const Detector& detector, const InputScaling& graph) {
+PreprocessChoice without_flags(const DetectorModel& detector, const InputScaling& graph) {
   PreprocessChoice choice{detector.head ? detector.head->convention : conventions::unit, "family", false,
                           detector.head ? "usual for this family; not tried" : "a guess; not tried"};
   const PreprocessOptions own = stored_description(detector.source).preprocess;
@@ -69,7 +69,7 @@ PreprocessChoice without_flags(const Detector& detector, const InputScaling& gra
   return choice;
 }
 
-KnownPreprocess known_for_images(const Detector& detector, const PreprocessOptions& typed) {
+KnownPreprocess known_for_images(const DetectorModel& detector, const PreprocessOptions& typed) {
   const InputScaling graph = find_input_scaling(detector);
   const PreprocessChoice base = without_flags(detector, graph);
   const bool is_stated = base.source != "family";
@@ -88,7 +88,7 @@ KnownPreprocess known_for_images(const Detector& detector, const PreprocessOptio
 
 }  // namespace
 
-KnownPreprocess known_preprocess(const Detector& detector, const PreprocessOptions& typed) {
+KnownPreprocess known_preprocess(const DetectorModel& detector, const PreprocessOptions& typed) {
   const InputData* data = detector.input.data.get();
   if (!detector.input.takes_pixels() || (data && !data->uses_images()))
     return {{{.std = {1, 1, 1}, .fit = Fit::stretch, .size = detector.input.size}, "none", false, "fed with arrays"}};

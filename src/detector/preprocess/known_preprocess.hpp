@@ -14,6 +14,6 @@ struct KnownPreprocess {
 
 /// Each setting comes from the flags, else the description, else the graph, else the metadata, else from what the
 /// head's family is usually trained with.
-KnownPreprocess known_preprocess(const Detector& detector, const PreprocessOptions& typed);
+KnownPreprocess known_preprocess(const DetectorModel& detector, const PreprocessOptions& typed);
 
 }  // namespace detquant

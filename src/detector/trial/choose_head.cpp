@@ -40,7 +40,7 @@ double distance_between(const Anchors& one, const Anchors& other) {
 
 class HeadSearch {
  public:
-  HeadSearch(const Detector& detector, Trial& trial)
+  HeadSearch(const DetectorModel& detector, Trial& trial)
       : detector_(detector), trial_(trial), favourite_(trial.proposer.add(*detector.head)) {}
 
   HeadChoice under(const Preprocess& scaling, bool all_families) {
@@ -220,7 +220,7 @@ class HeadSearch {
     return is_better || error > std::log(widest_scale_error) ? *measured : nearest;
   }
 
-  const Detector& detector_;
+  const DetectorModel& detector_;
   Trial& trial_;
   std::size_t favourite_;
   Preprocess scaling_;
@@ -232,7 +232,7 @@ class HeadSearch {
 
 }  // namespace
 
-HeadChoice choose_head(const Detector& detector, Trial& trial, const std::vector<Preprocess>& scalings) {
+HeadChoice choose_head(const DetectorModel& detector, Trial& trial, const std::vector<Preprocess>& scalings) {
   HeadSearch search(detector, trial);
   const HeadChoice first = search.under(scalings.front(), true);
   for (const Preprocess& scaling : std::span(scalings).subspan(first.scaling ? scalings.size() : 1)) {

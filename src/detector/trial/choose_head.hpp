@@ -15,6 +15,6 @@ struct HeadChoice {
 
 /// Chooses among the ways to read the detector's outputs, starting from its head. `scalings` are tried in order until
 /// some reading behaves. A head that the user or the model's metadata has described in full is only measured.
-HeadChoice choose_head(const Detector& detector, Trial& trial, const std::vector<Preprocess>& scalings);
+HeadChoice choose_head(const DetectorModel& detector, Trial& trial, const std::vector<Preprocess>& scalings);
 
 }  // namespace detquant

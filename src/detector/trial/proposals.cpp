@@ -14,7 +14,7 @@ constexpr float least_proposal_score = 0.1F;
 constexpr float rival_share = 0.3F;
 
 Proposals proposals_in(const Candidates& candidates) {
-  const auto& [boxes, scores, rows] = candidates;
+  const auto& [boxes, scores, rows, extras] = candidates;
   const std::int64_t classes = scores.shape()[2];
   Proposals found;
   for (std::int64_t index = 0; index < scores.shape()[1]; ++index) {

@@ -22,7 +22,7 @@ using Proposals = std::vector<Proposal>;
 /// Runs the normalised float graph, and decodes its results with any number of heads.
 class Proposer {
  public:
-  explicit Proposer(const Detector& detector) : detector_(detector) {}
+  explicit Proposer(const DetectorModel& detector) : detector_(detector) {}
 
   /// Returns the number by which the head is then known.
   std::size_t add(Head head);
@@ -40,7 +40,7 @@ class Proposer {
     Postprocessor postprocessor;
   };
 
-  const Detector& detector_;
+  const DetectorModel& detector_;
   std::deque<HeadRunner> readings_;
   NameSet shown_;
   std::optional<Session> model_;

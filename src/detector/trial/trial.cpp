@@ -16,7 +16,7 @@ Image no_larger_than_needed(const Image& image, Size input) {
 
 }  // namespace
 
-Trial::Trial(const Detector& detector, const ImageSet& images, const Workers& all_workers)
+Trial::Trial(const DetectorModel& detector, const ImageSet& images, const Workers& all_workers)
     : proposer(detector), workers(all_workers) {
   std::vector<NumberedImage> loaded(images.size());
   workers.for_each(images.size(), [&](std::size_t index) {

@@ -9,7 +9,7 @@ namespace detquant {
 /// Tries readings of a model's head, and preprocessings, on the user's images. Nothing is measured twice.
 class Trial {
  public:
-  Trial(const Detector& detector, const ImageSet& images, const Workers& workers);
+  Trial(const DetectorModel& detector, const ImageSet& images, const Workers& workers);
 
   Proposer proposer;
   const Workers& workers;

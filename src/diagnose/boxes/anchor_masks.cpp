@@ -12,7 +12,7 @@ std::vector<Grid::Pair> anchors_of(const YoloLayer& layer, const Ints& mask) {
   return pairs;
 }
 
-std::optional<MaskedHead> decoded_head(const Detector& detector, const Names& reads) {
+std::optional<MaskedHead> decoded_head(const DetectorModel& detector, const Names& reads) {
   MaskedHead head{.layers = stored_yolo_layers(detector.source)};
   const Size input = detector.input.size;
   std::int64_t rows = 0;
@@ -44,7 +44,7 @@ std::vector<YoloLayer> implied_layers(const Grid& grid) {
   return layers;
 }
 
-MaskedHead undecoded_head(const Detector& detector, const Grid& grid) {
+MaskedHead undecoded_head(const DetectorModel& detector, const Grid& grid) {
   const std::vector<YoloLayer> stored = stored_yolo_layers(detector.source);
   MaskedHead head{grid};
   for (const Grid::Level& level : grid.levels) {
@@ -70,7 +70,7 @@ Grid MaskedHead::with(const Masks& other) const {
   return changed;
 }
 
-std::optional<MaskedHead> masked_head(const Detector& detector) {
+std::optional<MaskedHead> masked_head(const DetectorModel& detector) {
   if (!detector.head || detector.head->summary.selection != "none") return std::nullopt;
   const std::string& family = detector.head->summary.family;
   const DecodeGraph decode(detector, detector.head->candidates.decode);

@@ -21,6 +21,6 @@ struct MaskedHead {
 };
 
 /// For a model that came from a cfg file, or has undecoded Darknet heads. Absent if it selects its boxes itself.
-std::optional<MaskedHead> masked_head(const Detector& detector);
+std::optional<MaskedHead> masked_head(const DetectorModel& detector);
 
 }  // namespace detquant

@@ -38,7 +38,7 @@ Tensor reanchored(const Tensor& corners, const Tensor& before, const Tensor& aft
 }
 
 struct MaskTrial {
-  const Detector& detector;
+  const DetectorModel& detector;
   const MaskedHead& head;
   const Preprocess& preprocess;
   const Workers& workers;
@@ -128,9 +128,9 @@ std::string mask_advice(const MaskedHead& head, const Masks& better) {
 
 }  // namespace
 
-void warn_of_better_mask(const Detector& detector, const LabelledImages& data, const std::vector<Detections>& found,
-                         const Preprocess& preprocess, const DetectionOptions& options, const Workers& workers,
-                         Warnings& warnings) {
+void warn_of_better_mask(const DetectorModel& detector, const LabelledImages& data,
+                         const std::vector<Detections>& found, const Preprocess& preprocess,
+                         const DetectionOptions& options, const Workers& workers, Warnings& warnings) {
   const std::optional<MaskedHead> head = masked_head(detector);
   if (!head) return;
   const MaskTrial trial{detector, *head, preprocess, workers};

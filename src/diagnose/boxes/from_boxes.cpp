@@ -17,7 +17,7 @@ constexpr std::size_t sightings_rerun = 6;  ///< Fewer, since each input mistake
 
 /// Runs the source on the first images that the pipeline reported detections for.
 struct Lookout {
-  const Detector& detector;
+  const DetectorModel& detector;
   const ImageSet& images;
   const std::vector<Detections>& reported;
   const Workers& workers;
@@ -77,7 +77,7 @@ std::optional<std::pair<BoxFinding, Preprocess>> find_input_mistake(const Lookou
 
 }  // namespace
 
-std::vector<Finding> diagnose_boxes(const Detector& detector, const Preprocess& preprocess, const ImageSet& images,
+std::vector<Finding> diagnose_boxes(const DetectorModel& detector, const Preprocess& preprocess, const ImageSet& images,
                                     const std::vector<Detections>& source, const std::vector<Detections>& reported,
                                     const Workers& workers) {
   std::vector<Finding> findings;

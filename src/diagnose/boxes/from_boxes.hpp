@@ -8,7 +8,7 @@ namespace detquant {
 
 /// Names what a pipeline does wrong from its detections alone, by making each usual mistake with the source's own
 /// candidates and seeing which gives the same. `source` and `reported` have an entry for each image.
-std::vector<Finding> diagnose_boxes(const Detector& detector, const Preprocess& preprocess, const ImageSet& images,
+std::vector<Finding> diagnose_boxes(const DetectorModel& detector, const Preprocess& preprocess, const ImageSet& images,
                                     const std::vector<Detections>& source, const std::vector<Detections>& reported,
                                     const Workers& workers);
 

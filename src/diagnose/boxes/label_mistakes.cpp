@@ -73,7 +73,7 @@ bool has_other_classes(Pairings& counts) {
 }  // namespace
 
 void check_labels_belong(const std::filesystem::path& labels, const LabelledImages& data,
-                         const std::vector<Detections>& found, const Detector& detector) {
+                         const std::vector<Detections>& found, const DetectorModel& detector) {
   if (found.empty()) return;
   Pairings counts = pair_with_objects(data.ground_truths, found);
   // Rounding can wreck a model's boxes in ways that no trial sees, and then its low mAP is real.

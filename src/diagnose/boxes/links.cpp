@@ -26,7 +26,7 @@ BoxLinks link_by_score(const std::vector<Sighting>& sightings, const Scorer& sco
   const double tolerance = std::max(0.001, 3 * score_misfit(sightings, scorer));
   BoxLinks links;
   for (const auto& [size, reported, source] : sightings) {
-    for (const auto& [box, score, label, candidate, keypoints, mask] :
+    for (const auto& [box, score, label, candidate, keypoints, mask, oriented] :
          std::span(reported).first(std::min(links_an_image, reported.size()))) {
       if (score < std::min(0.3, 10 * tolerance) || label >= source.scores.shape()[2] || iou(box, box) == 0) continue;
       BoxLink link{

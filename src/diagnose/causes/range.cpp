@@ -81,6 +81,12 @@ std::vector<float> clipped_by_channel(const Suspect& suspect) {
   return guess;
 }
 
+/// It has three numbers for each, along one axis or along two.
+bool holds_only_keypoints(const Shape& shape, std::int64_t count) {
+  const auto has = [&](std::int64_t size) { return std::ranges::count(shape, size) > 0; };
+  return count > 0 && (has(3 * count) || (has(count) && has(3)));
+}
+
 }  // namespace
 
 std::optional<Explanation> explain_shared_scale(const Suspect& suspect) {
@@ -88,6 +94,14 @@ std::optional<Explanation> explain_shared_scale(const Suspect& suspect) {
       suspect.study.score_tensors.contains(suspect.deviation.source) ? held_by(suspect) : std::nullopt;
   if (!held || held->step < coarsest_score_step) return std::nullopt;
   const float high = std::ranges::max(suspect.wanted.values<float>());
+  const DetectorModel& model = suspect.study.detector;
+  if (model.head && holds_only_keypoints(suspect.wanted.shape(), model.head->summary.keypoints)) {
+    return Explanation{"shared_scale",
+                       fmt::format("key points and their scores share one 8-bit scale: the values reach {:.3g}, so "
+                                   "they move in steps of {:.3g} and {}",
+                                   high, held->step, what_scores_become(held->step)),
+                       "Leave the key points' decode in float, as `detquant quantize` does", true, held->range};
+  }
   return Explanation{
       "shared_scale",
       fmt::format(

@@ -24,7 +24,7 @@ struct Span {
 using Spans = std::map<std::string, std::vector<Span>>;
 
 /// For each channel of a feature map, and once for any other tensor.
-Spans measure(const Detector& detector, const Names& tensors, const ImageSet& images, const Preprocess& preprocess,
+Spans measure(const DetectorModel& detector, const Names& tensors, const ImageSet& images, const Preprocess& preprocess,
               const Workers& workers) {
   const Session session(slice(detector.graph, detector.graph.inputs, tensors));
   std::vector<Spans> batches(std::min(most_batches, detector.input.batches(images)));
@@ -110,7 +110,7 @@ void warn_of_shared_scale(const Graph& source, Warnings& warnings) {
       graph.label, name, step, what_scores_become(step)));
 }
 
-void warn_of_ranges(const Detector& detector, const ImageSet& images, const Preprocess& preprocess,
+void warn_of_ranges(const DetectorModel& detector, const ImageSet& images, const Preprocess& preprocess,
                     const Workers& workers, Warnings& warnings) {
   const Graph& graph = detector.graph;
   const Links links(graph);

@@ -16,7 +16,7 @@ std::string what_scores_become(float step);
 void warn_of_shared_scale(const Graph& graph, Warnings& warnings);
 
 /// Warns of the tensors that one 8-bit scale could not hold, from their values on the images.
-void warn_of_ranges(const Detector& detector, const ImageSet& images, const Preprocess& preprocess,
+void warn_of_ranges(const DetectorModel& detector, const ImageSet& images, const Preprocess& preprocess,
                     const Workers& workers, Warnings& warnings);
 
 }  // namespace detquant

@@ -18,7 +18,7 @@ SizesByName sizes_of(const Tensors& tensors) {
 
 }  // namespace
 
-Experiments::Experiments(const Study& study, const Detector* converted, const Workers& workers)
+Experiments::Experiments(const Study& study, const DetectorModel* converted, const Workers& workers)
     : study_(study), workers_(workers), readout_(study.detector, Readout::Stage::candidates) {
   Graph graph = slice(study.source, study.source.inputs, readout_.reads());
   Builder builder(graph);

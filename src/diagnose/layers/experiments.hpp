@@ -11,7 +11,7 @@ namespace detquant {
 class Experiments {
  public:
   /// `converted` is the other side's own detector, if it has one.
-  Experiments(const Study& study, const Detector* converted, const Workers& workers);
+  Experiments(const Study& study, const DetectorModel* converted, const Workers& workers);
 
   /// Adds the errors of these deviations to the source, and no others.
   double effect(std::span<const std::size_t> deviations) const;

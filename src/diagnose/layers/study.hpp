@@ -31,7 +31,7 @@ struct StudiedRun {
 
 /// Each layer's own error, on a few images.
 struct Study {
-  const Detector& detector;  ///< The source's.
+  const DetectorModel& detector;  ///< The source's.
   Preprocess preprocess;
   Graph source;                    ///< In the form that `comparable` gives.
   std::optional<Graph> converted;  ///< Absent for a dump.

@@ -10,7 +10,7 @@ namespace detquant {
 namespace {
 
 /// The source's outputs that hold more than boxes and scores, such as masks.
-Names further_outputs(const Detector& detector) {
+Names further_outputs(const DetectorModel& detector) {
   Names names = detector.source.output_names();
   if (!detector.head) return names;
   const Head& head = *detector.head;
@@ -24,7 +24,7 @@ Names further_outputs(const Detector& detector) {
 
 }  // namespace
 
-void freeze(Detector& detector) {
+void freeze(DetectorModel& detector) {
   if (fix_inputs(detector.graph, detector.input).size < 0)
     detector.graph.inputs[0].shape->front() = {static_cast<std::int64_t>(detector.input.batch)};
   fold_constants(detector.graph);
@@ -46,14 +46,15 @@ void describe_part(Graph& part, bool is_last) {
   store_scales(part);
 }
 
-Reading dense_reading(const Detector& detector) {
+Reading dense_reading(const DetectorModel& detector) {
   if (!detector.head) return {};
   const Head& head = *detector.head;
   if (head.summary.family != "end-to-end" || head.summary.selection == "none") return head.candidates;
   const Tensors values = trace_values(detector.graph, detector.input.blank());
   const std::optional<Head> dense = find_candidates(Tail(detector.graph, detector.shapes, values, detector.input, {}));
-  return dense && dense->summary.classes == head.summary.classes
-             ? Reading{dense->candidates.decode, Suppression::none, dense->candidates.rank_power}
+  return dense && dense->summary.classes == head.summary.classes && !dense->candidates.extras == !head.candidates.extras
+             ? Reading{dense->candidates.decode, Suppression::none, dense->candidates.rank_power,
+                       dense->candidates.extras}
              : head.candidates;
 }
 
@@ -72,10 +73,9 @@ Shape leaving_shape(const Shape& shape, bool channels_last) {
   return channels_last && shape.size() == 4 ? Shape{shape[0], shape[2], shape[3], shape[1]} : shape;
 }
 
-RecordedDecode cut_off_decode(const Detector& detector, const Reading& reading, const std::vector<End>& ends,
+RecordedDecode cut_off_decode(const DetectorModel& detector, const Reading& reading, const std::vector<End>& ends,
                               const Names& names, bool channels_last) {
-  RecordedDecode record{decode_from(detector.graph, ends, reading.decode, further_outputs(detector)), std::nullopt,
-                        reading.suppression};
+  RecordedDecode record = record_from(detector.graph, ends, reading, further_outputs(detector));
   Graph& graph = record.graph;
   Builder builder(graph);
   for (std::size_t index = 0; index < ends.size(); ++index) {

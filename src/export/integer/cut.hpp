@@ -6,16 +6,16 @@
 namespace detquant {
 
 /// Fixes the sizes and the constant inputs of the detector's normalised graph, which a recorded decode depends on.
-void freeze(Detector& detector);
+void freeze(DetectorModel& detector);
 
 /// The decode of all the head's candidates, without any TopK: sorting the scores later gives the same detections.
-Reading dense_reading(const Detector& detector);
+Reading dense_reading(const DetectorModel& detector);
 
 /// What the ends are called as outputs, such as "boxes_80x80".
 Names name_ends(const Graph& graph, const std::vector<End>& ends);
 
 /// All that comes after the ends, which it reads under these names. `channels_last` is the feature maps' layout.
-RecordedDecode cut_off_decode(const Detector& detector, const Reading& reading, const std::vector<End>& ends,
+RecordedDecode cut_off_decode(const DetectorModel& detector, const Reading& reading, const std::vector<End>& ends,
                               const Names& names, bool channels_last);
 
 /// Lowers a decode to the oldest opset and declares its outputs, so that it fits any model and any tool opens it.

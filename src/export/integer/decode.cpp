@@ -11,7 +11,7 @@ namespace {
 /// A bin's number is a weight, and two neighbouring weights must not overflow x86's 16-bit sums.
 constexpr std::int64_t most_bins = 64;
 
-[[noreturn]] void refuse_to_keep(const Detector& detector, std::string_view cause) {
+[[noreturn]] void refuse_to_keep(const DetectorModel& detector, std::string_view cause) {
   fail("{}: --keep-decode cannot keep the decode of its {} head: {}. Leave it out, to cut the model before the decode",
        detector.source.label, detector.head->summary.title, cause);
 }
@@ -21,12 +21,14 @@ constexpr std::string_view other_formula = "only YOLOv5's formula and YOLOv8's c
 
 }  // namespace
 
-IntegerDecode::IntegerDecode(const Detector& detector, const std::vector<End>& ends) {
+IntegerDecode::IntegerDecode(DetectorModel detector, const std::vector<End>& ends) {
   const Head& head = detector.known_head("keep its decode");
   if (head.summary.selection != "none") refuse_to_keep(detector, "it chooses among its boxes, which needs floats");
   if (!head.summary.boxes) refuse_to_keep(detector, "the graph holds none");
   outputs_ = outputs_as_ends(detector);
-  if (head.extra || std::ranges::count(outputs_, Role::neither, &End::role) > 0)
+  if (head.summary.oriented) refuse_to_keep(detector, other_formula);
+  if (head.extra && head.candidates.extras) part_extras(detector, ends);
+  if ((head.extra && further_.empty()) || std::ranges::count(outputs_, Role::neither, &End::role) > 0)
     refuse_to_keep(detector, "it gives more than boxes and scores");
   corners_ = head.summary.boxes == "xyxy";
   find_levels(detector, ends);
@@ -39,7 +41,26 @@ IntegerDecode::IntegerDecode(const Detector& detector, const std::vector<End>& e
   if (!matches(detector, ends)) refuse_to_keep(detector, other_formula);
 }
 
-void IntegerDecode::find_levels(const Detector& detector, const std::vector<End>& ends) {
+/// Where the last Concat appends them to the boxes and scores, those two get a Concat of their own to be the output.
+void IntegerDecode::part_extras(DetectorModel& detector, const std::vector<End>& ends) {
+  const ExtraColumns& extra = *detector.head->extra;
+  End kept = *std::ranges::find(outputs_, extra.tensor, &End::tensor);
+  const Node* maker = Links(detector.graph).producer(extra.tensor);
+  if (!maker->is("Concat") ||
+      detector.shapes.at(maker->inputs.back()).shape[extra.axis] != kept.shape[extra.axis] - extra.first)
+    return;
+  Builder builder(detector.graph);
+  const auto axis = static_cast<std::int64_t>(extra.axis);
+  kept.tensor = builder.concat({maker->inputs.begin(), maker->inputs.end() - 1}, axis);
+  kept.shape[extra.axis] = extra.first;
+  builder.add("Concat", {kept.tensor, maker->inputs.back()}, {{"axis", axis}}, extra.tensor);
+  builder.finish();
+  outputs_ = {kept};
+  const auto is_further = [](const End& end) { return end.role == Role::neither; };
+  std::ranges::copy_if(ends, std::back_inserter(further_), is_further);
+}
+
+void IntegerDecode::find_levels(const DetectorModel& detector, const std::vector<End>& ends) {
   const std::vector<float>& strides = detector.head->summary.strides;
   for (const End& boxes : ends) {
     const auto scores = std::ranges::find_if(ends, [&](const End& end) {
@@ -49,7 +70,8 @@ void IntegerDecode::find_levels(const Detector& detector, const std::vector<End>
     if (boxes.role == Role::boxes && scores != ends.end() && boxes.shape[1] % 4 == 0 && boxes.shape[1] <= 4 * most_bins)
       levels_.push_back({boxes, *scores});
   }
-  if (2 * levels_.size() != ends.size() || levels_.size() != strides.size()) refuse_to_keep(detector, other_formula);
+  if (2 * levels_.size() + further_.size() != ends.size() || levels_.size() != strides.size())
+    refuse_to_keep(detector, other_formula);
   std::ranges::stable_sort(levels_, std::greater<>(), [](const Level& level) { return level.boxes.shape[2]; });
   const Size input = detector.input.size;
   for (auto stride = strides.begin(); Level& level : levels_) {
@@ -59,7 +81,7 @@ void IntegerDecode::find_levels(const Detector& detector, const std::vector<End>
 }
 
 /// Logits of 0 give each box the size of its anchor.
-void IntegerDecode::measure_anchors(const Detector& detector, const std::vector<End>& ends) {
+void IntegerDecode::measure_anchors(const DetectorModel& detector, const std::vector<End>& ends) {
   const Graph decode = decode_from(detector.graph, ends, detector.head->candidates.decode);
   const std::vector<float> boxes = run_once(decode, zero_inputs(decode)).at(decode.outputs[0].name).floats();
   const Size input = detector.input.size;
@@ -74,9 +96,12 @@ void IntegerDecode::measure_anchors(const Detector& detector, const std::vector<
 }
 
 /// The source's own decode, after its coordinates are brought back to pixels.
-void IntegerDecode::write_record(const Detector& detector) {
+void IntegerDecode::write_record(const DetectorModel& detector) {
   const Head& head = *detector.head;
-  record_ = {decode_from(detector.graph, outputs_, head.candidates.decode), head.summary, head.candidates.suppression};
+  std::vector<End> leaving = outputs_;
+  leaving.insert(leaving.end(), further_.begin(), further_.end());
+  record_ = record_from(detector.graph, leaving, head.candidates);
+  record_.head = head.summary;
   if (head.summary.normalised == true) return;
   Graph& graph = record_.graph;
   const End& boxes = *std::ranges::find_if(outputs_, [](const End& end) { return end.role != Role::scores; });
@@ -93,7 +118,7 @@ void IntegerDecode::write_record(const Detector& detector) {
 }
 
 /// Without rounding, it gives the model's boxes and scores for random logits.
-bool IntegerDecode::matches(const Detector& detector, const std::vector<End>& ends) const try {
+bool IntegerDecode::matches(const DetectorModel& detector, const std::vector<End>& ends) const try {
   const Graph theirs = decode_from(detector.graph, ends, detector.head->candidates.decode);
   Graph ours{.inputs = theirs.inputs};
   Builder builder(ours);
@@ -108,7 +133,7 @@ bool IntegerDecode::matches(const Detector& detector, const std::vector<End>& en
   for (auto& [name, tensor] : logits)
     std::ranges::generate(tensor.writable<float>(), [&] { return static_cast<float>(6 * random.unit() - 3); });
   const Tensors results = run_once(ours, logits);
-  Tensors outputs;
+  Tensors outputs = logits;
   for (std::size_t index = 0; index < outputs_.size(); ++index)
     outputs[outputs_[index].tensor] = results.at(ours.outputs[index].name);
   const Tensors right = run_once(theirs, logits);
@@ -118,8 +143,8 @@ bool IntegerDecode::matches(const Detector& detector, const std::vector<End>& en
                               got.at(record_.graph.outputs[index].name).values<float>(),
                               [&](float one, float other) { return std::abs(one - other) <= tolerance; });
   };
-  // Another formula is off by half a cell or more. Bins whose weights a quantizer has rounded are off by far less.
-  return agree(0, detector.head->summary.strides.back() / 8) && agree(1, 0.001F);
+  // Another formula is off by half a cell or more. Bins and grids that a quantizer has rounded are off by less.
+  return agree(0, detector.head->summary.strides.back() / 4) && agree(1, 0.001F);
 } catch (const Error&) {
   return false;  // The runtime refused the shapes.
 }

@@ -20,7 +20,7 @@ bool decodes(const Graph& graph, const Links& links, const Node& node, const Nam
 }
 
 /// What follows the last layers has integer kernels, and never puts decoded values side by side on one scale.
-bool has_plain_tail(const Detector& detector) {
+bool has_plain_tail(const DetectorModel& detector) {
   if (detector.head || detector.withheld) return false;
   const Graph& graph = detector.graph;
   const Links links(graph);
@@ -64,7 +64,7 @@ void add_output(Graph& graph, const IntegerBuilder& qdq, const End& output, std:
 
 }  // namespace
 
-Edges::Edges(Detector& detector, const EdgeOptions& options, Warnings& warnings)
+Edges::Edges(DetectorModel& detector, const EdgeOptions& options, Warnings& warnings)
     : detector_(detector), options_(options) {
   const bool has_decode = options.keep_decode || !has_plain_tail(detector);
   cuts_ = (options.full_integer && has_decode) || !keeps_outputs(warnings);
@@ -96,13 +96,17 @@ bool Edges::keeps_outputs(Warnings& warnings) {
   return true;
 }
 
-void Edges::prepare_cut(Detector& detector, Warnings& warnings) {
+void Edges::prepare_cut(DetectorModel& detector, Warnings& warnings) {
   Graph& graph = detector.graph;
   const Reading reading = dense_reading(detector);
   ends_ = separate_ends(detector, reading.decode);
   if (options_.keep_decode) {
     record_ = kept_.emplace(detector, ends_).record();
     output_names_ = graph.output_names();
+    if (!kept_->further().empty()) {
+      output_names_ = name_ends(graph, kept_->further());
+      output_names_.insert(output_names_.begin(), detector.head->extra->tensor);
+    }
   } else {
     channels_last_ = options_.channels_last;
     output_names_ = name_ends(graph, ends_);
@@ -115,15 +119,17 @@ void Edges::prepare_cut(Detector& detector, Warnings& warnings) {
     // As outputs, they keep their names through any rewrite.
     if (std::ranges::count(outputs, end.tensor) == 0)
       graph.outputs.push_back(declare(end.tensor, DType::float32, end.shape));
-    if (end.role == Role::both)
+    if (end.role == Role::both && !kept_)
       warnings.push_back(
           fmt::format("the output '{}' has the logits of boxes and scores on one scale", output_names_[index]));
   }
   if (!detector.head) {
     warnings.emplace_back(
         "what follows the last layers was cut off. The metadata holds it, but we cannot run it for you");
-  } else if (record_.graph.outputs.size() > 2) {
-    warnings.emplace_back("masks and key points leave the model undecoded. The recorded decode computes them too");
+  } else if (kept_ && !kept_->further().empty()) {
+    warnings.emplace_back(
+        "8 bits are too few for decoded key points and masks, so they leave undecoded, as further outputs. `detquant "
+        "inspect --code python` prints code that reads them");
   }
   if (detector.withheld || (detector.head && detector.head->summary.selection == "nms"))
     warnings.emplace_back("the model's own NMS was cut off with its decode");
@@ -163,7 +169,8 @@ Graph Edges::apply(Graph graph, const ImageSet& images, const Preprocess& prepro
   for (const End& end : ends_) {
     const std::optional<StatedQParams> stated = stated_qparams(graph, links.producer(end.tensor));
     if (stated) std::tie(inner[end.tensor], inner_type) = std::pair(stated->qparams, stated->dtype);
-    if (!stated || (options_.io != DType::float32 && !kept_)) tensors.push_back(end.tensor);
+    if (!stated || (options_.io != DType::float32 && (!kept_ || end.role == Role::neither)))
+      tensors.push_back(end.tensor);
   }
   Names inputs;
   for (const Slot& slot : options_.io == DType::float32 ? std::vector<Slot>{} : detector_.input.slots()) {
@@ -181,7 +188,7 @@ Graph Edges::apply(Graph graph, const ImageSet& images, const Preprocess& prepro
     for (auto output = kept_->outputs().begin(); const std::string& tensor : kept_->add(qdq, inner))
       add_output(graph, qdq, *output++, tensor, {unit_qparams, unit_qparams}, options_.io);
   }
-  for (const End& end : kept_ ? std::vector<End>() : ends_) {
+  for (const End& end : kept_ ? kept_->further() : ends_) {
     const bool moves = channels_last_ && end.shape.size() == 4;
     const QParams inside = inner.at(end.tensor);
     const QParams outside = by_tensor.contains(end.tensor) ? by_tensor.at(end.tensor) : inside;

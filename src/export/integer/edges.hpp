@@ -19,7 +19,7 @@ class Edges {
  public:
   /// Prepares the detector's normalised graph, which is then quantized with its float decode as any other. The result
   /// should have each of the last layers' results quantized per tensor, without equalization.
-  Edges(Detector& detector, const EdgeOptions& options, Warnings& warnings);
+  Edges(DetectorModel& detector, const EdgeOptions& options, Warnings& warnings);
 
   /// The float decode goes, and so the outputs are not the source's.
   bool cuts() const { return cuts_; }
@@ -33,9 +33,9 @@ class Edges {
 
  private:
   bool keeps_outputs(Warnings& warnings);
-  void prepare_cut(Detector& detector, Warnings& warnings);
+  void prepare_cut(DetectorModel& detector, Warnings& warnings);
 
-  const Detector& detector_;
+  const DetectorModel& detector_;
   EdgeOptions options_;
   bool cuts_ = true;
   bool channels_last_ = false;

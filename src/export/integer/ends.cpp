@@ -7,7 +7,7 @@
 namespace detquant {
 namespace {
 
-std::vector<End> ends_of_body(const Detector& detector) {
+std::vector<End> ends_of_body(const DetectorModel& detector) {
   const Graph& graph = detector.graph;
   const Links links(graph);
   const Anatomy anatomy = find_anatomy(graph);
@@ -36,7 +36,7 @@ std::vector<T> rows_at(const std::vector<T>& all, std::size_t rows, const Ints& 
 }
 
 /// Splits a Conv into one for each role. A Concat and a Gather after them restore the order of the channels.
-std::vector<End> split_by_role(Detector& detector, const Node& conv, const std::vector<Role>& roles) {
+std::vector<End> split_by_role(DetectorModel& detector, const Node& conv, const std::vector<Role>& roles) {
   Graph& graph = detector.graph;
   LearnedScales& learned = detector.learned;
   const Tensor weights = graph.constants.at(conv.inputs[1]);
@@ -76,23 +76,38 @@ std::vector<End> split_by_role(Detector& detector, const Node& conv, const std::
 
 }  // namespace
 
-Graph decode_from(const Graph& graph, const std::vector<End>& ends, const Decode& decode, const Names& others) {
+Graph decode_from(const Graph& graph, const std::vector<End>& ends, const Decode& decode) {
+  return record_from(graph, ends, {decode}).graph;
+}
+
+RecordedDecode record_from(const Graph& graph, const std::vector<End>& ends, const Reading& reading,
+                           const Names& others) {
   Graph whole = graph;
   Names outputs = others;
-  if (decode) {
+  RecordedDecode record{.suppression = reading.suppression};
+  if (reading.decode) {
     Builder builder(whole);
     Decoder decoder(builder);
-    const Decoded decoded = decode(decoder);
+    const Decoded decoded = reading.decode(decoder);
     outputs.insert(outputs.begin(), {decoded.boxes, decoded.scores});
-    whole.outputs.insert(whole.outputs.end(), {{decoded.boxes}, {decoded.scores}});
+    for (const auto& [kind, name] : reading.extras ? reading.extras(decoder) : DecodedExtras{}) {
+      record.extras[kind] = outputs.size();
+      outputs.push_back(name);
+    }
+    whole.outputs.clear();
+    for (const std::string& name : outputs) whole.outputs.push_back({name});
+    for (const Value& output : graph.outputs) {
+      if (std::ranges::count(outputs, output.name) == 0) whole.outputs.push_back(output);
+    }
     builder.finish();
   }
   std::vector<Value> inputs;
   for (const End& end : ends) inputs.push_back(declare(end.tensor, DType::float32, end.shape));
-  return slice(whole, inputs, outputs);
+  record.graph = slice(whole, inputs, outputs);
+  return record;
 }
 
-std::vector<End> separate_ends(Detector& detector, const Decode& decode) {
+std::vector<End> separate_ends(DetectorModel& detector, const Decode& decode) {
   std::vector<End> whole = ends_of_body(detector);
   if (!decode) return whole;
   const RoleFinder finder(decode_from(detector.graph, whole, decode));
@@ -110,7 +125,7 @@ std::vector<End> separate_ends(Detector& detector, const Decode& decode) {
   return ends;
 }
 
-std::vector<End> outputs_as_ends(const Detector& detector) {
+std::vector<End> outputs_as_ends(const DetectorModel& detector) {
   std::vector<End> ends;
   for (const std::string& name : detector.graph.output_names()) ends.push_back({name, detector.shapes.at(name).shape});
   if (!detector.head || detector.head->summary.selection != "none") return ends;

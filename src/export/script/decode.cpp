@@ -28,7 +28,8 @@ std::string python_index(std::int64_t axis, const std::string& index) {
 
 class Translator {
  public:
-  explicit Translator(const DecodeGraph& decode) : graph_(decode.graph), grids_(decode.grids), links_(decode.graph) {
+  explicit Translator(const DecodeGraph& decode)
+      : graph_(decode.graph), grids_(decode.grids), extras_(decode.extras), links_(decode.graph) {
     for (const Value& input : graph_.inputs) terms_[input.name] = fmt::format("outputs[{}]", python_text(input.name));
   }
 
@@ -46,8 +47,12 @@ class Translator {
         terms_[node.output()] = used_once && value.size() <= longest_inline ? value : assign(value);
       }
     }
-    return lines_ +
-           fmt::format("    return {}, {}\n", terms_.at(graph_.outputs[0].name), terms_.at(graph_.outputs[1].name));
+    Names results{terms_.at(graph_.outputs[0].name), terms_.at(graph_.outputs[1].name)};
+    Names extras;
+    for (const auto& [kind, name] : extras_)
+      extras.push_back(fmt::format("{}: {}", python_text(name_of(kind)), terms_.at(name)));
+    if (!extras.empty()) results.push_back(fmt::format("{{{}}}", fmt::join(extras, ", ")));
+    return lines_ + fmt::format("    return {}\n", fmt::join(results, ", "));
   }
 
  private:
@@ -162,6 +167,7 @@ class Translator {
 
   const Graph& graph_;
   const std::map<std::string, Grid>& grids_;
+  const DecodedExtras& extras_;
   Links links_;
   std::map<std::string, std::string> terms_;
   std::string lines_;

@@ -40,27 +40,39 @@ def prepare(image):
 
 {helpers}
 def decode(outputs):
-    """Boxes [B, N, 4] as corners in the input's pixels, and scores [B, N, C]."""
+    """Boxes [B, N, 4] as corners in the input's pixels, and scores [B, N, C]{and_extras}."""
 {decode}
 
 def overlaps(one, others):
-    shared = (np.minimum(one[2:], others[:, 2:]) - np.maximum(one[:2], others[:, :2])).clip(0).prod(1)
+{overlaps}
+{finding})py";
+
+constexpr std::string_view upright_overlaps =
+    R"py(    shared = (np.minimum(one[2:], others[:, 2:]) - np.maximum(one[:2], others[:, :2])).clip(0).prod(1)
     union = (one[2:] - one[:2]).prod() + (others[:, 2:] - others[:, :2]).prod(1) - shared
     return np.divide(shared, union, out=np.ones_like(union), where=union > 0)
+)py";
 
-def detect(session, image):
-    """For each object, best first: its corners in the image's pixels, its score and its class."""
+constexpr std::string_view rotated_overlaps =
+    R"py(    outlines = [cv2.boxPoints((box[:2], box[2:4], float(np.degrees(box[4])))) for box in (one, *others)]
+    shared = np.float32([cv2.intersectConvexConvex(outlines[0], outline)[0] for outline in outlines[1:]])
+    union = one[2] * one[3] + others[:, 2] * others[:, 3] - shared
+    return np.divide(shared, union, out=np.ones_like(union), where=union > 0)
+)py";
+
+constexpr std::string_view finding = R"py(def detect(session, image{flag}):
+    """For each object, best first: its corners in the image's pixels, its score and its class{and_extras}."""
     inputs, offset, size = prepare(image)
-    boxes, scores = (batch[0] for batch in decode(run(session, inputs)))
+{decoding}
     limits = np.tile(image.shape[1::-1], 2)
     boxes = ((boxes - np.tile(offset, 2)) * limits / np.tile(size, 2)).clip(0, limits)
     rows, labels = np.nonzero(scores >= CONF)
     waiting, kept = np.argsort(-scores[rows, labels], kind="stable")[:3000], []
     while len(waiting) and len(kept) < MAX_DET:
         row, label, waiting = rows[waiting[0]], labels[waiting[0]], waiting[1:]
-        kept.append((boxes[row], scores[row, label], label))
+        kept.append((boxes[row], scores[row, label], label)){completing}
         rivals = np.flatnonzero(labels[waiting] == label)
-        waiting = np.delete(waiting, rivals[overlaps(boxes[row], boxes[rows[waiting[rivals]]]) > IOU])
+        waiting = np.delete(waiting, rivals[overlaps({rivals}[row], {rivals}[rows[waiting[rivals]]]) > IOU])
     return kept
 
 if __name__ == "__main__":
@@ -69,9 +81,39 @@ if __name__ == "__main__":
         image = cv2.imread(path)
         if image is None:
             sys.exit(f"{{path}}: cannot read it as an image")
-        for box, score, label in detect(session, image):
-            print(path, NAMES[label], f"{{score:.3f}}", *box.round(1), sep="\t")
+{printing}
 )py";
+
+/// For a head that has more than boxes: the function that gives one candidate's, and how the script prints that.
+struct ExtraCode {
+  Extra kind;
+  std::string_view body;
+  std::string_view printed;
+};
+
+constexpr ExtraCode extra_code[] = {
+    {Extra::oriented, R"py(    """The centre, the size, and the angle in radians, clockwise."""
+    x, y, width, height, angle = parts["oriented_boxes"][row]
+    centre, axis = (np.float32([x, y]) - offset) * gain, np.float32([np.cos(angle), np.sin(angle)]) * gain
+    along = np.hypot(*axis)
+    return np.float32([*centre, width * along, height * gain.prod() / along, np.arctan2(axis[1], axis[0])])
+)py",
+     "*extra.round(3)"},
+    {Extra::keypoints, R"py(    """For each key point: x, y and a score."""
+    return (parts["keypoints"][row].reshape(-1, 3) - [*offset, 0]) * [*gain, 1]
+)py",
+     "*extra.round(2).ravel()"},
+    {Extra::prototypes, R"py(    """The mask: True for each of the image's pixels that belongs to the object."""
+    logits = np.tensordot(parts["mask_coefficients"][row], parts["mask_prototypes"], 1)
+    cell = gain * [WIDTH, HEIGHT] / logits.shape[::-1]
+    to_image = np.column_stack([np.diag(cell), cell / 2 - 0.5 - gain * offset])
+    inside = cv2.warpAffine(logits, to_image, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE) > 0
+    left, top, right, bottom = box.round().astype(int)
+    mask = np.zeros_like(inside)
+    mask[top:bottom, left:right] = inside[top:bottom, left:right]
+    return mask
+)py",
+     R"(f"{extra.sum()} pixels")"}};
 
 constexpr std::string_view on_onnxruntime = R"py(
 def load():
@@ -161,6 +203,33 @@ std::string running_litert(const Graph& graph) {
   return fmt::format(on_litert, listed(graph.inputs), listed(graph.outputs));
 }
 
+std::string finding_objects(const DecodedExtras& extras) {
+  using fmt::arg;
+  const auto* const code =
+      std::ranges::find_if(extra_code, [&](const ExtraCode& one) { return extras.contains(one.kind); });
+  const std::string printing = R"(            print(path, NAMES[label], f"{score:.3f}", *box.round(1), )";
+  if (extras.empty()) {
+    return fmt::format(
+        finding, arg("flag", ""), arg("and_extras", ""), arg("completing", ""), arg("rivals", "boxes"),
+        arg("decoding", "    boxes, scores = (batch[0] for batch in decode(run(session, inputs)))"),
+        arg("printing", "        for box, score, label in detect(session, image):\n" + printing + R"(sep="\t"))"));
+  }
+  return fmt::format("def extra_of(parts, row, box, image, offset, gain):\n{}\n", code->body) +
+         fmt::format(
+             finding, arg("flag", ", extras=False"), arg("and_extras", ". With `extras`, its `extra_of` too"),
+             arg("completing",
+                 "\n        if extras:\n            kept[-1] += (extra_of(parts, row, boxes[row], image, offset, "
+                 "limits[:2] / size),)"),
+             arg("rivals", code->kind == Extra::oriented ? R"(parts["oriented_boxes"])" : "boxes"),
+             arg("decoding",
+                 "    boxes, scores, parts = decode(run(session, inputs))\n"
+                 "    boxes, scores, parts = boxes[0], scores[0], {name: batch[0] for name, batch in parts.items()}"),
+             arg("printing",
+                 fmt::format(
+                     "        for box, score, label, extra in detect(session, image, extras=True):\n{}{}, sep=\"\\t\")",
+                     printing, code->printed)));
+}
+
 std::string naming(const HeadSummary& head) {
   if (head.names.empty()) return fmt::format("range({})", head.classes);
   std::string text = "[";
@@ -171,13 +240,13 @@ std::string naming(const HeadSummary& head) {
 
 }  // namespace
 
-std::string python_script(const Detector& detector, const Preprocess& preprocess) {
+std::string python_script(const DetectorModel& detector, const Preprocess& preprocess) {
   const Head& head = detector.known_head("write code for it");
   if ((detector.engine.stages && !detector.sparse) || !detector.input.others.empty()) {
     fail("{}: the script is for one model with one picture. `detquant convert CHAIN.yaml -o FILE` merges a chain",
          detector.source.label);
   }
-  const DecodeGraph decode(detector, head.reading().decode);
+  const DecodeGraph decode(detector, head.reading());
   const Links links(detector.source);
   if (detector.withheld ||
       !std::ranges::all_of(decode.reads(), [&](const auto& name) { return links.is_output(name); })) {
@@ -209,7 +278,9 @@ std::string python_script(const Detector& detector, const Preprocess& preprocess
                                : "# ONNX Runtime reports its use unless this is set before it loads.\n"
                                  "os.environ[\"ORT_DISABLE_TELEMETRY\"] = \"1\"\nimport onnxruntime"),
       arg("running", is_tflite ? running_litert(detector.source) : std::string(on_onnxruntime)), arg("helpers", needed),
-      arg("decode", body));
+      arg("decode", body), arg("and_extras", decode.extras.empty() ? "" : ", and what else each has"),
+      arg("overlaps", decode.extras.contains(Extra::oriented) ? rotated_overlaps : upright_overlaps),
+      arg("finding", finding_objects(decode.extras)));
 }
 
 }  // namespace detquant

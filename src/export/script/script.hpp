@@ -7,6 +7,6 @@
 namespace detquant {
 
 /// A script that finds what `detect` finds, with only NumPy, OpenCV and ONNX Runtime, or for TFLite, LiteRT.
-std::string python_script(const Detector& detector, const Preprocess& preprocess);
+std::string python_script(const DetectorModel& detector, const Preprocess& preprocess);
 
 }  // namespace detquant

@@ -17,19 +17,21 @@ namespace {
 /// Float kernels for a batch of small maps add in another order, which moves a value by less of its size.
 constexpr float sparse_tolerance = 1e-3F;
 
-/// One level's chosen cells, and their candidates as [cells, candidates of a cell * columns].
+/// One level's chosen cells, and each part of their candidates as [cells, candidates of a cell * columns].
 struct SparseLevel {
   HeadLevel level;
   std::string cells;
-  Decoded rows;
+  Names rows;
 };
 
-/// With the runtime's fusions, since integer kernels are exact only there.
-bool agrees_with_dense(const Graph& graph, const Tensors& inputs, const Decoded& dense,
+/// With the runtime's fusions, since integer kernels are exact only there. The second of the parts is the scores.
+bool agrees_with_dense(const Graph& graph, const Tensors& inputs, const Names& parts,
                        const std::vector<SparseLevel>& levels) {
-  Names shown{dense.boxes, dense.scores};
-  for (const SparseLevel& sparse : levels)
-    shown.insert(shown.end(), {sparse.cells, sparse.rows.boxes, sparse.rows.scores});
+  Names shown = parts;
+  for (const SparseLevel& sparse : levels) {
+    shown.push_back(sparse.cells);
+    shown.insert(shown.end(), sparse.rows.begin(), sparse.rows.end());
+  }
   const Tensors results = Session(slice(graph, graph.inputs, shown)).run(inputs);
   const auto agrees = [&](const SparseLevel& sparse, const std::string& rows, const std::string& whole) {
     const Tensor& all = results.at(whole);
@@ -38,20 +40,21 @@ bool agrees_with_dense(const Graph& graph, const Tensors& inputs, const Decoded&
     return std::ranges::all_of(results.at(sparse.cells).integers(), [&](std::int64_t cell) {
       return std::ranges::all_of(table.row(cell), [&](std::int64_t place) {
         const float right = all.values<float>()[place];
-        return std::abs(*got++ - right) <= sparse_tolerance * (std::abs(right) + (whole == dense.boxes ? 10.F : 1e-3F));
+        return std::abs(*got++ - right) <= sparse_tolerance * (std::abs(right) + (whole == parts[1] ? 1e-3F : 10.F));
       });
     });
   };
   return std::ranges::all_of(levels, [&](const SparseLevel& sparse) {
-    return agrees(sparse, sparse.rows.boxes, dense.boxes) && agrees(sparse, sparse.rows.scores, dense.scores);
+    return std::ranges::equal(sparse.rows, parts,
+                              [&](const auto& rows, const auto& whole) { return agrees(sparse, rows, whole); });
   });
 }
 
-std::vector<SparseLevel> add_sparse_levels(const TracedGraph& traced, Builder& builder, const Decoded& decoded,
+std::vector<SparseLevel> add_sparse_levels(const TracedGraph& traced, Builder& builder, const Names& parts,
                                            const std::string& ranks, float least_rank, std::int64_t most) {
   std::vector<SparseLevel> levels;
   Names ranking_maps;
-  for (HeadLevel& level : find_levels(traced, decoded.boxes)) {
+  for (HeadLevel& level : find_levels(traced, parts.front())) {
     const RankingMap map = find_ranking_map(traced, ranks, level);
     ranking_maps.push_back(map.tensor);
     levels.push_back({std::move(level), add_best_cells(traced, builder, map, least_rank, most)});
@@ -60,38 +63,41 @@ std::vector<SparseLevel> add_sparse_levels(const TracedGraph& traced, Builder& b
   const std::set<const Node*> dense(needed.begin(), needed.end());
   for (SparseLevel& sparse : levels) {
     CellDecode decode(traced, builder, sparse.level.size, sparse.cells, dense);
-    sparse.rows = {decode.rows(decoded.boxes, sparse.level.table(4)),
-                   decode.rows(decoded.scores, sparse.level.table(traced.shape(decoded.scores).back()))};
+    for (const std::string& part : parts)
+      sparse.rows.push_back(decode.rows(part, sparse.level.table(traced.shape(part).back())));
   }
   return levels;
 }
 
-Decoded joined(Builder& builder, const std::vector<SparseLevel>& levels, std::int64_t classes) {
-  Names boxes;
-  Names scores;
-  for (const SparseLevel& sparse : levels) {
-    boxes.push_back(builder.reshape(sparse.rows.boxes, {1, -1, 4}));
-    scores.push_back(builder.reshape(sparse.rows.scores, {1, -1, classes}));
-  }
-  return {builder.concat(boxes, 1), builder.concat(scores, 1)};
+/// [1, chosen candidates, width] of one part.
+std::string joined(Builder& builder, const std::vector<SparseLevel>& levels, std::size_t part, std::int64_t width) {
+  Names rows;
+  for (const SparseLevel& sparse : levels) rows.push_back(builder.reshape(sparse.rows[part], {1, -1, width}));
+  return builder.concat(rows, 1);
 }
 
 }  // namespace
 
-std::optional<Graph> with_sparse_head(const Detector& detector, const Graph& dense, Nms format,
+std::optional<Graph> with_sparse_head(const DetectorModel& detector, const Graph& dense, Nms format,
                                       const DetectionOptions& options) try {
   const Reading reading = dense_reading(detector);
   const auto takes_one = [](const Value& input) {
     return input.is_static() && !input.sizes().empty() && input.sizes().front() == 1;
   };
   if (!reading.rank_power || !std::ranges::all_of(dense.inputs, takes_one) || has_fp16(dense)) return std::nullopt;
+  // Rotated NMS needs a known number of candidates.
+  if (detector.head->summary.oriented) return std::nullopt;
 
   // Both forms stand in one graph until the end, so that no name means two things.
   Graph graph = dense;
   Builder decode_builder(graph);
   Decoder decoder(decode_builder);
   const Decoded decoded = reading.decode(decoder);
-  graph.outputs.insert(graph.outputs.end(), {{decoded.boxes}, {decoded.scores}, {decoder.ranked_by}});
+  CarriedColumns carried = add_extra_columns(decoder, detector, reading).first;
+  Names parts{decoded.boxes, decoded.scores, carried.rows};
+  std::erase(parts, "");
+  for (const std::string& part : parts) graph.outputs.push_back({part});
+  graph.outputs.push_back({decoder.ranked_by});
   decode_builder.finish();
   Warnings said_already;
   const Tensors blank = find_image_input(dense, std::nullopt, {}, said_already).blank();
@@ -99,14 +105,15 @@ std::optional<Graph> with_sparse_head(const Detector& detector, const Graph& den
 
   Builder builder(graph);
   const std::vector<SparseLevel> levels =
-      add_sparse_levels(traced, builder, decoded, decoder.ranked_by, std::pow(options.conf, 1 / *reading.rank_power),
+      add_sparse_levels(traced, builder, parts, decoder.ranked_by, std::pow(options.conf, 1 / *reading.rank_power),
                         candidates_for_nms(options));
   Decoder of_nms(builder);
-  const Decoded chosen = joined(builder, levels, traced.shape(decoded.scores).back());
-  const std::vector<NewOutput> outputs = add_standard_nms({graph, of_nms, chosen, detector, format, options});
+  const Decoded chosen{joined(builder, levels, 0, 4), joined(builder, levels, 1, traced.shape(decoded.scores).back())};
+  if (!carried.rows.empty()) carried.rows = joined(builder, levels, 2, carried.width());
+  const std::vector<NewOutput> outputs = add_standard_nms({graph, of_nms, chosen, detector, format, options, carried});
   for (const NewOutput& output : outputs) graph.outputs.push_back({output.tensor});
   builder.finish();
-  if (!agrees_with_dense(graph, blank, decoded, levels)) return std::nullopt;
+  if (!agrees_with_dense(graph, blank, parts, levels)) return std::nullopt;
 
   Builder names(graph);
   for (const NewOutput& output : outputs) names.add("Identity", {output.tensor}, {}, output.name);

@@ -7,6 +7,7 @@
 
 #include "core/draft.hpp"
 #include "data/labels/categories.hpp"
+#include "data/oriented_box.hpp"
 #include "data/text.hpp"
 #include "report/writers/detection_writer.hpp"
 
@@ -33,6 +34,11 @@ std::string extras_of(const DetectedObject& object) {
   if (const auto& mask = object.mask)
     text += fmt::format(R"(, "segmentation": {{"size": [{}, {}], "counts": {}}})", mask->size.height, mask->size.width,
                         nlohmann::json(mask->counts).dump());
+  if (const auto& turned = object.oriented_box) {
+    const auto [x, y, width, height, angle] = *turned;
+    text += fmt::format(R"(, "rbox": [{}], "poly": [{:.2f}])", fmt::join(*turned, ", "),
+                        fmt::join(OrientedBox{x, y, width, height, angle}.corners(), ", "));
+  }
   return text;
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "data/mask.hpp"
+#include "data/box.hpp"
 #include "report/writers/font.hpp"
 
 namespace detquant {
@@ -80,6 +80,25 @@ void draw_dot(Image& image, float x, float y, float radius, Colour colour) {
   }
 }
 
+void draw_line(Image& image, double x, double y, double to_x, double to_y, float radius, Colour colour) {
+  const double length = std::hypot(to_x - x, to_y - y);
+  // A damaged model's lines may be endless.
+  if (!(length < 4.0 * (image.width + image.height))) return;
+  const int steps = 1 + static_cast<int>(length);
+  for (int step = 0; step <= steps; ++step) {
+    const double share = static_cast<double>(step) / steps;
+    draw_dot(image, static_cast<float>(std::lerp(x, to_x, share)), static_cast<float>(std::lerp(y, to_y, share)),
+             radius, colour);
+  }
+}
+
+void draw_oriented(Image& image, const std::array<float, 5>& box, int zoom, Colour colour) {
+  const auto corners = OrientedBox{box[0], box[1], box[2], box[3], box[4]}.corners();
+  for (std::size_t at = 0; at < corners.size(); at += 2)
+    draw_line(image, corners[at], corners[at + 1], corners[(at + 2) % 8], corners[(at + 3) % 8],
+              std::max(1.F, 0.6F * static_cast<float>(zoom)), colour);
+}
+
 void draw_keypoints(Image& image, const std::vector<std::array<float, 3>>& points, int zoom) {
   constexpr std::size_t coco_keypoints = 17;  // Only their skeleton is known.
   constexpr std::array<std::array<int, 2>, 16> limbs{{{0, 1},
@@ -107,13 +126,7 @@ void draw_keypoints(Image& image, const std::vector<std::array<float, 3>>& point
   const auto radius = static_cast<float>(zoom);
   for (const auto& [from, to] : limbs) {
     if (points.size() != coco_keypoints || !is_shown(points[from]) || !is_shown(points[to])) continue;
-    const int steps =
-        1 + static_cast<int>(std::hypot(points[to][0] - points[from][0], points[to][1] - points[from][1]));
-    for (int step = 0; step <= steps; ++step) {
-      const float share = static_cast<float>(step) / static_cast<float>(steps);
-      draw_dot(image, std::lerp(points[from][0], points[to][0], share),
-               std::lerp(points[from][1], points[to][1], share), 0.6F * radius, side_colour(to));
-    }
+    draw_line(image, points[from][0], points[from][1], points[to][0], points[to][1], 0.6F * radius, side_colour(to));
   }
   for (int index = 0; index < std::ssize(points); ++index) {
     if (is_shown(points[index])) draw_dot(image, points[index][0], points[index][1], 1.7F * radius, side_colour(index));
@@ -158,7 +171,8 @@ void draw_detections(Image& image, const std::vector<DetectedObject>& detections
   }
   for (const DetectedObject& object : worst_first) {
     draw_keypoints(image, object.keypoints, zoom);
-    draw_outline(image, area_of(object), std::max(2, zoom), colour_of(object.class_index));
+    if (object.oriented_box) draw_oriented(image, *object.oriented_box, zoom, colour_of(object.class_index));
+    if (!object.oriented_box) draw_outline(image, area_of(object), std::max(2, zoom), colour_of(object.class_index));
   }
   // After all the outlines, so that none crosses a tag.
   for (const DetectedObject& object : worst_first) {

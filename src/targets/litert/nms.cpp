@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "export/matrix_nms.hpp"
 #include "graph/padded_nms.hpp"
 
 namespace detquant {
@@ -14,9 +15,24 @@ std::pair<std::string, std::string> largest(Builder& builder, const std::string&
   return {results[0], results[1]};
 }
 
+std::vector<NewOutput> add_rotated_nms(const NmsRequest& request) {
+  Decoder& decoder = request.decoder;
+  Builder& builder = decoder.build;
+  const PaddedDetections found = add_matrix_nms(request);
+  const auto padded = [&](const std::string& table) {
+    return decoder.plus(table, decoder.plus(found.are_real, nms_padding));
+  };
+  const auto as_row = [&](const std::string& column) { return builder.reshape(column, {1, -1}); };
+  const std::string count = builder.add("ReduceSum", {as_row(found.are_real), builder.integers({1})});
+  return request.with_extras(
+      batch_format(builder.cast(count, DType::int64), padded(found.boxes), as_row(padded(found.scores)),
+                   builder.cast(as_row(padded(found.classes)), DType::int64), request.options.max_det),
+      padded(found.carried));
+}
+
 }  // namespace
 
-void check_fixed_nms(const Detector& detector, Nms format, const DetectionOptions& /*options*/) {
+void check_fixed_nms(const DetectorModel& detector, Nms format, const DetectionOptions& /*options*/) {
   if (format == Nms::flat) fail("a TFLite file's outputs have fixed shapes, which rules out --nms flat: use batch");
   if (format == Nms::batch && detector.input.batch > 1) {
     fail("{}: it takes {} images at once, and TFLite's NMS takes one. Use --nms none", detector.source.label,
@@ -25,9 +41,10 @@ void check_fixed_nms(const Detector& detector, Nms format, const DetectionOption
 }
 
 std::vector<NewOutput> add_fixed_nms(const NmsRequest& request) {
+  if (request.is_rotated()) return add_rotated_nms(request);
   Decoder& decoder = request.decoder;
   const Decoded& decoded = request.decoded;
-  const Detector& detector = request.detector;
+  const DetectorModel& detector = request.detector;
   const DetectionOptions& options = request.options;
   const std::int64_t classes = detector.head->summary.classes;
   const Size input = detector.input.size;
@@ -55,9 +72,11 @@ std::vector<NewOutput> add_fixed_nms(const NmsRequest& request) {
   const auto padded = [&](const std::string& table) {
     return decoder.plus(decoder.times(rows_at(table, nms.indices), mask), decoder.plus(mask, nms_padding));
   };
-  return batch_format(builder.reshape(nms.count, {1, 1}), padded(boxes),
-                      builder.reshape(padded(builder.reshape(scores, {1, -1, 1})), {1, most}),
-                      builder.cast(builder.reshape(padded(labels), {1, most}), DType::int64), most);
+  const std::string& further = request.carried.rows;
+  return request.with_extras(batch_format(builder.reshape(nms.count, {1, 1}), padded(boxes),
+                                          builder.reshape(padded(builder.reshape(scores, {1, -1, 1})), {1, most}),
+                                          builder.cast(builder.reshape(padded(labels), {1, most}), DType::int64), most),
+                             further.empty() ? "" : padded(rows_at(rows_at(further, best), rows)));
 }
 
 }  // namespace detquant

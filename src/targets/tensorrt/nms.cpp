@@ -17,7 +17,7 @@ std::vector<NewOutput> plugin_format(std::int64_t most, const Names& tensors) {
 
 }  // namespace
 
-void check_tensorrt_nms(const Detector& /*detector*/, Nms format, const DetectionOptions& options) {
+void check_tensorrt_nms(const DetectorModel& /*detector*/, Nms format, const DetectionOptions& options) {
   if (format != Nms::none && options.max_det > most_ranked)
     fail("--max-det must be at most {} for TensorRT", most_ranked);
 }
@@ -25,21 +25,22 @@ void check_tensorrt_nms(const Detector& /*detector*/, Nms format, const Detectio
 std::vector<NewOutput> add_fixed_shape_nms(const NmsRequest& request) {
   Decoder& decoder = request.decoder;
   Builder& builder = decoder.build;
-  const auto [boxes, scores, classes, are_real] = add_matrix_nms(request);
-  if (request.format == Nms::flat) {
-    const std::string images = decoder.times(builder.reshape(image_numbers(builder, boxes), {-1, 1, 1}), are_real);
-    const std::string rows =
-        decoder.plus(decoder.join({images, boxes, scores, classes}), decoder.plus(are_real, nms_padding));
-    return {flat_format(builder.reshape(rows, {-1, flat_columns}))};
-  }
+  const PaddedDetections found = add_matrix_nms(request);
+  if (request.format == Nms::flat)
+    return flat_outputs(request,
+                        builder.reshape(as_flat_rows(decoder, found), {-1, flat_columns + request.carried.width()}));
+  const auto& [boxes, scores, classes, are_real, carried] = found;
   const auto as_rows = [&](const std::string& column) { return builder.reshape(column, {0, -1}); };
   const std::string count = builder.add("ReduceSum", {as_rows(are_real), builder.integers({1})});
-  return plugin_format(request.options.max_det, {builder.cast(count, DType::int32), boxes, as_rows(scores),
-                                                 builder.cast(as_rows(classes), DType::int32)});
+  return request.with_extras(
+      plugin_format(request.options.max_det, {builder.cast(count, DType::int32), boxes, as_rows(scores),
+                                              builder.cast(as_rows(classes), DType::int32)}),
+      carried);
 }
 
 std::vector<NewOutput> add_plugin_nms(const NmsRequest& request) {
-  if (request.format == Nms::flat) return add_fixed_shape_nms(request);
+  // The plugin does not say which candidates it chose.
+  if (request.format == Nms::flat || !request.carried.rows.empty()) return add_fixed_shape_nms(request);
   Builder& builder = request.decoder.build;
   const Decoded& decoded = request.decoded;
   const DetectionOptions& options = request.options;

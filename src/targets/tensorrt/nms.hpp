@@ -6,7 +6,7 @@
 
 namespace detquant {
 
-void check_tensorrt_nms(const Detector& detector, Nms format, const DetectionOptions& options);
+void check_tensorrt_nms(const DetectorModel& detector, Nms format, const DetectionOptions& options);
 
 /// From standard operators with fixed shapes. The batch format is the plugin's, and the flat one is padded.
 std::vector<NewOutput> add_fixed_shape_nms(const NmsRequest& request);

@@ -21,8 +21,8 @@ double measure_speedup(const Task& task, const Source& source, const Quantized& 
   const bool is_simulated = task.engine.runtime == Runtime::qnn && simulates_npu;
   const bool is_on_cpu = task.engine.provider.empty() && task.engine.runtime != Runtime::qnn;
   if (is_simulated || (is_on_cpu && (quantized.fp16 || task.target.compiler))) return 0;
-  const Detector& detector = source.detector;
-  const std::optional<Detector>& packaged = package.detector;
+  const DetectorModel& detector = source.detector;
+  const std::optional<DetectorModel>& packaged = package.detector;
   // A source that is quantized or in FP16 may be far slower on a CPU than its float form, which would flatter ours.
   const Graph& baseline = may_round_otherwise(source.given) ? detector.graph : source.given;
   const Tensors blank = detector.input.blank();
@@ -52,7 +52,7 @@ void add_loss(const Task& task, const Source& source, const Graph& with_float_de
 QuantizeResult evaluate(const Task& task, const Source& source, const Quantized& quantized, const Package& package) {
   const Candidate& candidate = quantized.attempt.candidate;
   const Validation& validation = quantized.attempt.validation;
-  const Detector& detector = source.detector;
+  const DetectorModel& detector = source.detector;
   QuantizeResult result{
       .output = source.files.model,
       .model = package.bytes,

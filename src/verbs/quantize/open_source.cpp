@@ -16,7 +16,7 @@ namespace detquant {
 namespace {
 
 /// If a shared scale destroys the source's scores, validation compares with its float-activation form instead.
-Graph reference_for(const Detector& detector, Warnings& warnings) {
+Graph reference_for(const DetectorModel& detector, Warnings& warnings) {
   Warnings shared_scale;
   if (!detector.learned.weights.empty()) warn_of_shared_scale(detector.source, shared_scale);
   if (shared_scale.empty()) return detector.source;
@@ -27,7 +27,7 @@ Graph reference_for(const Detector& detector, Warnings& warnings) {
 }
 
 /// A calibration cache belongs to a float ONNX file, for a compiler that can quantize one by itself.
-std::filesystem::path cache_path(const Task& task, const Detector& detector, std::filesystem::path output) {
+std::filesystem::path cache_path(const Task& task, const DetectorModel& detector, std::filesystem::path output) {
   const ModelSource& model = task.options.model;
   const bool is_float_onnx = !model.bytes && extension_of(model.path) == ".onnx" && detector.learned.weights.empty();
   const bool is_wanted = task.target.compiler && task.target.compiler->reads_cache() &&
@@ -48,7 +48,7 @@ Source open_source(const Task& task) {
   if (chain && !options.classes.empty())
     fail("{}: --classes needs one model as the output, not a chain", output.string());
   const bool is_adapted = (!chain && resize_if_fixed(graph, size, options.description)) || !options.classes.empty();
-  Detector detector = make_detector(std::move(graph), size, options.description, warnings);
+  DetectorModel detector = make_detector(std::move(graph), size, options.description, warnings);
   const auto& sources = supply_inputs({&detector, 1}, options.description.inputs, options.images, options.preprocess);
 
   QuantizeFiles files{model_beside(output),

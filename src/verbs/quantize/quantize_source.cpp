@@ -30,7 +30,7 @@ std::optional<Budget> budget_for(const Task& task, const Source& source) {
 
 Quantized quantize_source(const Task& task, const Source& source, DecodeForm decode, const Validator& validator) {
   const QuantizeOptions& options = task.options;
-  const Detector& detector = source.detector;
+  const DetectorModel& detector = source.detector;
   const bool may_augment = methods_for(options.effort, options.without).at("augmentation");
   const Samples samples =
       calibration_samples(source.images.calibration, detector.input, source.preprocess(), may_augment);

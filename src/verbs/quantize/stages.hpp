@@ -24,8 +24,8 @@ struct Task {
 /// The model to quantize, and all that is settled before the long work.
 struct Source {
   std::optional<ChainPackager> chain;
-  Graph given;        ///< As it was read.
-  Detector detector;  ///< Its `source` is what the result is compared with.
+  Graph given;             ///< As it was read.
+  DetectorModel detector;  ///< Its `source` is what the result is compared with.
   PreprocessChoice choice;
   ImageRoles images;
   QuantizeFiles files;

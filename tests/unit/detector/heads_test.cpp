@@ -65,7 +65,7 @@ class Heads : public testing::TestWithParam<std::int64_t> {
   static float odds(float logit) { return 1 / (1 + std::exp(-logit)); }
 
   void expect_head(const Names& outputs, const std::string& family, const std::vector<double>& first_box, float score) {
-    const Detector detector = make_detector(tiny.finish(outputs), std::nullopt, {}, warnings);
+    const DetectorModel detector = make_detector(tiny.finish(outputs), std::nullopt, {}, warnings);
     ASSERT_TRUE(detector.head);
     guess = detector.head->summary.guess;
     EXPECT_EQ(detector.head->summary.family, family);
@@ -292,7 +292,7 @@ TEST(Preprocessing, FlagsOverruleVersion1Metadata) {
       R"({"version": 1, "preprocess": {"order": "bgr", "mean": [1, 2, 3.5], "std": [4, 5, 6], "fit": "corner", "size": [64, 32]}})";
   graph.set_metadata("detquant", version_1);
   Warnings warnings;
-  Detector detector = make_detector(graph, std::nullopt, {}, warnings);
+  DetectorModel detector = make_detector(graph, std::nullopt, {}, warnings);
   const PreprocessChoice stored = settle(detector, {}, {}, Workers(), warnings);
   EXPECT_EQ(stored.preprocess, (Preprocess{true, {1, 2, 3.5}, {4, 5, 6}, Fit::corner, {64, 32}}));
   EXPECT_EQ(stored.source, "metadata");

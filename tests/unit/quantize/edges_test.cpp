@@ -67,10 +67,10 @@ class EdgesTest : public testing::Test {
         {build.transpose(build.concat(boxes, 2), {0, 2, 1}), build.transpose(build.concat(scores, 2), {0, 2, 1})});
   }
 
-  Detector detector_of(const Graph& graph) { return make_detector(graph, std::nullopt, {}, warnings); }
+  DetectorModel detector_of(const Graph& graph) { return make_detector(graph, std::nullopt, {}, warnings); }
 
   Graph edged(const Graph& source, const EdgeOptions& options) {
-    Detector detector = detector_of(source);
+    DetectorModel detector = detector_of(source);
     const Edges edges(detector, options, warnings);
     const Workers workers;
     Graph made = edges.apply(detector.graph, images_to_try({picture()}, workers, warnings), preprocess, workers);
@@ -87,7 +87,7 @@ class EdgesTest : public testing::Test {
 
   /// Every candidate's corners, or its scores.
   std::vector<float> decoded(const Graph& graph, std::size_t output) {
-    const Detector detector = detector_of(graph);
+    const DetectorModel detector = detector_of(graph);
     const DecodeGraph decode(detector, detector.known_head("test it").candidates.decode);
     const NumberedImage image{picture()};
     const Tensors results = run_once(decode.graph, run_once(graph, detector.input.feed({&image, 1}, preprocess)));

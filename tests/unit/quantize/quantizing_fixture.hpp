@@ -67,7 +67,7 @@ class Quantizing : public InFolder {
   std::string stem = tiny.conv("x", 3, 16, 3);
   QuantizeOptions options;
   Recipe target = target_for(Target::ort, {}).recipe;
-  std::optional<Detector> detector;
+  std::optional<DetectorModel> detector;
 };
 
 }  // namespace detquant::fixtures

@@ -1,4 +1,4 @@
-#include "detector/postprocess/extra_reader.hpp"
+#include "detector/postprocess/extras.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -60,54 +60,43 @@ Mask mask_from(std::span<const float> coefficients, std::span<const float> proto
   return mask;
 }
 
-std::span<const float> row_in(const Tensor& rows, std::size_t image, std::size_t row) {
-  const Shape& shape = rows.shape();
-  return rows.values<float>().subspan((image * shape[1] + row) * shape[2], shape[2]);
+std::span<const float> row_in(const Tensor& rows, std::size_t row) {
+  return rows.values<float>().subspan(row * rows.shape()[2], rows.shape()[2]);
 }
 
 }  // namespace
 
-ExtraReader::ExtraReader(const Detector& detector, const ExtraDecode& decode) : graph_{.label = detector.source.label} {
-  // Every tensor of the model starts as an input, so that the builder picks no name that the model has.
-  for (const auto& [name, type] : detector.shapes) graph_.inputs.push_back({name, type.dtype});
-  Builder builder(graph_);
-  Decoder decoder(builder);
-  names_ = decode(decoder);
-  for (const std::string& name : names_.names()) graph_.outputs.push_back({name});
-  builder.finish();
-  drop_unread_inputs(graph_);
-  session_.emplace(graph_);
+ExtraReader::ExtraReader(const ExtraValues& values, Size image, const Preprocess& preprocess)
+    : values_(values),
+      image_(image),
+      input_(preprocess.size),
+      placed_(
+          place_box({0, 0, static_cast<double>(image.width), static_cast<double>(image.height)}, image, preprocess)) {}
+
+std::optional<OrientedBox> ExtraReader::oriented_box(std::size_t row) const {
+  if (!values_.contains(Extra::oriented)) return std::nullopt;
+  const std::span<const float> box = row_in(values_.at(Extra::oriented), row);
+  return scaled({box[0] - placed_.left, box[1] - placed_.top, box[2], box[3], box[4]}, image_.width / placed_.side(0),
+                image_.height / placed_.side(1));
 }
 
-Tensors ExtraReader::decode(Tensors tensors) const {
-  // An FP16 model gives FP16 where the normalised graph has floats.
-  for (const Value& input : graph_.inputs) {
-    Tensor& tensor = tensors.at(input.name);
-    if (tensor.dtype() != input.dtype) tensor = Tensor(tensor.shape(), tensor.floats());
-  }
-  return session_->run(tensors);
-}
-
-void ExtraReader::add_to(Detections& detections, const Tensors& decoded, std::size_t index, Size image,
-                         const Preprocess& preprocess) const {
-  const Box placed =
-      place_box({0, 0, static_cast<double>(image.width), static_cast<double>(image.height)}, image, preprocess);
-  for (Detection& detection : detections) {
-    if (!names_.keypoints.empty()) {
-      const std::span<const float> numbers = row_in(decoded.at(names_.keypoints), index, detection.candidate);
-      for (std::size_t at = 0; at < numbers.size(); at += 3) {
-        const KeyPoint point{(numbers[at] - placed.left) * image.width / placed.side(0),
-                             (numbers[at + 1] - placed.top) * image.height / placed.side(1), numbers[at + 2]};
-        detection.keypoints.push_back(std::isfinite(point.x + point.y + point.score) ? point : KeyPoint{});
-      }
+void ExtraReader::complete(Detection& detection) const {
+  if (values_.contains(Extra::keypoints)) {
+    const std::span<const float> numbers = row_in(values_.at(Extra::keypoints), detection.candidate);
+    for (std::size_t at = 0; at < numbers.size(); at += 3) {
+      const KeyPoint point{(numbers[at] - placed_.left) * image_.width / placed_.side(0),
+                           (numbers[at + 1] - placed_.top) * image_.height / placed_.side(1), numbers[at + 2]};
+      detection.keypoints.push_back(std::isfinite(point.x + point.y + point.score) ? point : KeyPoint{});
     }
-    if (names_.prototypes.empty()) continue;
-    const Tensor& prototypes = decoded.at(names_.prototypes);
-    detection.mask = std::make_shared<const Mask>(
-        mask_from(row_in(decoded.at(names_.coefficients), index, detection.candidate),
-                  prototypes.values<float>().subspan(index * prototypes.size() / prototypes.shape()[0]),
-                  prototypes.shape(), detection.box, placed, image, preprocess.size));
   }
+  if (!values_.contains(Extra::prototypes)) return;
+  const Tensor& coefficients = values_.at(Extra::coefficients);
+  const Tensor& prototypes = values_.at(Extra::prototypes);
+  const std::size_t image = detection.candidate / coefficients.shape()[1];
+  detection.mask = std::make_shared<const Mask>(
+      mask_from(row_in(coefficients, detection.candidate),
+                prototypes.values<float>().subspan(image * prototypes.size() / prototypes.shape()[0]),
+                prototypes.shape(), detection.box, placed_, image_, input_));
 }
 
 }  // namespace detquant
