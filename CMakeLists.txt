@@ -55,6 +55,11 @@ file(READ ${engine_script} engine_script_text)
 file(CONFIGURE OUTPUT embedded/build_engine.inc CONTENT "R\"script(@engine_script_text@)script\"\n" @ONLY)
 target_include_directories(detquant PRIVATE ${PROJECT_BINARY_DIR}/embedded)
 
+# It carries the font of its labels too, since a server may have none.
+file(READ ${dependency_prefix}/fonts/OpenSans-SemiBold.ttf font_digits HEX)
+string(REGEX REPLACE "(..)" "0x\\1," font_bytes ${font_digits})
+file(CONFIGURE OUTPUT embedded/font.inc CONTENT "@font_bytes@\n" @ONLY)
+
 # Each verb's options, declared once for the command and for Python.
 add_library(options OBJECT options/verbs.cpp)
 set_target_properties(options PROPERTIES POSITION_INDEPENDENT_CODE ON)

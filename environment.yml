@@ -7,10 +7,14 @@ dependencies:
   - cli11=2.7.2
   - flatbuffers=25.12.19=*_0  # For its headers and flatc only.
   - fmt=12.2.0=*_1
+  - font-ttf-opensans=3.003
+  - freetype=2.14.3=*_2  # The library itself is in libfreetype6.
   - gtest=1.17.0=*_1
   - lerc=4.2.0=*_0  # For libtiff, as are libdeflate, liblzma and zstd.
   - libabseil=20260526.0=*_3
   - libdeflate=1.25=*_0
+  - libfreetype=2.14.3=*_2
+  - libfreetype6=2.14.3=*_2
   - libhwy=1.4.0=*_2
   - libjpeg-turbo=3.2.0=*_1
   - liblzma=5.8.3=*_1

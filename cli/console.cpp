@@ -17,7 +17,8 @@ constexpr std::size_t bar_width = 20;
 constexpr std::size_t notes_in_a_log = 10;
 
 std::string bar(const Progress& progress) {
-  if (progress.total == 0) return std::string(progress.stage);
+  if (progress.total == 0)
+    return progress.done == 0 ? std::string(progress.stage) : fmt::format("{:<10} {}", progress.stage, progress.done);
   const std::string filled(bar_width * progress.done / progress.total, '=');
   return fmt::format("{:<10} [{:<{}}] {}/{}  {}", progress.stage, filled, bar_width, progress.done, progress.total,
                      progress.note);

@@ -27,7 +27,8 @@ class Console {
   void print(const Result& result) {
     if constexpr (requires { result.output; }) has_written_files_ = !result.output.empty();
     if constexpr (requires { result.saved; }) has_written_files_ = !result.saved.empty();
-    if constexpr (requires { result.report; }) has_written_files_ = !result.report.empty() || result.saved_inputs;
+    if constexpr (requires { result.report; }) has_written_files_ = !result.report.empty();
+    if constexpr (requires { result.saved_inputs; }) has_written_files_ = has_written_files_ || result.saved_inputs;
     if (!style.json && !style.quiet) return write(to_text(result));
     if (style.json) write(to_json(result));
 

@@ -1,5 +1,6 @@
 #include "flags.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <functional>
 #include <map>
@@ -158,7 +159,13 @@ CLI::Option* add_flag(CLI::App& verb, const options::Option& option) {
 }  // namespace
 
 void add_flags(CLI::App& verb, const options::Options& all) {
-  for (const options::Option& option : all) {
+  // In --help the common flags come first, and then each group where its last flag stands.
+  std::map<std::string, std::size_t> places;
+  for (std::size_t place = 0; const options::Option& option : all) places[option.group] = ++place;
+  places[""] = 0;
+  options::Options ordered = all;
+  std::ranges::stable_sort(ordered, {}, [&](const options::Option& option) { return places.at(option.group); });
+  for (const options::Option& option : ordered) {
     if (option.flag.empty()) continue;
     CLI::Option* flag = add_flag(verb, option)->description(option.help)->required(option.is_required);
     if (!option.value.empty()) flag->type_name(option.value);

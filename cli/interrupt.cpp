@@ -1,7 +1,8 @@
 #include "interrupt.hpp"
 
 #include <atomic>
-#include <stdexcept>
+
+#include "detquant/error.hpp"
 
 namespace detquant::cli {
 namespace {
@@ -14,7 +15,7 @@ std::atomic<int> caught = 0;
 
 DeferredInterrupt::DeferredInterrupt(RunOptions& run) {
   run.on_progress = [show = run.on_progress](const Progress& progress) {
-    if (caught != 0) throw std::runtime_error("interrupted");
+    if (caught != 0) throw Interrupted();
     show(progress);
   };
   struct sigaction deferring{};
@@ -28,6 +29,8 @@ DeferredInterrupt::DeferredInterrupt(RunOptions& run) {
     if (before_[index].sa_handler != SIG_IGN) sigaction(signals[index], &deferring, nullptr);
   }
 }
+
+void DeferredInterrupt::dismiss() { caught = 0; }
 
 DeferredInterrupt::~DeferredInterrupt() {
   for (std::size_t index = 0; index < signals.size(); ++index) sigaction(signals[index], &before_[index], nullptr);

@@ -16,6 +16,9 @@ class DeferredInterrupt {
   DeferredInterrupt(const DeferredInterrupt&) = delete;
   DeferredInterrupt& operator=(const DeferredInterrupt&) = delete;
 
+  /// The signal has done its work, and is not to end the program.
+  static void dismiss();
+
  private:
   std::array<struct sigaction, 4> before_{};
 };

@@ -1,5 +1,7 @@
 #include "verbs.hpp"
 
+#include <fmt/format.h>
+
 #include <memory>
 #include <regex>
 #include <string>
@@ -25,6 +27,23 @@ void store_compared(std::vector<std::string> paths, CompareOptions& options) {
   }
   for (const std::string& path : paths) options.images.emplace_back(std::filesystem::path(path));
 }
+
+/// Opens with the examples.
+class VerbHelp : public CLI::Formatter {
+ public:
+  explicit VerbHelp(options::Verb verb) : verb_(std::move(verb)) {}
+
+  std::string make_description(const CLI::App* /*app*/) const override { return {}; }
+
+  std::string make_help(const CLI::App* app, std::string name, CLI::AppFormatMode mode) const override {
+    return fmt::format("{}.\n\nExamples:\n  detquant {} {}\n  detquant {} {}\n", verb_.summary, verb_.name,
+                       verb_.examples[0], verb_.name, verb_.examples[1]) +
+           CLI::Formatter::make_help(app, std::move(name), mode);
+  }
+
+ private:
+  options::Verb verb_;
+};
 
 void add_console_flags(CLI::App& verb, Console& console) {
   verb.add_flag("--json", console.style.json, "Print one JSON object instead of the summary")->group("Running");
@@ -63,7 +82,12 @@ void add_verb(CLI::App& verb, Result (*function)(const Options&), Console& conso
     if constexpr (std::is_same_v<Options, DetectOptions>)
       given->keep_results = console.style.json && given->output.empty();
     const DeferredInterrupt interrupt(given->run);
-    finish(function(*given), console);
+    const Result result = function(*given);
+    // Ctrl-C is how a live run is meant to end.
+    if constexpr (std::is_same_v<Result, DetectResult>) {
+      if (result.dropped) DeferredInterrupt::dismiss();
+    }
+    finish(result, console);
   });
 }
 
@@ -71,7 +95,8 @@ void add_verb(CLI::App& verb, Result (*function)(const Options&), Console& conso
 
 void add_verbs(CLI::App& app, Console& console) {
   options::for_each_verb([&](const options::Verb& verb, auto function) {
-    add_verb(*app.add_subcommand(verb.name, verb.summary), function, console);
+    add_verb(*app.add_subcommand(verb.name, verb.summary)->formatter(std::make_shared<VerbHelp>(verb)), function,
+             console);
   });
 }
 

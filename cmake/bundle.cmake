@@ -23,7 +23,7 @@ foreach(path IN LISTS records)
   file(READ ${path} record)
   string(JSON name GET "${record}" name)
   string(JSON package GET "${record}" extracted_package_dir)
-  file(GLOB licences LIST_DIRECTORIES false ${package}/info/licenses/*)
+  file(GLOB licences LIST_DIRECTORIES false ${package}/info/licenses/* ${package}/info/licenses/docs/*)
   file(COPY ${licences} DESTINATION ${destination}/licenses/${name})
 endforeach()
 

@@ -35,14 +35,15 @@ find_package(Threads REQUIRED)
 foreach(package CLI11 fmt hwy libjpeg-turbo nlohmann_json ONNX pugixml WebP yaml-cpp)
   find_package(${package} CONFIG REQUIRED)
 endforeach()
+find_package(Freetype MODULE REQUIRED)
 find_package(PNG REQUIRED)
 find_package(TIFF MODULE REQUIRED)
 
 add_library(dependencies INTERFACE)
 # ONNX Runtime is opened at run time, so only its headers are used here.
 target_include_directories(dependencies SYSTEM INTERFACE ${dependency_prefix}/include/onnxruntime/core/session)
-target_link_libraries(dependencies INTERFACE fmt::fmt hwy::hwy libjpeg-turbo::jpeg nlohmann_json::nlohmann_json
-                      ONNX::onnx PNG::PNG protobuf::libprotobuf pugixml::pugixml Threads::Threads TIFF::TIFF
-                      WebP::webp WebP::webpdemux yaml-cpp::yaml-cpp ${CMAKE_DL_LIBS})
+target_link_libraries(dependencies INTERFACE fmt::fmt Freetype::Freetype hwy::hwy libjpeg-turbo::jpeg
+                      nlohmann_json::nlohmann_json ONNX::onnx PNG::PNG protobuf::libprotobuf pugixml::pugixml
+                      Threads::Threads TIFF::TIFF WebP::webp WebP::webpdemux yaml-cpp::yaml-cpp ${CMAKE_DL_LIBS})
 # Protobuf names most of Abseil, and the wheel bundles whatever is linked.
 target_link_options(dependencies INTERFACE $<IF:$<PLATFORM_ID:Darwin>,LINKER:-dead_strip_dylibs,LINKER:--as-needed>)

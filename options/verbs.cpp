@@ -6,6 +6,8 @@
 namespace detquant::options {
 namespace {
 
+constexpr const char* unsaid = "What the graph cannot tell";
+
 Options operator+(Options first, const Options& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
@@ -30,7 +32,10 @@ Choice choice(auto& field, const std::vector<std::string>& words, Enum first = {
 Options model(ModelSource& to, const std::string& flag = "MODEL",
               const std::string& help = "An ONNX, TFLite or Darknet .cfg file, or a chain's .yaml file") {
   return {{.flag = flag, .field = &to, .help = help, .is_required = true},
-          {"--weights", &to.weights, "For a Darknet .cfg file; by default NAME.weights beside it"}};
+          {.flag = "--weights",
+           .field = &to.weights,
+           .help = "For a Darknet .cfg file; by default NAME.weights beside it",
+           .group = unsaid}};
 }
 
 Options models(std::vector<ModelSource>& to) {
@@ -39,7 +44,10 @@ Options models(std::vector<ModelSource>& to) {
            .help = "ONNX, TFLite or Darknet files, or chains; the first is the reference",
            .keyword = "models",
            .is_required = true},
-          {"--weights", SharedWeights{&to}, "For Darknet .cfg files; by default NAME.weights beside each"}};
+          {.flag = "--weights",
+           .field = SharedWeights{&to},
+           .help = "For Darknet .cfg files; by default NAME.weights beside each",
+           .group = unsaid}};
 }
 
 Option images(const std::string& flag, std::vector<ImageSource>& to, const std::string& purpose) {
@@ -98,7 +106,7 @@ Options cuts(std::vector<std::string>& from, std::vector<std::string>& to, const
 
 Options description(DescriptionOptions& to) {
   return group(
-      "What the graph cannot tell",
+      unsaid,
       {{"--describe", &to.file, "A description, as inspect --save writes it"},
        {"--names", ClassNames{&to},
         "The classes: a text file of one a line, a data.yaml, a COCO JSON file, or a list such as a,b,c"},
@@ -148,16 +156,18 @@ std::string Option::python_name() const {
 
 Options options_of(QuantizeOptions& to) {
   const Options main{
-      images("IMAGES", to.images, "What to calibrate and check on"),
+      images("IMAGES", to.images, "What to calibrate and check on, or a live source as for detect"),
       {"-o,--output", &to.output,
        "By default NAME.int8.onnx, NAME.fp16.onnx, NAME.int8.tflite or for a chain NAME.int8.yaml, in the working "
        "directory"},
       target(to.target),
-      tensorrt_version(to.tensorrt_version),
-      classes(to.classes),
       {"--precision", choice<Precision>(to.precision, {"int8", "fp16"}), "Of weights and activations"},
       {"--effort", choice<Effort>(to.effort, {"quick", "normal", "thorough"}),
        "quick sets ranges only; normal also refits weights; thorough then trains the model"},
+      {"--report", &to.report, "Write a page that compares the result with its source", "FILE.html"},
+      classes(to.classes),
+  };
+  const Options tuning{
       {"--minutes", &to.minutes, "How long to train; by default 10"},
       {"--steps", &to.steps, "How many steps to train instead, for the same model every time"},
       {"--limit", &to.limit, "How many images to draw; a quarter of them is kept for the check"},
@@ -173,6 +183,7 @@ Options options_of(QuantizeOptions& to) {
        .splits_at_commas = true},
   };
   const Options accelerators{
+      tensorrt_version(to.tensorrt_version),
       {"--per-tensor", &to.per_tensor, "One weight scale for each layer"},
       {"--full-integer", &to.full_integer, "No float operator; the model ends before its decode"},
       {"--keep-decode", &to.keep_decode, "With --full-integer: keep it, with coordinates in 0..1"},
@@ -187,12 +198,11 @@ Options options_of(QuantizeOptions& to) {
       {"--conf", &to.conf, "The score at which missed and extra detections are counted"},
       images("--val", to.val, "Labelled images on which to measure the mAP lost"),
       labels(to.labels),
-      {"--report", &to.report, "Write a page that compares the result with its source", "FILE.html"},
       {"--max-drop", &to.max_drop, "Search until no more mAP than this is lost", "POINTS"},
   };
-  return model(to.model) + main + cuts(to.from, to.to) + group("For accelerators", accelerators) +
-         group("Attaching the decode and NMS, as export does", attaching) + group("Checking", checking) +
-         preprocessing(to.preprocess, to.description) + running_and_writing(to.run);
+  return model(to.model) + main + group("Checking", checking) + group("For accelerators", accelerators) +
+         group("Attaching the decode and NMS, as export does", attaching) + group("Tuning", tuning) +
+         cuts(to.from, to.to) + preprocessing(to.preprocess, to.description) + running_and_writing(to.run);
 }
 
 Options options_of(InspectOptions& to) {
@@ -207,19 +217,20 @@ Options options_of(InspectOptions& to) {
 
 Options options_of(EvalOptions& to) {
   Options main{
-      images("--images", to.images, "What to score on"),
+      images("--images", to.images, "What to score on; they may also follow the models"),
       labels(to.labels),
       {"--limit", &to.limit, "Use only the first images: by id with COCO labels, else by name"},
+      {"--report", &to.report, "Write a page that plots accuracy against time", "FILE.html"},
   };
   main.front().is_positional_in_python = true;
   return models(to.models) + main + detections(to.detection) + preprocessing(to.preprocess, to.description) +
-         running(to.run);
+         running_and_writing(to.run);
 }
 
 Options options_of(DetectOptions& to) {
   to.keep_results = true;  // Python's default. The command sets it by --json.
   const Options main{
-      images("SOURCE", to.images, "What to look at"),
+      images("SOURCE", to.images, "A camera's number, - for standard input, a stream's URL, or files"),
       {"-o,--output", &to.output,
        "A picture, a folder, a video, JSON lines (.jsonl) or COCO results (.json); by default NAME.detected.EXT for "
        "one image or video, else the folder detected; with --json or in Python, none",
@@ -228,10 +239,18 @@ Options options_of(DetectOptions& to) {
        .help = "If false, `results` is None, so that memory does not grow with a video, and `output` has the command's "
                "default",
        .keyword = "keep_results"},
+      {"--show", &to.show, "Show the pictures in a window, through ffplay"},
       {"--limit", &to.limit, "Use only the first images or frames"},
   };
   return model(to.model) + main + detections(to.detection) + preprocessing(to.preprocess, to.description) +
          running_and_writing(to.run);
+}
+
+Options options_of(DetectorOptions& to) {
+  const Options main{
+      images("IMAGES", to.images, "What to try the head and the preprocessing on, in place of the first ones")};
+  return model(to.model) + main + detections(to.detection) + preprocessing(to.preprocess, to.description) +
+         running(to.run);
 }
 
 Options options_of(BenchOptions& to) {

@@ -36,6 +36,12 @@ void set_model(ModelSource& model, nb::handle value) {
   model.bytes.emplace(bytes.c_str(), bytes.size());
 }
 
+Image to_image(const Pixels& pixels) {
+  return {static_cast<int>(pixels.shape(1)),
+          static_cast<int>(pixels.shape(0)),
+          {pixels.data(), pixels.data() + pixels.size()}};
+}
+
 /// Copies each array as it comes, since a generator may refill one buffer.
 std::vector<ImageSource> to_images(nb::handle images) {
   std::vector<ImageSource> sources;
@@ -43,10 +49,7 @@ std::vector<ImageSource> to_images(nb::handle images) {
     if (nb::isinstance<nb::str>(image)) {
       sources.emplace_back(nb::cast<std::filesystem::path>(image));
     } else {
-      const auto pixels = nb::cast<Pixels>(image);
-      sources.emplace_back(Image{.width = static_cast<int>(pixels.shape(1)),
-                                 .height = static_cast<int>(pixels.shape(0)),
-                                 .rgb = {pixels.data(), pixels.data() + pixels.size()}});
+      sources.emplace_back(to_image(nb::cast<Pixels>(image)));
     }
   }
   return sources;
@@ -92,9 +95,9 @@ void set_field(const options::Field& field, nb::handle value) {
   std::visit(set, field);
 }
 
-/// Runs it without the GIL, and returns its JSON, its summary and the model that it made, if it makes one.
-template <typename Result, typename Options>
-nb::tuple run_verb(const options::Verb& verb, Result (*function)(const Options&), const nb::dict& arguments) {
+/// A callback is borrowed from the arguments, which must outlive the options.
+template <typename Options>
+Options options_from(const std::string& function, const nb::dict& arguments) {
   Options given;
   for (const options::Option& option : options::options_of(given)) {
     const std::string name = option.python_name();
@@ -102,14 +105,23 @@ nb::tuple run_verb(const options::Verb& verb, Result (*function)(const Options&)
     try {
       set_field(option.field, value);
     } catch (const nb::cast_error&) {
-      throw nb::type_error((verb.name + "() cannot take " + nb::repr(value).c_str() + " for " + name).c_str());
+      throw nb::type_error((function + "() cannot take " + nb::repr(value).c_str() + " for " + name).c_str());
     }
   }
+  return given;
+}
+
+/// Runs it without the GIL, and returns its JSON, its summary, its HTML and the model that it made, if it makes one.
+template <typename Result, typename Options>
+nb::tuple run_verb(const options::Verb& verb, Result (*function)(const Options&), const nb::dict& arguments) {
+  const auto given = options_from<Options>(verb.name, arguments);
   const Result result = [&] {
     const nb::gil_scoped_release no_gil;
     return function(given);
   }();
-  nb::list parts(nb::make_tuple(to_str(to_json(result)), to_str(to_text(result))));
+  std::string html;
+  if constexpr (requires { to_html(result); }) html = to_html(result);
+  nb::list parts(nb::make_tuple(to_str(to_json(result)), to_str(to_text(result)), to_str(html)));
   if constexpr (requires { result.model.data(); }) {
     if (!verb.model_result.empty()) parts.append(nb::bytes(result.model.data(), result.model.size()));
   }
@@ -146,6 +158,68 @@ void bind_input(nb::module_& module) {
           nb::arg("scale").none(), nb::arg("zero_point").none(), nb::arg("made_by"));
 }
 
+nb::ndarray<nb::numpy, std::uint8_t> to_array(std::vector<std::uint8_t> values,
+                                              std::initializer_list<std::size_t> shape) {
+  auto* kept = new std::vector<std::uint8_t>(std::move(values));
+  return {kept->data(), shape,
+          nb::capsule(kept, [](void* own) noexcept { delete static_cast<std::vector<std::uint8_t>*>(own); })};
+}
+
+auto picture_array(Image image) {
+  return to_array(std::move(image.rgb),
+                  {static_cast<std::size_t>(image.height), static_cast<std::size_t>(image.width), 3});
+}
+
+void bind_detector(nb::module_& module) {
+  using NoGil = nb::call_guard<nb::gil_scoped_release>;
+  nb::class_<DetectedImage>(module, "DetectedImage")
+      .def("json", [](const DetectedImage& found) { return to_str(to_json(found)); })
+      .def("image", [](const DetectedImage& found) { return picture_array(found.image); })
+      .def("plot", [](const DetectedImage& found) { return picture_array(found.plot()); })
+      .def("mask", [](const DetectedImage& found, std::size_t index) {
+        return to_array(to_pixels(found.detections.at(index).mask.value()),
+                        {static_cast<std::size_t>(found.size.height), static_cast<std::size_t>(found.size.width)});
+      });
+  nb::class_<DetectionStream>(module, "DetectionStream").def("next", &DetectionStream::next, NoGil());
+  nb::class_<Detector>(module, "Detector")
+      .def(
+          "__init__",
+          [](Detector* self, const nb::dict& arguments) {
+            const auto given = options_from<DetectorOptions>("Detector", arguments);
+            const nb::gil_scoped_release no_gil;
+            new (self) Detector(given);
+          },
+          nb::keep_alive<1, 2>())
+      .def(
+          "on_pixels",
+          [](const Detector& detector, const Pixels& pixels, bool bgr) {
+            Image image = to_image(pixels);
+            for (std::size_t at = 0; bgr && at < image.rgb.size(); at += 3) std::swap(image.rgb[at], image.rgb[at + 2]);
+            return detector(std::move(image));
+          },
+          NoGil())
+      .def(
+          "on_file", [](const Detector& detector, const std::filesystem::path& file) { return detector(file); },
+          NoGil())
+      .def(
+          "stream",
+          [](const Detector& detector, const std::filesystem::path& source) { return detector.stream({source}); },
+          NoGil(), nb::keep_alive<0, 1>())
+      .def("json", [](const Detector& detector) {
+        // Another thread's trial holds the detector, and needs the GIL to report.
+        const DetectResult result = [&] {
+          const nb::gil_scoped_release no_gil;
+          return DetectResult{
+              .head = detector.head(), .preprocess = detector.preprocess(), .warnings = detector.warnings()};
+        }();
+        return to_str(to_json(result));
+      });
+  module.def("to_jpeg", [](const Pixels& pixels) {
+    const std::string bytes = to_jpeg(to_image(pixels));
+    return nb::bytes(bytes.data(), bytes.size());
+  });
+}
+
 }  // namespace
 }  // namespace detquant
 
@@ -153,5 +227,6 @@ NB_MODULE(_core, module) {
   module.attr("__version__") = DETQUANT_VERSION;
   nb::register_exception_translator(detquant::raise_as_detquant_error);
   detquant::bind_input(module);
+  detquant::bind_detector(module);
   module.def("run", detquant::run);
 }

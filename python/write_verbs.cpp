@@ -18,7 +18,7 @@ from collections.abc import Iterable
 from typing import Literal
 
 from detquant import _arguments as arguments
-from detquant import _core
+from detquant import _core, _notebook
 from detquant._arguments import Channels, Images, Model, Names, Path, Progress, Size
 from detquant._inputs import Inputs, to_inputs
 from detquant._results import ConvertResult, ExportResult, QuantizeResult, Result, SliceResult
@@ -76,8 +76,15 @@ std::string help_for(const Option& option, const Options& all) {
   return help;
 }
 
-template <typename Result, typename Given>
-std::string function_for(const Verb& verb, Result (* /*function*/)(const Given&)) {
+/// The pieces of a function that takes these options.
+struct Signature {
+  std::string parameters;
+  std::string helps;
+  std::string arguments;
+};
+
+template <typename Given>
+Signature signature_for() {
   Given defaults;
   const Options all = options_of(defaults);
   std::string positionals;
@@ -92,22 +99,47 @@ std::string function_for(const Verb& verb, Result (* /*function*/)(const Given&)
     helps += fmt::format("        {}: {}.\n", name, help_for(option, all));
     arguments += fmt::format("        '{}': {},\n", name, fmt::format(fmt::runtime(converted), name));
   }
+  return {positionals + "    *,\n" + keywords, helps, arguments};
+}
+
+/// The base of `Detector`, whose other methods need no options.
+std::string opened_detector() {
+  const auto [parameters, helps, arguments] = signature_for<DetectorOptions>();
+  const auto indented = [](const std::string& lines) { return std::regex_replace(lines, std::regex(".+"), "    $&"); };
+  return fmt::format(R"(
+
+class OpenedDetector:
+    def __init__(
+        self,
+{}    ) -> None:
+        """Loads the model.
+
+        Args:
+{}        """
+        self._core = _core.Detector({{
+{}        }})
+)",
+                     indented(parameters), indented(helps), indented(arguments));
+}
+
+template <typename Result, typename Given>
+std::string function_for(const Verb& verb, Result (* /*function*/)(const Given&)) {
+  const auto [parameters, helps, arguments] = signature_for<Given>();
   return fmt::format(R"(
 
 def {0}(
-{1}    *,
-{2}) -> {3}:
-    """{4}.
+{1}) -> {2}:
+    """{3}.
 
-    {5}
+    {4}
 
     Args:
-{6}    """
-    return {3}(*_core.run('{0}', {{
-{7}    }}))
+{5}    """
+    return {2}(*_notebook.run('{0}', {{
+{6}    }}))
 )",
-                     verb.name, positionals, keywords, verb.model_result.empty() ? "Result" : verb.model_result,
-                     verb.summary, verb.python_notes, helps, arguments);
+                     verb.name, parameters, verb.model_result.empty() ? "Result" : verb.model_result, verb.summary,
+                     verb.python_notes, helps, arguments);
 }
 
 }  // namespace
@@ -118,5 +150,5 @@ int main(int argc, char** argv) {
   if (argc != 2) return 2;
   std::string text(preface);
   for_each_verb([&](const Verb& verb, auto function) { text += function_for(verb, function); });
-  fmt::output_file(argv[1]).print("{}", text);
+  fmt::output_file(argv[1]).print("{}{}", text, opened_detector());
 }

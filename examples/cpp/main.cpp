@@ -10,7 +10,13 @@ int main(int argc, char** argv) {
   try {
     const auto result = detquant::quantize({.model = {.path = argv[1]}, .images = {std::filesystem::path(argv[2])}});
     std::cout << detquant::to_text(result);
-    return result.passed ? 0 : 1;
+    if (!result.passed) return 1;
+
+    const detquant::Detector detector(result.output);
+    if (const auto found = detector.stream({std::filesystem::path(argv[2])}).next()) {
+      for (const auto& object : found->detections) std::cout << object.class_name << ' ' << object.score << '\n';
+    }
+    return 0;
   } catch (const detquant::Error& error) {
     std::cerr << error.what() << '\n';
     return 2;

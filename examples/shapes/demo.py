@@ -20,7 +20,7 @@ That was a sample. For a real model, export it to ONNX and give a folder of a hu
 
   . .venv/bin/activate
   detquant quantize yolov8n.onnx photos/
-  detquant eval yolov8n.onnx yolov8n.int8.onnx --images val/images --labels val/labels"""
+  detquant eval yolov8n.onnx yolov8n.int8.onnx val/images --labels val/labels"""
 
 
 def run_detquant(*arguments: str | Path) -> None:
@@ -48,7 +48,7 @@ def main() -> None:
         "\nThe output joins boxes in pixels with scores of 0 to 1. A general quantizer gives it one 8-bit scale,"
         f"\nso that scores move in steps of {scale:.2f}. {shared_scale.name} is the float model with only that done."
     )
-    run_detquant("eval", MODEL, quantized, shared_scale, "--images", val / "images", "--labels", val / "labels")
+    run_detquant("eval", MODEL, quantized, shared_scale, val / "images", "--labels", val / "labels")
     print(NEXT_STEPS)
 
 

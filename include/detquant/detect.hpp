@@ -17,7 +17,10 @@ namespace detquant {
 
 struct DetectOptions {
   ModelSource model;
-  std::vector<ImageSource> images;  ///< Taken in this order, and a video frame by frame.
+  /// Taken in this order, and a video frame by frame. Or one live source: a camera's number or device, "-" for standard
+  /// input, or a stream's URL. That runs until it ends, or until `on_progress` throws, and its output is kept either
+  /// way.
+  std::vector<ImageSource> images;
   /// Its extension picks what is written: a picture, a video, JSON lines (.jsonl), COCO results (.json) or, with none,
   /// a folder of pictures. By default NAME.detected.EXT for one image or video, else the folder "detected".
   std::filesystem::path output;
@@ -28,6 +31,7 @@ struct DetectOptions {
   DescriptionOptions description;
   PreprocessOptions preprocess;
   RunOptions run;
+  bool show = false;  ///< In a window, through ffplay. There is then no default output.
 };
 
 /// A mask in COCO's compressed RLE, as pycocotools reads it.
@@ -71,6 +75,7 @@ struct DetectResult {
   double fps = 0;                   ///< Images a second, with reading and writing.
   std::optional<std::vector<ImageResult>> results;
   std::vector<std::string> warnings;
+  std::optional<std::size_t> dropped;  ///< For a live source: the frames that were passed over to keep up.
 };
 
 /// Finds objects in images or videos, and draws or lists them.

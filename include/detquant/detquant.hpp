@@ -4,6 +4,7 @@
 #include "detquant/compare.hpp"
 #include "detquant/convert.hpp"
 #include "detquant/detect.hpp"
+#include "detquant/detector.hpp"
 #include "detquant/error.hpp"
 #include "detquant/eval.hpp"
 #include "detquant/export.hpp"

@@ -15,7 +15,7 @@
 namespace detquant {
 
 struct EvalOptions {
-  std::vector<ModelSource> models;
+  std::vector<ModelSource> models;  ///< With no `images`, the last of these that are no models are the images.
   std::vector<ImageSource> images;
   /// A COCO JSON file, a data.yaml, or a folder of YOLO or Pascal VOC files; a data.yaml as `images` brings its own.
   /// Without labels, models are judged against the first.
@@ -25,6 +25,7 @@ struct EvalOptions {
   DescriptionOptions description;
   PreprocessOptions preprocess;
   RunOptions run;
+  std::filesystem::path report;  ///< A page that plots each model's accuracy against its time.
 };
 
 /// COCO's twelve figures, in points. One is absent where the labels have no object of its kind.
@@ -56,12 +57,15 @@ struct ModelScore {
   std::optional<Interval> difference;  ///< With labels: its mAP less the first model's, by a paired bootstrap.
   std::optional<double> agreement;     ///< Without labels: with the first model, 0 to 100.
   std::optional<TaskScore> keypoints, masks;
+  std::size_t bytes = 0;     ///< Of its files.
+  std::optional<double> ms;  ///< For one run on one thread. Taken if there are several models, or a report.
 };
 
 struct EvalResult {
   std::size_t images = 0;
   std::vector<ModelScore> models;
   std::vector<std::string> warnings;
+  std::filesystem::path report;
 };
 
 /// Scores detectors against labels, or against the first of them.

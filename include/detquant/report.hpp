@@ -35,5 +35,11 @@ std::string to_json(const ExportResult& result);
 std::string to_json(const ConvertResult& result);
 std::string to_json(const CompareResult& result);
 std::string to_json(const SliceResult& result);
+std::string to_json(const ImageResult& result);
+
+/// A piece of HTML with its tables and plots, for a notebook or a page of your own.
+std::string to_html(const QuantizeResult& result);
+std::string to_html(const EvalResult& result);
+std::string to_html(const CompareResult& result);
 
 }  // namespace detquant

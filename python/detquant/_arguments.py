@@ -1,6 +1,8 @@
 """Brings the many forms of an argument to the one that the extension takes."""
 
+import importlib
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, TypeAlias, Union
 
@@ -9,11 +11,13 @@ from detquant._error import Error
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
+    from PIL.Image import Image as PilImage
 
 Path: TypeAlias = str | os.PathLike[str]
 Model: TypeAlias = Path | bytes
 Pixels: TypeAlias = "NDArray[np.uint8]"
-Images: TypeAlias = Union[Path, "Pixels", Iterable["Images"]]
+Picture: TypeAlias = Union[Path, "Pixels", "PilImage"]
+Images: TypeAlias = Picture | int | Iterable["Images"]
 Channels: TypeAlias = float | str | Iterable[float]
 Names: TypeAlias = Path | Iterable[str] | Mapping[int, str] | Mapping[str, str]
 Size: TypeAlias = int | str | tuple[int, int]
@@ -36,12 +40,23 @@ def to_models(models: Model | Iterable[Model]) -> list[str | bytes]:
     return [to_model(model) for model in models]
 
 
+def is_pil_image(value: object) -> bool:
+    pillow = sys.modules.get("PIL.Image")
+    return pillow is not None and isinstance(value, pillow.Image)
+
+
 def to_images(images: Images) -> Iterator[Union[str, "Pixels"]]:
     # The command starts through this package, and should not wait for numpy to load.
     import numpy as np
 
     if isinstance(images, str | os.PathLike):
         yield os.fspath(images)
+    elif isinstance(images, int) and not isinstance(images, bool):
+        yield str(images)  # A camera's number.
+    elif is_pil_image(images):
+        # Pillow is the caller's, and only there if such an image is.
+        upright = importlib.import_module("PIL.ImageOps").exif_transpose(images)
+        yield np.asarray(upright.convert("RGB"))
     elif isinstance(images, np.ndarray) and images.dtype.kind not in "UO":
         if images.dtype != np.uint8 or images.ndim not in (3, 4) or images.shape[-1] != 3:
             raise Error(f"an image must be uint8 of height x width x 3, not {images.dtype} of shape {images.shape}")
@@ -50,7 +65,7 @@ def to_images(images: Images) -> Iterator[Union[str, "Pixels"]]:
         for item in images:
             yield from to_images(item)
     else:
-        raise Error(f"an image must be a path or a numpy array, not {type(images).__name__}")
+        raise Error(f"an image must be a path, a numpy array or a PIL image, not {type(images).__name__}")
 
 
 def to_words(words: str | Iterable[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import json
 from copy import deepcopy
+from html import escape
 from typing import Any, NoReturn
 
 
@@ -36,19 +37,25 @@ class Record:
 class Result(Record):
     """What a verb found. `str()` gives the summary that the command prints."""
 
-    def __init__(self, json_text: str, summary: str) -> None:
+    def __init__(self, json_text: str, summary: str, html: str) -> None:
         super().__init__(json.loads(json_text))
-        vars(self)["_summary"] = summary
+        vars(self).update(_summary=summary, _html=html)
 
     def __str__(self) -> str:
         return str(self._summary)
+
+    def _repr_html_(self) -> str:
+        return str(self._html) or f"<pre>{escape(self._summary)}</pre>"
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        printer.text(self._summary)
 
 
 class _ResultWithModel(Result):
     model: bytes
 
-    def __init__(self, json_text: str, summary: str, model: bytes) -> None:
-        super().__init__(json_text, summary)
+    def __init__(self, json_text: str, summary: str, html: str, model: bytes) -> None:
+        super().__init__(json_text, summary, html)
         vars(self)["model"] = model
 
 

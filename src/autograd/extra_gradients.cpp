@@ -11,8 +11,10 @@ namespace {
 
 /// A point with this sigma counts as much as a side of the box does. It is about the mean of COCO's.
 constexpr double usual_sigma = 0.07;
-/// All of an object's points together count as much as this many sides: twice its box, since they are the model's job.
-constexpr double sides_for_keypoints = 8;
+/// All of an object's points together count as much as this many sides, and its mask's edge as this many logits. They
+/// are the model's job. More buys agreement with float layers, and starts to cost speed.
+constexpr double sides_for_keypoints = 24;
+constexpr double logits_for_mask = 16;
 
 float random_sign(Random& random) { return (random.bits() & 1U) != 0 ? 1.F : -1.F; }
 
@@ -96,7 +98,7 @@ MaskGradients random_mask_gradients(const Tensor& coefficients, const Tensor& pr
     for (float& slope : slopes) slope = 1 / (2 + 2 * std::cosh(slope));
     const double total = std::accumulate(slopes.begin(), slopes.end(), 1.0);
     for (float& slope : slopes)
-      slope = random_sign(random) * static_cast<float>(std::sqrt(candidate.weight * slope / total));
+      slope = random_sign(random) * static_cast<float>(std::sqrt(logits_for_mask * candidate.weight * slope / total));
     for (std::size_t plane = 0; plane < planes; ++plane) {
       const float* values = &prototypes.values<float>()[first + plane * area];
       float* at_prototype = &gradients.prototypes.writable<float>()[first + plane * area];

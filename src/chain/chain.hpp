@@ -46,6 +46,8 @@ struct Chain {
 };
 
 bool names_chain(const std::filesystem::path& path);
+/// Tells it from a data set's YAML file, by its `parts`.
+bool describes_chain(const std::filesystem::path& path);
 
 /// With its models. Fails, with the line, on a name that is not there.
 Chain read_chain(const std::filesystem::path& path);

@@ -154,6 +154,11 @@ Part read_part(const Entry& entry, const Chain& so_far, const Names& all_parts) 
 
 bool names_chain(const fs::path& path) { return extension_of(path) == ".yaml" || extension_of(path) == ".yml"; }
 
+bool describes_chain(const fs::path& path) {
+  return std::ranges::any_of(read_lines(path),
+                             [](const Line& line) { return lower_case(line.text).starts_with("parts"); });
+}
+
 std::vector<PartPort> Chain::loose_outputs() const {
   std::vector<PartPort> loose;
   for (const Part& each : parts) {

@@ -18,6 +18,8 @@ std::string to_text(const DetectResult& result) {
   }
   page.list("", classes);
   page.line("Speed", fmt::format("{:.1f} frames per second, with reading and writing", result.fps));
+  if (result.dropped > 0U)
+    page.line("", fmt::format("{} dropped, to keep up with the source", counted(*result.dropped, "frame")));
   if (!result.output.empty()) page.line("Wrote", result.output.string());
   page.warnings(result.warnings);
   return page.text();

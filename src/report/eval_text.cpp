@@ -5,6 +5,7 @@
 
 #include "detquant/report.hpp"
 #include "report/coco_figures.hpp"
+#include "report/eval_table.hpp"
 #include "report/page.hpp"
 #include "report/phrases.hpp"
 
@@ -83,6 +84,8 @@ std::string to_text(const EvalResult& result) {
   const bool labelled = !result.models.empty() && result.models.front().coco;
   page.line("Images", fmt::format("{}, {} labels", result.images, labelled ? "with" : "without"));
   for (const ModelScore& score : result.models) add_model(page, score, result.models.front());
+  if (result.models.size() > 1) page.table("Summary", model_table(result));
+  if (!result.report.empty()) page.line("Wrote", result.report.string());
   page.warnings(result.warnings);
   return page.text();
 }

@@ -87,6 +87,8 @@ Json json_of(const ModelScore& score) {
   json["agreement"] = json_of(score.agreement);
   json["keypoints"] = json_of(score.keypoints);
   json["masks"] = json_of(score.masks);
+  json["bytes"] = score.bytes;
+  json["ms"] = json_of(score.ms);
   json["classes"] = list_of(score.classes);
   return json;
 }
@@ -150,7 +152,10 @@ Json json_of(const Cut& cut) {
 std::string written(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n"; }
 
 std::string to_json(const EvalResult& result) {
-  return written({{"images", result.images}, {"models", list_of(result.models)}, {"warnings", result.warnings}});
+  return written({{"images", result.images},
+                  {"models", list_of(result.models)},
+                  {"report", json_of(result.report)},
+                  {"warnings", result.warnings}});
 }
 
 std::string to_json(const DetectResult& result) {
@@ -161,9 +166,12 @@ std::string to_json(const DetectResult& result) {
                   {"detections", result.detections},
                   {"classes", list_of(result.classes)},
                   {"fps", result.fps},
+                  {"dropped", json_of(result.dropped)},
                   {"results", result.results ? list_of(*result.results) : Json()},
                   {"warnings", result.warnings}});
 }
+
+std::string to_json(const ImageResult& result) { return written(json_of(result)); }
 
 std::string to_json_line(const ImageResult& result) {
   return json_of(result).dump(-1, ' ', true, Json::error_handler_t::replace) + "\n";

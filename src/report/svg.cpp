@@ -7,6 +7,7 @@
 
 #include "data/images/encode.hpp"
 #include "data/images/prepare.hpp"
+#include "report/eval_table.hpp"
 #include "report/page.hpp"
 
 namespace detquant {
@@ -21,7 +22,9 @@ constexpr int longest_shown_side = 640;       ///< Images are embedded, and show
 constexpr std::size_t most_boxes_shown = 40;  ///< More would hide the picture.
 
 std::string chart(std::string_view title, const std::string& content) {
-  return fmt::format(R"(<svg class="chart" viewBox="0 0 900 250" role="img" aria-label="{}">{}</svg>)", title, content);
+  return fmt::format(
+      R"(<div class="wide"><svg class="chart" viewBox="0 0 900 250" role="img" aria-label="{}">{}</svg></div>)", title,
+      content);
 }
 
 std::string chart_label(double x, double y, std::string_view anchor, std::string_view text) {
@@ -126,6 +129,45 @@ std::string training_chart(const TrainingSummary& training) {
   return chart("Training", content + chart_label(plot_left, plot_bottom + 20, "start", "untrained") +
                                chart_label(plot_left + plot_width, plot_bottom + 20, "end",
                                            fmt::format("step {}", training.steps)));
+}
+
+std::string tradeoff_chart(const std::vector<ModelScore>& models) {
+  const double first = accuracy_of(models.front());
+  const auto reach_of = [&](const ModelScore& model) {
+    return model.difference ? std::pair(first + model.difference->low, first + model.difference->high)
+                            : std::pair(accuracy_of(model), accuracy_of(model));
+  };
+  // At least two points of height, so that noise does not look like a gap.
+  double low = first - 1;
+  double high = first + 1;
+  double slowest = 0;
+  for (const ModelScore& model : models) {
+    low = std::min(low, reach_of(model).first);
+    high = std::max(high, reach_of(model).second);
+    slowest = std::max(slowest, 1.1 * *model.ms);
+  }
+  const double step = std::ceil((high - low) / 4);
+  low = std::max(0.0, std::floor(low / step) * step);
+  high = std::min(100.0, std::ceil(high / step) * step);
+  const auto y_of = [&](double accuracy) { return std::lerp(plot_bottom, plot_top, (accuracy - low) / (high - low)); };
+  std::string content;
+  for (int line = 0; low + line * step <= high; ++line)
+    content += level_line(y_of(low + line * step), fmt::format("{:g}", low + line * step));
+  const double decade = std::pow(10, std::floor(std::log10(slowest / 2)));
+  const double tick = decade * (slowest > 10 * decade ? 5 : slowest > 5 * decade ? 2 : 1);
+  for (int index = 0; index * tick <= slowest; ++index)
+    content += chart_label(plot_left + plot_width * index * tick / slowest, plot_bottom + 20, "middle",
+                           fmt::format("{:g} ms", index * tick));
+  for (std::size_t number = 0; const ModelScore& model : models) {
+    const double x = plot_left + plot_width * *model.ms / slowest;
+    const double y = y_of(accuracy_of(model));
+    content += fmt::format(R"(<path class="total" d="M{:.1f} {:.1f}V{:.1f}"/>)", x, y_of(reach_of(model).first),
+                           y_of(reach_of(model).second));
+    content += fmt::format(R"(<circle class="own" cx="{:.1f}" cy="{:.1f}" r="7"><title>{}</title></circle>)", x, y,
+                           html_text(model.model));
+    content += chart_label(x + 11, y - 6, "start", fmt::to_string(++number));
+  }
+  return chart("Accuracy against time", content);
 }
 
 std::string histogram_chart(const ValueHistogram& histogram) {

@@ -13,6 +13,9 @@ std::string layers_chart(const std::vector<LayerError>& layers, const std::vecto
 /// The held-out loss along the steps, with the one that was kept marked.
 std::string training_chart(const TrainingSummary& training);
 
+/// Each model as a numbered dot, with the interval of its difference from the first. They must have their times.
+std::string tradeoff_chart(const std::vector<ModelScore>& models);
+
 /// The counts on a logarithmic scale, over the range that the converted model holds.
 std::string histogram_chart(const ValueHistogram& histogram);
 

@@ -66,7 +66,8 @@ class OnnxRuntimeBackend : public Backend {
     const std::shared_ptr<OrtSessionOptions> owner(settings, api().ReleaseSessionOptions);
     check(api().SetIntraOpNumThreads(settings, options.threads));
     check(api().SetSessionLogSeverityLevel(settings, ORT_LOGGING_LEVEL_FATAL));
-    check(api().AddSessionConfigEntry(settings, "session.intra_op.allow_spinning", "0"));
+    // Threads wait for each other busily within a run, which is quicker, but rest between runs.
+    check(api().AddSessionConfigEntry(settings, "session.force_spinning_stop", "1"));
     if (!options.optimise) check(api().SetSessionGraphOptimizationLevel(settings, ORT_DISABLE_ALL));
     if (!options.pool_memory) check(api().DisableCpuMemArena(settings));
     if (!options.fuses_qdq) check(api().AddSessionConfigEntry(settings, "session.disable_quant_qdq", "1"));

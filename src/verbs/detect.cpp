@@ -13,16 +13,20 @@
 #include "detector/settle.hpp"
 #include "diagnose/inspect/ranges.hpp"
 #include "report/writers/detection_writer.hpp"
+#include "report/writers/draw.hpp"
+#include "report/writers/window.hpp"
 #include "verbs/checks.hpp"
+#include "verbs/image_result.hpp"
 
 namespace detquant {
 namespace {
 
-/// A batch on its way from the source to the output. The first three lists run in step.
+/// A batch on its way from the source to the output. All lists but the last run in step.
 struct Batch {
   std::vector<Picture> pictures;
   std::vector<ImageResult> results;
   std::vector<std::string> rendered;
+  std::vector<Image> shown;
   std::vector<std::string> problems;  ///< Of the files that did not decode.
 };
 
@@ -40,7 +44,7 @@ std::unique_ptr<DetectionWriter> writer_for(const DetectOptions& options, const 
 }
 
 /// Sampling a video means decoding all of it, so that is done only if there is something to try.
-ImageSet images_for_trial(const DetectorModel& detector, const PreprocessOptions& flags, const PictureStream& pictures,
+ImageSet images_for_trial(const DetectorModel& detector, const PreprocessOptions& flags, PictureStream& pictures,
                           const Workers& workers) {
   if (!needs_trial(detector, flags)) return {};
   Warnings said_later;
@@ -60,32 +64,6 @@ Batch decode(std::vector<Picture>& pictures) {
   return batch;
 }
 
-ImageResult result_of(const Picture& picture, const Detections& found, const std::vector<ClassCount>& classes) {
-  ImageResult result{picture.file, picture.frame, {picture.pixels->width, picture.pixels->height}};
-  for (const auto& [box, score, label, candidate, keypoints, mask, oriented] : found) {
-    const std::array corners{static_cast<float>(box.left), static_cast<float>(box.top), static_cast<float>(box.right),
-                             static_cast<float>(box.bottom)};
-    DetectedObject& object = result.detections.emplace_back(DetectedObject{corners, score, label, classes[label].name});
-    for (const KeyPoint& point : keypoints)
-      object.keypoints.push_back({static_cast<float>(point.x), static_cast<float>(point.y), point.score});
-    if (mask) object.mask = {mask->size, to_rle_text(*mask)};
-    if (oriented) {
-      const std::array numbers{oriented->x, oriented->y, oriented->width, oriented->height, oriented->angle};
-      std::ranges::copy(numbers, object.oriented_box.emplace().begin());
-    }
-  }
-  return result;
-}
-
-std::vector<ClassCount> uncounted(const ModelClasses& model) {
-  std::vector<ClassCount> classes;
-  for (int index = 0; index < model.count; ++index) {
-    const bool has_name = index < std::ssize(model.names) && !model.names[index].empty();
-    classes.push_back({index, has_name ? model.names[index] : std::to_string(index)});
-  }
-  return classes;
-}
-
 void count(const ImageResult& image, DetectResult& result) {
   ++result.images;
   result.detections += image.detections.size();
@@ -93,11 +71,49 @@ void count(const ImageResult& image, DetectResult& result) {
   if (result.results) result.results->push_back(image);
 }
 
-void detect_stream(const DetectorModel& detector, const DetectionOptions& options, PictureStream& pictures,
+/// Reports a run's progress from any thread. What cancels other work ends a live run, so that its output is kept.
+class RunState {
+ public:
+  RunState(const Workers& workers, const PictureStream& pictures) : workers_(workers), pictures_(pictures) {}
+
+  bool goes_on(std::size_t more_done = 0) {
+    const std::scoped_lock lock(mutex_);
+    done_ += more_done;
+    try {
+      if (!has_ended_) workers_.report("Detecting", done_, pictures_.live() ? 0 : pictures_.size());
+    } catch (const Interrupted&) {
+      if (!pictures_.live() || done_ == 0) throw;
+      has_ended_ = true;
+    }
+    return !has_ended_;
+  }
+
+  void end() {
+    const std::scoped_lock lock(mutex_);
+    has_ended_ = true;
+  }
+
+ private:
+  const Workers& workers_;
+  const PictureStream& pictures_;
+  std::mutex mutex_;
+  std::size_t done_ = 0;
+  bool has_ended_ = false;
+};
+
+void detect_stream(const DetectorModel& detector, const DetectOptions& options, PictureStream& pictures,
                    DetectionWriter* writer, const Workers& workers, DetectResult& result) {
   const Predictor predictor(detector);
   std::vector<std::string> problems;
-  const auto take = [&] { return pictures.take(detector.input.batch, result.warnings); };
+  std::optional<Window> window;
+  if (options.show) window.emplace(pictures);
+  RunState state(workers, pictures);
+  pictures.goes_on = [&] { return state.goes_on(); };
+  // Closing the window ends the run, unless that would cut a file's output short.
+  const bool ends_with_window = pictures.live() || (writer == nullptr && !options.keep_results);
+  const auto take = [&] {
+    return !window || state.goes_on() ? pictures.take(detector.input.batch, result.warnings) : std::vector<Picture>{};
+  };
   const auto work = [&](std::vector<Picture>& taken) {
     Batch batch = decode(taken);
     std::vector<NumberedImage> images;
@@ -107,9 +123,11 @@ void detect_stream(const DetectorModel& detector, const DetectionOptions& option
           {*picture.pixels, data && !picture.file.empty() ? data->number_of(picture.file) : picture.position});
     }
     if (images.empty()) return batch;
-    const std::vector<Detections> found = predictor.detect(images, result.preprocess.preprocess, options);
+    const std::vector<Detections> found = predictor.detect(images, result.preprocess.preprocess, options.detection);
     for (std::size_t index = 0; index < found.size(); ++index) {
       batch.results.push_back(result_of(batch.pictures[index], found[index], result.classes));
+      if (window)
+        draw_detections(batch.shown.emplace_back(*batch.pictures[index].pixels), batch.results[index].detections);
       if (writer != nullptr) batch.rendered.push_back(writer->render(batch.pictures[index], batch.results[index]));
     }
     return batch;
@@ -118,17 +136,32 @@ void detect_stream(const DetectorModel& detector, const DetectionOptions& option
     for (std::size_t index = 0; index < batch.results.size(); ++index) {
       if (writer != nullptr) writer->write(batch.pictures[index], batch.rendered[index]);
       count(batch.results[index], result);
+      if (window && !window->show(batch.shown[index]) && ends_with_window) state.end();
     }
     problems.insert(problems.end(), batch.problems.begin(), batch.problems.end());
-    workers.report("Detecting", result.images + problems.size(), pictures.size());
+    state.goes_on(batch.results.size() + batch.problems.size());
   };
 
-  workers.report("Detecting", 0, pictures.size());
+  state.goes_on();
   const auto start = std::chrono::steady_clock::now();
-  run_pipeline(workers, pictures.size(), take, work, give);
+  try {
+    run_pipeline(workers, pictures.size(), take, work, give);
+  } catch (const Error& error) {
+    if (!pictures.live() || result.images == 0) throw;
+    result.warnings.push_back(fmt::format("the run ended early: {}", error.what()));
+  } catch (...) {
+    if (pictures.live() && result.images > 0 && writer != nullptr) writer->finish(result.warnings);
+    throw;
+  }
   report_skipped(problems, result.images, result.warnings);
   if (writer != nullptr) writer->finish(result.warnings);
   result.fps = result.images / std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  if (const LiveReader* live = pictures.live()) {
+    result.dropped = live->dropped();
+    live->warn_of_errors(result.warnings);
+  } else if (window) {
+    window->wait([&] { state.goes_on(); });
+  }
 }
 
 }  // namespace
@@ -145,15 +178,19 @@ DetectResult detect(const DetectOptions& options) {
   warn_of_shared_scale(detector.source, result.warnings);
   detector.known_head("find its boxes");
   PictureStream pictures(sources, options.limit, result.warnings);
+  pictures.goes_on = [&] {
+    workers.report("Waiting", 0, 0);
+    return true;
+  };
   const ImageSet tried = images_for_trial(detector, options.preprocess, pictures, workers);
   result.preprocess = settle(detector, options.preprocess, tried, workers, result.warnings);
   result.head = detector.known_head("find its boxes").summary;
   result.classes = uncounted({result.head.classes, result.head.names});
   if (options.keep_results) result.results.emplace();
-  if (!options.keep_results && result.output.empty()) result.output = default_output(pictures);
+  if (!options.keep_results && !options.show && result.output.empty()) result.output = default_output(pictures);
   const std::unique_ptr<DetectionWriter> writer = writer_for(options, pictures, result);
 
-  detect_stream(detector, options.detection, pictures, writer.get(), workers, result);
+  detect_stream(detector, options, pictures, writer.get(), workers, result);
   std::erase_if(result.classes, [](const ClassCount& entry) { return entry.detections == 0; });
   std::ranges::stable_sort(result.classes, std::greater(), &ClassCount::detections);
   return result;

@@ -1,6 +1,11 @@
 #include "detquant/eval.hpp"
 
 #include "adapt/resize.hpp"
+#include "chain/source.hpp"
+#include "data/images/decode.hpp"
+#include "data/images/encode.hpp"
+#include "data/sources/glob.hpp"
+#include "data/video/video.hpp"
 #include "detector/postprocess/predictor.hpp"
 #include "detector/preprocess/input_data.hpp"
 #include "detector/settle.hpp"
@@ -10,6 +15,10 @@
 #include "metrics/agreement.hpp"
 #include "metrics/bootstrap.hpp"
 #include "metrics/coco.hpp"
+#include "passes/write_model.hpp"
+#include "report/html.hpp"
+#include "runtime/qnn.hpp"
+#include "runtime/timing.hpp"
 #include "verbs/checks.hpp"
 
 namespace detquant {
@@ -23,6 +32,61 @@ void check(const EvalOptions& options) {
     fail("eval needs --labels, or a second model to compare with the first");
   if (options.limit == 0U) fail("--limit must be 1 or more");
   check_detection_options(options.detection);
+}
+
+bool names_images(const ModelSource& source) {
+  namespace fs = std::filesystem;
+  const fs::path& path = source.path;
+  if (source.bytes) return false;
+  if (is_chain(source)) return !describes_chain(path);
+  std::error_code error;
+  return fs::is_directory(path, error) || is_glob(path) || is_video(path) || has_image_extension(path) ||
+         extension_of(path) == ".txt" ||
+         (fs::is_regular_file(path, error) ? starts_like_image(path) : extension_of(path).empty());
+}
+
+EvalOptions with_trailing_images(EvalOptions options) {
+  if (!options.images.empty()) return options;
+  for (; options.models.size() > 1 && names_images(options.models.back()); options.models.pop_back())
+    options.images.emplace(options.images.begin(), options.models.back().path);
+  return options;
+}
+
+std::size_t bytes_of(const ModelSource& source) {
+  if (source.bytes) return source.bytes->size();
+  std::size_t bytes = 0;
+  const auto files = source_files(source);
+  for (const auto& file : std::set(files.begin(), files.end())) {
+    std::error_code absent;
+    const std::uintmax_t size = std::filesystem::file_size(file, absent);
+    bytes += absent ? 0 : size;
+  }
+  return bytes;
+}
+
+void add_times(const std::vector<DetectorModel>& detectors, const ImageSet& images, const Workers& workers,
+               EvalResult& result) {
+  constexpr int rounds = 5;  // The best of so many is stable to a few percent.
+  std::vector<Graph> graphs;
+  std::vector<TimedModel> models;
+  graphs.reserve(detectors.size());
+  for (const DetectorModel& model : detectors) {
+    // A simulator's times say nothing of an NPU.
+    if (model.engine.runtime == Runtime::qnn && simulates_npu) return;
+    // A sparse head's time depends on what it sees.
+    const Tensors inputs =
+        model.input.feed(model.input.load_batch(images, 0), result.models[models.size()].preprocess.preprocess);
+    models.push_back(
+        {graphs.emplace_back(suited_to(model.engine, model.source, model.input.blank())), inputs, model.engine});
+  }
+  const std::vector<double> times = best_times(models, rounds, workers);
+  for (std::size_t index = 0; index < times.size(); ++index) result.models[index].ms = times[index];
+}
+
+Job report_job(const EvalOptions& options) {
+  std::vector<std::filesystem::path> inputs = files_read(options.description, options.images, {options.labels});
+  for (const ModelSource& model : options.models) inputs = source_files(model, inputs);
+  return job_on(options.models.front(), "eval", inputs, options.run);
 }
 
 LabelledImages with_labels(const EvalOptions& options, ImageSet images, const DetectorModel& first,
@@ -105,10 +169,11 @@ std::vector<ModelScore> score_all(const std::vector<DetectorModel>& detectors,
 
 }  // namespace
 
-EvalResult eval(const EvalOptions& options) {
+EvalResult eval(const EvalOptions& given) {
+  const EvalOptions options = with_trailing_images(given);
   check(options);
   const Workers workers(options.run);
-  EvalResult result;
+  EvalResult result{.report = options.report};
   std::vector<DetectorModel> detectors;
   for (const ModelSource& model : options.models) {
     const DetectorModel& detector = detectors.emplace_back(
@@ -117,6 +182,8 @@ EvalResult eval(const EvalOptions& options) {
     detector.known_head("score it");
   }
   const auto& sources = supply_inputs(detectors, options.description.inputs, options.images, options.preprocess);
+  const std::optional<Job> job = options.report.empty() ? std::nullopt : std::optional(report_job(options));
+  if (job) check_output(options.report, page_extensions, *job);
   const ImageNeed need{Split::val, options.limit.value_or(usual_frames),
                        !labels_for(options.images, options.labels).empty()};
   const ImageSet images = find_images(sources, need, result.warnings);
@@ -125,6 +192,13 @@ EvalResult eval(const EvalOptions& options) {
   const LabelledImages data = with_labels(options, images, detectors.front(), workers, result.warnings);
   result.images = data.images.size();
   result.models = score_all(detectors, choices, data, options, workers, result.warnings);
+  for (std::size_t index = 0; index < detectors.size(); ++index)
+    result.models[index].bytes = bytes_of(options.models[index]);
+  if (detectors.size() > 1 || job) add_times(detectors, data.images, workers, result);
+  if (job) {
+    std::string page = to_page(result);
+    write_output(options.report, page, *job);
+  }
   return result;
 }
 

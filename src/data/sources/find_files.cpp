@@ -13,6 +13,7 @@
 #include "data/sources/folder.hpp"
 #include "data/sources/glob.hpp"
 #include "data/text.hpp"
+#include "data/video/live_source.hpp"
 #include "data/video/video.hpp"
 
 namespace detquant {
@@ -129,6 +130,7 @@ std::string with_padded_numbers(const fs::path& file) {
 Paths find_files(const std::vector<ImageSource>& sources, Split split) {
   Paths files;
   for (const ImageSource& source : sources) {
+    if (const auto live = as_live_source(source)) fail("{}: only detect and quantize take a live source", live->label);
     const auto* path = std::get_if<fs::path>(&source);
     if (path != nullptr)
       append(files, is_data_yaml(*path) ? files_in_split(read_data_yaml(*path), split) : files_at(*path));

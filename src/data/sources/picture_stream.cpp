@@ -14,6 +14,11 @@ PictureStream::PictureStream(const std::vector<ImageSource>& sources, std::optio
                              Warnings& warnings) {
   if (sources.empty()) fail("no images were given");
   const std::size_t most = limit.value_or(std::numeric_limits<std::size_t>::max());
+  if (const std::optional<LiveSource> live = live_source_among(sources)) {
+    live_ = std::make_unique<LiveReader>(*live);
+    size_ = most;
+    return;
+  }
   const auto add = [&](const auto& part, std::size_t pictures) {
     if (size_ == most) return;
     parts_.emplace_back(part);
@@ -54,8 +59,12 @@ std::optional<double> PictureStream::frame_rate() const {
   return std::nullopt;
 }
 
-ImageSet PictureStream::with_sampled_frames(std::size_t frames) const {
+ImageSet PictureStream::with_sampled_frames(std::size_t frames) {
   ImageSet images;
+  constexpr std::size_t live_frames =
+      4;  // Frames that follow each other are alike, so more would only delay the start.
+  if (live_) first_frames_ = live_->first_frames(std::min(frames, live_frames), goes_on);
+  for (const Image& frame : first_frames_) images.emplace_back(&frame);
   std::vector<Video> videos;
   for (const Part& part : parts_) {
     if (const auto* file = std::get_if<fs::path>(&part)) images.emplace_back(*file);
@@ -68,6 +77,11 @@ ImageSet PictureStream::with_sampled_frames(std::size_t frames) const {
 
 std::vector<Picture> PictureStream::take(std::size_t count, Warnings& warnings) {
   std::vector<Picture> pictures;
+  while (live_ && pictures.size() < count && position_ < size_ && goes_on()) {
+    std::optional<LiveFrame> frame = live_->next(goes_on);
+    if (!frame) break;
+    pictures.push_back({position_++, live_->source().label, frame->number, std::move(frame->pixels), frame->arrival});
+  }
   while (pictures.size() < count && part_ < parts_.size()) {
     if (std::optional<Picture> picture = next(warnings)) {
       picture->position = position_++;

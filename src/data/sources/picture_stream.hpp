@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "data/sources/image_set.hpp"
+#include "data/video/live_reader.hpp"
 #include "data/video/video.hpp"
 
 namespace detquant {
@@ -17,6 +18,7 @@ struct Picture {
   std::filesystem::path file;  ///< Empty for an image in memory.
   std::optional<std::size_t> frame;
   std::optional<Image> pixels;  ///< An image file is left to be decoded by whichever thread takes it.
+  std::optional<std::chrono::steady_clock::time_point> arrival;  ///< From a live source.
 };
 
 /// Every image and every frame of some sources, one at a time, in the order in which the sources are given.
@@ -25,7 +27,7 @@ class PictureStream {
   /// The sources must outlive it. Fails if there is no picture.
   PictureStream(const std::vector<ImageSource>& sources, std::optional<std::size_t> limit, Warnings& warnings);
 
-  /// A damaged video may give fewer.
+  /// A damaged video may give fewer, and so may a live source, for which this is the limit.
   std::size_t size() const { return size_; }
   /// The images and videos among the sources, those past the limit too.
   const std::vector<std::filesystem::path>& files() const { return files_; }
@@ -36,7 +38,11 @@ class PictureStream {
   /// Of the first video, if there is one.
   std::optional<double> frame_rate() const;
   /// All the images, and up to `frames` from the videos.
-  ImageSet with_sampled_frames(std::size_t frames) const;
+  ImageSet with_sampled_frames(std::size_t frames);
+  /// Null unless the source is live.
+  const LiveReader* live() const { return live_.get(); }
+
+  LiveReader::GoesOn goes_on = [] { return true; };  ///< For the waits for a live source.
 
   /// The next `count`, or fewer at the end.
   std::vector<Picture> take(std::size_t count, Warnings& warnings);
@@ -53,6 +59,8 @@ class PictureStream {
   std::size_t part_ = 0;
   std::size_t frame_ = 0;
   std::optional<VideoReader> reader_;
+  std::unique_ptr<LiveReader> live_;
+  std::vector<Image> first_frames_;
 };
 
 }  // namespace detquant

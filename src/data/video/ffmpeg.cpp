@@ -1,6 +1,7 @@
 #include "data/video/ffmpeg.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -24,7 +25,7 @@ constexpr const char* log_name = "errors";
 
 }  // namespace
 
-Ffmpeg::Ffmpeg(const Arguments& arguments, const fs::path& video) {
+Ffmpeg::Ffmpeg(const Arguments& arguments, const fs::path& video, Role role) {
   // One at a time, or another ffmpeg could inherit this one's end and keep it open.
   static std::mutex starting;
   const std::scoped_lock lock(starting);
@@ -37,12 +38,14 @@ Ffmpeg::Ffmpeg(const Arguments& arguments, const fs::path& video) {
   channel_.reset(fdopen(ends[0], "r"));
   const fs::path log = scratch_.path() / log_name;
   const char* chosen = std::getenv("DETQUANT_FFMPEG");
-  const bool is_chosen = chosen != nullptr && *chosen != '\0';
+  const bool is_chosen = role != Role::plays && chosen != nullptr && *chosen != '\0';
   Arguments words{is_chosen ? chosen : "ffmpeg", "-nostdin", "-loglevel", "error"};
+  if (role == Role::plays) words = {"ffplay", "-loglevel", "error"};
   words.insert(words.end(), arguments.begin(), arguments.end());
-  const int error = start_process(process_, words, log, ends[1]);
+  const int error = start_process(process_, words, log, ends[1], role == Role::reads_our_input);
   close(ends[1]);
   if (error == 0) return;
+  if (role == Role::plays) fail("--show needs ffplay on PATH. It comes with ffmpeg, as in: apt install ffmpeg");
   if (is_chosen) {
     fail("{}: cannot run {}, which $DETQUANT_FFMPEG names: {}", video.string(), chosen,
          std::generic_category().message(error));
@@ -64,6 +67,17 @@ bool Ffmpeg::write(std::string_view bytes) const {
   }
   return true;
 }
+
+void Ffmpeg::abort() const {
+  if (process_ != 0) kill(process_, SIGKILL);
+}
+
+bool Ffmpeg::has_ended(std::chrono::milliseconds wait) const {
+  pollfd channel{fileno(channel_.get()), POLLIN};
+  return poll(&channel, 1, static_cast<int>(wait.count())) > 0;
+}
+
+void Ffmpeg::end_input() const { shutdown(fileno(channel_.get()), SHUT_WR); }
 
 bool Ffmpeg::finish() {
   shutdown(fileno(channel_.get()), SHUT_RDWR);

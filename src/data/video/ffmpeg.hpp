@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -18,8 +19,14 @@ class Ffmpeg {
  public:
   using Arguments = std::vector<std::string>;
 
+  enum class Role {
+    converts,
+    reads_our_input,  ///< Our standard input is its own.
+    plays,            ///< It is ffplay.
+  };
+
   /// `video` is for messages.
-  Ffmpeg(const Arguments& arguments, const std::filesystem::path& video);
+  Ffmpeg(const Arguments& arguments, const std::filesystem::path& video, Role role = Role::converts);
   ~Ffmpeg();
   Ffmpeg(const Ffmpeg&) = delete;
   Ffmpeg& operator=(const Ffmpeg&) = delete;
@@ -28,8 +35,13 @@ class Ffmpeg {
   /// False if ffmpeg no longer reads.
   bool write(std::string_view bytes) const;
 
+  void end_input() const;
   /// Ends its input and waits for it. False if it failed.
   bool finish();
+  /// Kills it, which ends a read that another thread waits in.
+  void abort() const;
+  /// Whether it has closed its end, after waiting up to this long for that.
+  bool has_ended(std::chrono::milliseconds wait) const;
   /// The first error that it printed, if any. It recovers from some errors, and then still succeeds.
   std::string complaint() const;
 

@@ -5,6 +5,7 @@
 #include "core/files.hpp"
 #include "core/random.hpp"
 #include "data/images/encode.hpp"
+#include "data/video/live_reader.hpp"
 
 namespace detquant {
 
@@ -31,6 +32,38 @@ ImageSet sample_frames(const std::vector<Video>& videos, std::size_t count) {
     }
   }
   return frames;
+}
+
+void record_frames(const LiveSource& source, std::size_t count, const std::filesystem::path& folder,
+                   const Workers& workers) {
+  constexpr std::size_t spacing = 8;  // A quarter of a second, in which a scene changes a little.
+  LiveReader reader(source);
+  std::vector<std::filesystem::path> files;
+  std::size_t seen = 0;
+  const auto report = [&] {
+    workers.report("Recording", seen, spacing * count);
+    return true;
+  };
+  // Where the stream will end is not known, so the step between saved frames doubles as it goes on.
+  for (std::size_t step = 1, due = 0; seen < spacing * count && report();) {
+    const std::optional<LiveFrame> frame = reader.next(report);
+    if (!frame) break;
+    seen = std::min(frame->number + 1, spacing * count);
+    if (frame->number < due) continue;
+    files.push_back(folder / fmt::format("{:06}.jpg", frame->number));
+    write_file(files.back(), encode_image(frame->pixels, files.back()));
+    if (files.size() == 2 * count) {
+      for (std::size_t index = count; index-- > 0;) {
+        std::filesystem::remove(files[2 * index]);
+        files.erase(files.begin() + static_cast<std::ptrdiff_t>(2 * index));
+      }
+      step *= 2;
+    }
+    due = frame->number + step;
+  }
+  for (std::size_t index = 0; files.size() > count && index < files.size(); ++index) {
+    if (index * count / files.size() == (index + 1) * count / files.size()) std::filesystem::remove(files[index]);
+  }
 }
 
 }  // namespace detquant

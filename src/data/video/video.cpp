@@ -14,14 +14,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The demuxers that ffmpeg may use. Playlist formats are left out, since they could make it open other files.
-constexpr const char* containers = "asf,avi,flv,h264,hevc,m4v,matroska,mjpeg,mov,mpeg,mpegts,ogg,yuv4mpegpipe";
-
 Ffmpeg::Arguments reading(const fs::path& file, Ffmpeg::Arguments before, const Ffmpeg::Arguments& after) {
   // ffmpeg would take a run of JPEG files for one picture.
   if (extension_of(file) == ".mjpeg" || extension_of(file) == ".mjpg") before.insert(before.end(), {"-f", "mjpeg"});
   // The capital V passes over cover art.
-  before.insert(before.end(), {"-protocol_whitelist", "file", "-format_whitelist", containers, "-i",
+  before.insert(before.end(), {"-protocol_whitelist", "file", "-format_whitelist", video_containers, "-i",
                                Ffmpeg::file_argument(file), "-map", "0:V:0"});
   before.insert(before.end(), after.begin(), after.end());
   before.emplace_back("pipe:1");
@@ -97,7 +94,7 @@ Video probe_video(const fs::path& file) {
 }  // namespace
 
 bool is_video(const fs::path& path) {
-  // The usual extensions of `containers`.
+  // The usual extensions of `video_containers`.
   constexpr std::array extensions{".3gp", ".avi",   ".flv",  ".h264", ".h265", ".hevc", ".m2ts",
                                   ".m4v", ".mjpeg", ".mjpg", ".mkv",  ".mov",  ".mp4",  ".mpeg",
                                   ".mpg", ".mts",   ".ogv",  ".ts",   ".webm", ".wmv",  ".y4m"};
@@ -119,18 +116,23 @@ std::optional<Video> probe_or_skip(const fs::path& file, const std::vector<Image
 VideoReader::VideoReader(const fs::path& file, std::size_t limit, const std::string& selection)
     : file_(file), ffmpeg_(decoding(file, limit, selection), file) {}
 
-std::optional<Image> VideoReader::next() {
-  if (ended_) return std::nullopt;
+std::optional<Image> read_frame(const Ffmpeg& ffmpeg, const std::string& label) {
   // Each frame is a PPM file: the lines "P6", "WIDTH HEIGHT" and "255", then the pixels.
   std::string header;
-  for (int line = 0; line < 3; ++line) header += next_line(ffmpeg_.output());
+  for (int line = 0; line < 3; ++line) header += next_line(ffmpeg.output());
   std::string signature;
   if (int width = 0, height = 0; std::istringstream(header) >> signature >> width >> height) {
-    Image frame = blank_image(width, height, file_.string());
-    if (std::fread(frame.rgb.data(), frame.rgb.size(), 1, ffmpeg_.output()) == 1) {
-      ++frames_;
-      return frame;
-    }
+    Image frame = blank_image(width, height, label);
+    if (std::fread(frame.rgb.data(), frame.rgb.size(), 1, ffmpeg.output()) == 1) return frame;
+  }
+  return std::nullopt;
+}
+
+std::optional<Image> VideoReader::next() {
+  if (ended_) return std::nullopt;
+  if (std::optional<Image> frame = read_frame(ffmpeg_, file_.string())) {
+    ++frames_;
+    return frame;
   }
   ended_ = true;
   if (!ffmpeg_.finish() || frames_ == 0) refuse(file_, ffmpeg_);

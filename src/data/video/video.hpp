@@ -12,6 +12,12 @@
 namespace detquant {
 
 inline constexpr double usual_frame_rate = 25;  ///< ffmpeg's default, for input without timing.
+/// The demuxers that ffmpeg may use. Playlist formats are left out, since they could make it open other files or URLs.
+inline constexpr const char* video_containers =
+    "asf,avi,flv,h264,hevc,m4v,matroska,mjpeg,mov,mpeg,mpegts,ogg,yuv4mpegpipe";
+
+/// The next of the PPM pictures that it writes, or nothing at their end.
+std::optional<Image> read_frame(const Ffmpeg& ffmpeg, const std::string& label);
 
 struct Video {
   std::filesystem::path file;

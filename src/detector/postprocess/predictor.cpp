@@ -12,13 +12,14 @@ bool has_all(const Graph& graph, const Names& tensors) {
 }
 
 /// Runs the graph, with these among its outputs.
-Session session_showing(const Names& tensors, const DetectorModel& detector, const Graph& graph, Engine engine) {
+Session session_showing(const Names& tensors, const DetectorModel& detector, const Graph& graph, Engine engine,
+                        int threads) {
   const Links links(graph);
   const bool shows = std::ranges::all_of(tensors, [&](const std::string& name) { return links.is_output(name); });
   if (!shows || &graph != &detector.source) engine = engine.for_other_graph();
   Graph shown = shows ? graph : slice(with_tensors(graph, tensors), graph.inputs, tensors);
   shown = suited_to(engine, std::move(shown), detector.input.blank());
-  return Session(for_accuracy(std::move(shown), engine), {.engine = engine});
+  return Session(for_accuracy(std::move(shown), engine), {.engine = engine, .threads = threads});
 }
 
 }  // namespace
@@ -31,11 +32,11 @@ Graph with_tensors(const Graph& graph, const Names& tensors) {
   return spelt;
 }
 
-Predictor::Predictor(const DetectorModel& detector, const Graph& graph, const Engine& engine)
+Predictor::Predictor(const DetectorModel& detector, const Graph& graph, const Engine& engine, int threads)
     : input_(detector.input),
       postprocessor_({detector, detector.known_head("find its boxes").reading()},
                      detector.known_head("find its boxes").reading().suppression),
-      model_(session_showing(postprocessor_.reads(), detector, graph, engine)) {}
+      model_(session_showing(postprocessor_.reads(), detector, graph, engine, threads)) {}
 
 std::vector<Detections> Predictor::detect(std::span<const NumberedImage> images, const Preprocess& preprocess,
                                           const DetectionOptions& options) const {

@@ -18,7 +18,7 @@ class Predictor {
  public:
   /// The model as it was given, on its own engine.
   explicit Predictor(const DetectorModel& detector) : Predictor(detector, detector.source, detector.engine) {}
-  Predictor(const DetectorModel& detector, const Graph& graph, const Engine& engine = {});
+  Predictor(const DetectorModel& detector, const Graph& graph, const Engine& engine = {}, int threads = 1);
 
   /// For up to one batch of images.
   std::vector<Detections> detect(std::span<const NumberedImage> images, const Preprocess& preprocess,

@@ -1,5 +1,7 @@
 #include "report/writers/detection_writer.hpp"
 
+#include <fmt/chrono.h>
+
 #include "data/images/encode.hpp"
 #include "data/video/video.hpp"
 
@@ -18,6 +20,11 @@ Stamp claim_drawing(const Job& job, const fs::path& target, const fs::path& sour
 
 fs::path default_output(const PictureStream& pictures) {
   constexpr const char* default_folder = "detected";  // The same word as in a single file's name.
+  // A recording cannot be made again, so each gets a name of its own.
+  if (const std::time_t now = std::time(nullptr); pictures.live()) {
+    std::tm local{};
+    return fmt::format("live-{:%Y%m%d-%H%M%S}.detected.mp4", *localtime_r(&now, &local));
+  }
   if (pictures.files().size() != 1) return default_folder;
   const fs::path& file = pictures.files().front();
   const std::string stem = file.stem().string();

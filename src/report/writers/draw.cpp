@@ -133,32 +133,56 @@ void draw_keypoints(Image& image, const std::vector<std::array<float, 3>>& point
   }
 }
 
-/// Letters that the font lacks become question marks, and the class's index then tells such names apart.
+/// Letters that no font has become question marks, and the class's index then tells such names apart.
 std::string caption_of(const DetectedObject& object) {
-  std::string name;
-  for (const char byte : object.class_name) {
-    const bool continues_a_letter = (byte & 0xC0) == 0x80;
-    if (!continues_a_letter) name += has_glyph(byte) ? byte : '?';
-  }
+  std::string name = object.class_name;
   if (name == fmt::to_string(object.class_index)) name = "class " + name;
-  if (!name.ends_with(object.class_name)) name = fmt::format("{} {}", object.class_index, name);
+  if (!can_spell(name)) name = fmt::format("{} {}", object.class_index, name);
   return fmt::format("{} {:.2f}", name, object.score);
 }
 
-/// On top of the box where there is room, else inside it.
-void draw_tag(Image& image, const Area& box, const std::string& text, int zoom, Colour colour) {
-  const int width = zoom * (1 + glyph_width * static_cast<int>(text.size()));
-  const int height = zoom * (1 + glyph_height);
-  const int left = std::max(0, std::min(box.left, image.width - width));
-  const int top = box.top >= height ? box.top - height : box.top;
-  fill(image, {left, top, left + width, top + height}, colour);
-  const Colour ink = ink_on(colour);
-  for (int y = 0; y < glyph_height; ++y) {
-    for (int x = 0; x < glyph_width * std::ssize(text); ++x) {
-      if (!is_inked(text[x / glyph_width], x % glyph_width, y)) continue;
-      fill(image, {left + zoom * (x + 1), top + zoom * (y + 1), left + zoom * (x + 2), top + zoom * (y + 2)}, ink);
+/// The first place at the box's corners that no other tag has taken, if there is one.
+std::optional<Area> place_tag(Size tag, const Area& box, const Image& image, const std::vector<Area>& taken) {
+  for (const int top : {box.top - tag.height, box.top, box.top + tag.height, box.bottom - tag.height, box.bottom}) {
+    for (const int left : {box.left, box.right - tag.width}) {
+      const int x = std::max(0, std::min(left, image.width - tag.width));
+      const int y = std::max(0, std::min(top, image.height - tag.height));
+      const Area area{x, y, x + tag.width, y + tag.height};
+      const auto meets = [&](const Area& other) {
+        return area.left < other.right && other.left < area.right && area.top < other.bottom && other.top < area.bottom;
+      };
+      if (std::ranges::none_of(taken, meets)) return area;
     }
   }
+  return std::nullopt;
+}
+
+void draw_tag(Image& image, const Area& area, const Lettering& text, Colour colour) {
+  fill(image, area, colour);
+  const Colour ink = ink_on(colour);
+  const int left = (area.left + area.right - text.width) / 2;
+  for (int at = 0; at < std::ssize(text.coverage); ++at) {
+    Colour mixed{};
+    for (std::size_t channel = 0; channel < mixed.size(); ++channel)
+      mixed[channel] =
+          static_cast<std::uint8_t>(colour[channel] + (ink[channel] - colour[channel]) * text.coverage[at] / 255);
+    const int x = left + at % text.width;
+    const int y = area.top + at / text.width;
+    fill(image, {x, y, x + 1, y + 1}, mixed);
+  }
+}
+
+/// A turned box's tag goes to its highest corner, since the upright box's corners may be far from the object.
+Area tagged_area(const DetectedObject& object) {
+  Area area = area_of(object);
+  if (const auto& box = object.oriented_box) {
+    const auto corners = OrientedBox{(*box)[0], (*box)[1], (*box)[2], (*box)[3], (*box)[4]}.corners();
+    std::size_t highest = 0;
+    for (std::size_t at = 2; at < corners.size(); at += 2)
+      highest = corners[at + 1] < corners[highest + 1] ? at : highest;
+    area.left = static_cast<int>(std::fmin(std::fmax(corners[highest], area.left), area.right));
+  }
+  return area;
 }
 
 }  // namespace
@@ -174,9 +198,13 @@ void draw_detections(Image& image, const std::vector<DetectedObject>& detections
     if (object.oriented_box) draw_oriented(image, *object.oriented_box, zoom, colour_of(object.class_index));
     if (!object.oriented_box) draw_outline(image, area_of(object), std::max(2, zoom), colour_of(object.class_index));
   }
-  // After all the outlines, so that none crosses a tag.
-  for (const DetectedObject& object : worst_first) {
-    draw_tag(image, area_of(object), caption_of(object), zoom, colour_of(object.class_index));
+  // After all the outlines, so that none crosses a tag. Smaller letters than 11 pixels blur.
+  const int size = std::max(11, (image.width + image.height) / 85);
+  std::vector<Area> taken;
+  for (const DetectedObject& object : detections) {
+    const Lettering text = spell(caption_of(object), size);
+    if (const auto area = place_tag({text.width + size / 2, text.height}, tagged_area(object), image, taken))
+      draw_tag(image, taken.emplace_back(*area), text, colour_of(object.class_index));
   }
 }
 

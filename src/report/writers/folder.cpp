@@ -49,6 +49,7 @@ class FolderWriter : public DetectionWriter {
  private:
   /// Subfolders are kept, since they may hold files of the same name.
   fs::path name_of(const Picture& picture) const {
+    if (picture.arrival) return folder_ / fmt::format("{:06}.jpg", *picture.frame);
     if (picture.file.empty()) return folder_ / fmt::format("{:06}.jpg", picture.position);
     fs::path name = folder_ / in_full(picture.file).lexically_relative(root_);
     if (picture.frame) return name.replace_extension() += fmt::format("_{:06}.jpg", *picture.frame);

@@ -1,14 +1,22 @@
 #pragma once
 
-// A bitmap font for printable ASCII.
+#include <cstdint>
+#include <string>
+#include <vector>
+
 namespace detquant {
 
-inline constexpr int glyph_width = 6;   ///< With the gap after it.
-inline constexpr int glyph_height = 9;  ///< The last two rows lie below the baseline.
+/// A line of text, as how much of each pixel its letters cover.
+struct Lettering {
+  int width = 0;
+  int height = 0;
+  std::vector<std::uint8_t> coverage;  ///< Row by row.
+};
 
-constexpr bool has_glyph(char letter) { return letter >= ' ' && letter <= '~'; }
+/// Whether our own font or one of the system's has each letter of this UTF-8 text.
+bool can_spell(const std::string& text);
 
-/// For a letter that has a glyph.
-bool is_inked(char letter, int x, int y);
+/// Left to right, with no joining of letters. `size` is the font's, in pixels. Several threads may call it.
+Lettering spell(const std::string& text, int size);
 
 }  // namespace detquant

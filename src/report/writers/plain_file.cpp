@@ -45,6 +45,7 @@ class PlainFileWriter : public DetectionWriter {
 
 std::unique_ptr<DetectionWriter> open_plain_file_writer(const WriterRequest& request) {
   if (has_image_extension(request.output) && request.pictures.size() > 1) {
+    if (request.pictures.live()) fail("{}: for one picture of a live source, pass --limit 1", request.output.string());
     fail("{}: one picture cannot hold {} images; write a folder, a video, .jsonl or .json", request.output.string(),
          request.pictures.size());
   }

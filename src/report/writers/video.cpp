@@ -29,7 +29,11 @@ class DrawnVideoWriter : public DetectionWriter {
            picture.file.empty() ? fmt::format("image {}", picture.position) : picture.file.string(), size.width,
            size.height);
     }
-    video_->write({reinterpret_cast<const char*>(image.rgb.data()), image.rgb.size()});
+    // A live source's frames are repeated or left out, so that the video plays at the speed at which they came.
+    if (picture.arrival && !start_) start_ = picture.arrival;
+    const double due = start_ ? frame_rate_ * std::chrono::duration<double>(*picture.arrival - *start_).count() : 0;
+    for (const std::size_t last = start_ ? std::lround(due) : written_; written_ <= last; ++written_)
+      video_->write({reinterpret_cast<const char*>(image.rgb.data()), image.rgb.size()});
   }
 
   void finish(Warnings& /*warnings*/) override {
@@ -45,6 +49,8 @@ class DrawnVideoWriter : public DetectionWriter {
   Draft draft_;
   std::filesystem::path file_;
   std::optional<VideoWriter> video_;  ///< The first frame gives its size.
+  std::optional<std::chrono::steady_clock::time_point> start_;
+  std::size_t written_ = 0;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "chain/source.hpp"
 #include "core/files.hpp"
+#include "data/video/sample_frames.hpp"
 #include "formats/model_file.hpp"
 #include "formats/onnx/onnx.hpp"
 #include "verbs/checks.hpp"
@@ -94,6 +95,16 @@ QuantizeResult quantize_whole(const QuantizeOptions& options, const Job& job, Wa
 
 QuantizeResult quantize(const QuantizeOptions& options) {
   check_quantize_options(options);
+  if (const std::optional<LiveSource> live = live_source_among(options.images)) {
+    // A model that cannot be read should not cost a recording first.
+    Warnings said_later;
+    read_source(options.model, {.size = options.preprocess.size}, said_later);
+    const ScratchFolder frames;
+    record_frames(*live, options.limit, frames.path(), Workers(options.run));
+    QuantizeOptions recorded = options;
+    recorded.images = {frames.path()};
+    return quantize(recorded);
+  }
   const std::vector<std::filesystem::path> others = files_read({}, options.val, {options.plan, options.labels});
   const Job job =
       job_on(options.model, "quantize", files_read(options.description, options.images, others), options.run);

@@ -28,15 +28,24 @@ bool is_black(const Image& image, int x, int y) {
 }
 
 TEST(Drawing, OutlinesTheBoxFromInsideWithATagOnTop) {
-  const Image image = drawn(black(100, 30), {cat});
+  const Image image = drawn(black(100, 40), {{{10, 17, 30, 23}, 0.5F, 11, "cat"}});
   std::vector<int> painted;
   for (int x = 0; x < image.width; ++x) {
-    if (!is_black(image, x, 15)) painted.push_back(x);
+    if (!is_black(image, x, 20)) painted.push_back(x);
   }
   EXPECT_THAT(painted, ElementsAre(10, 11, 28, 29));
   EXPECT_FALSE(is_black(image, 10, 2));
   EXPECT_TRUE(is_black(image, 10, 1));
-  EXPECT_TRUE(is_black(image, 20, 18));
+  EXPECT_TRUE(is_black(image, 20, 23));
+}
+
+TEST(Drawing, MovesATagThatWouldCoverABetterOne) {
+  const DetectedObject best{{10, 20, 90, 90}, 0.9F, 1, "cat"};
+  const Image alone = drawn(black(100, 100), {best});
+  const Image both = drawn(black(100, 100), {best, {{14, 22, 60, 90}, 0.5F, 2, "dog"}});
+  EXPECT_TRUE(
+      std::ranges::equal(std::span(alone.rgb).first(3UL * 100 * 20), std::span(both.rgb).first(3UL * 100 * 20)));
+  EXPECT_FALSE(is_black(both, 17, 35));
 }
 
 TEST(Drawing, StaysInsideAnImageSmallerThanItsTag) {
@@ -45,7 +54,10 @@ TEST(Drawing, StaysInsideAnImageSmallerThanItsTag) {
 
 TEST(Drawing, GivesTheIndexWhereItCannotSpellTheName) {
   const auto tagged = [](const std::string& name) { return drawn(black(99, 30), {{cat.box, 1, 7, name}}).rgb; };
-  EXPECT_EQ(tagged("bär"), tagged("7 b?r"));
+  // The last two of a plane's code points are no letters, so no font has them.
+  EXPECT_EQ(tagged("b\U0010FFFEr"), tagged("7 b?r"));
+  EXPECT_NE(tagged("bär"), tagged("bår"));
+  EXPECT_NE(tagged("кот"), tagged("кит"));
   EXPECT_NE(tagged("bar"), tagged("ban"));
 }
 
