@@ -3,7 +3,6 @@
 from harness import Harness
 
 METHODS = ["weighting", "equalisation", "gates", "floats", "refit", "feedback"]
-CHOOSING_IMAGES = 247  # Methods are chosen on the first half of the validation images.
 
 
 def main() -> None:
@@ -13,7 +12,9 @@ def main() -> None:
         for method in METHODS:
             harness.quantize(model, f"no-{method}", ["--without", method])
     variants = {"all methods": "normal"} | {f"without {method}": f"no-{method}" for method in METHODS}
-    harness.print_losses(f"mAP lost on the first {CHOOSING_IMAGES} images", variants, CHOOSING_IMAGES)
+    # Methods are chosen on the first half of the images.
+    half = harness.count_images() // 2
+    harness.print_losses(f"mAP lost on the first {half} images", variants, half)
 
 
 if __name__ == "__main__":

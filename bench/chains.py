@@ -1,18 +1,18 @@
-"""Prints what chains lose, and what Swish and hard-swish lose, as in docs/benchmarks.md."""
+"""Prints what chains lose, as in docs/benchmarks.md. The tracker's part needs the folder $DETQUANT_SHARED."""
 
 from __future__ import annotations
 
 import importlib
+import os
 import shutil
 import subprocess
 import sys
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 from unittest import mock
 
-from harness import CHECKOUT, Harness, print_figures, print_table, run
+from harness import CHECKOUT, Harness, print_table, run
 
 PARTS = ["template", "search", "head"]
 TRACKERS = {
@@ -21,12 +21,12 @@ TRACKERS = {
     "joints.yaml": "--io uint8",
     "npu.yaml": "--target litert --full-integer --io int8",
 }
-ACTIVATIONS = {"yolov5n": "Swish", "yolox_nano": "Swish", "picodet_s_320": "hard-swish"}
+SHARED = Path(os.environ.get("DETQUANT_SHARED", CHECKOUT.parent / "shared"))
 
 
-def mean_iou(harness: Harness, models: list[Path]) -> float:
+def mean_iou(models: list[Path]) -> float:
     """By the referee. One merged model stands in for its head, behind backbones that pass the crops on."""
-    sys.path.append(str(harness.shared / "referee"))
+    sys.path.append(str(SHARED / "referee"))
     tracker: Any = importlib.import_module("tracker")
     parts = [lambda crop: [crop]] * (len(PARTS) - len(models)) + [tracker.open_part(str(path)) for path in models]
     with mock.patch.object(tracker, "open_part", side_effect=parts):
@@ -36,17 +36,17 @@ def mean_iou(harness: Harness, models: list[Path]) -> float:
 def print_tracker(harness: Harness) -> None:
     folder = harness.work / "tracker"
     if not folder.exists():
-        subprocess.run([sys.executable, harness.shared / "referee" / "tracker.py", "prepare", folder], check=True)
-        for path in [*(harness.shared / "models" / "tracker").iterdir(), CHECKOUT / "examples/tracker/nanotrack.yaml"]:
+        subprocess.run([sys.executable, SHARED / "referee" / "tracker.py", "prepare", folder], check=True)
+        for path in [*(SHARED / "models" / "tracker").iterdir(), CHECKOUT / "examples/tracker/nanotrack.yaml"]:
             shutil.copyfile(path, folder / path.name)
 
     def measure(name: str) -> float:
         if name == "float":
-            return mean_iou(harness, [folder / f"{part}.onnx" for part in PARTS])
+            return mean_iou([folder / f"{part}.onnx" for part in PARTS])
         flags = [f"--input={part}={folder / part}" for part in PARTS[:2]] + TRACKERS[name].split()
         command = [harness.command, "quantize", folder / "nanotrack.yaml", "--bgr", "--std", 1, "-o", folder / name]
         made, _ = run([*command, *flags, "--json"])
-        return mean_iou(harness, [part["file"] for part in made["parts"]] or [made["output"]])
+        return mean_iou([part["file"] for part in made["parts"]] or [made["output"]])
 
     figures = {name: harness.kept(f"tracker.{name}", partial(measure, name)) for name in ["float", *TRACKERS]}
     rows = ([name, TRACKERS.get(name, ""), f"{iou:.4f}"] for name, iou in figures.items())
@@ -54,7 +54,7 @@ def print_tracker(harness: Harness) -> None:
 
 
 def print_cut_detector(harness: Harness, model: str) -> None:
-    """The parts are merged again for the referee, which leaves the codes at the joints as they are."""
+    """The parts are merged again for scoring, which leaves the codes at the joints as they are."""
     source, chain, flags = harness.path(model, "float"), harness.work / f"{model}.yaml", ["--io", "uint8"]
 
     def measure() -> Any:
@@ -72,27 +72,18 @@ def print_cut_detector(harness: Harness, model: str) -> None:
     harness.quantize(model, "bytes", flags)
     scores = {
         "whole": harness.score(model, "normal"),
-        "whole, `--io uint8`": harness.score_cut(model, "bytes"),
-        "in three, `--io uint8`": harness.score_cut(model, "three"),
+        "whole, `--io uint8`": harness.score(model, "bytes"),
+        "in three, `--io uint8`": harness.score(model, "three"),
     }
     print_table(model, ["Quantized", "mAP"], ([name, f"{score:.2f}"] for name, score in scores.items()))
 
 
-def print_activations(harness: Harness) -> None:
-    losses = {}
-    for model, activation in ACTIVATIONS.items():
-        harness.quantize(model, "normal")
-        harness.peer(model, "conv-only")
-        baseline = harness.score(model, "float")
-        losses[f"{model}, {activation}"] = [baseline - harness.score(model, name) for name in ("normal", "conv-only")]
-    print_figures("mAP lost", ["detquant", "ONNX Runtime, per tensor"], losses, 2, fmean)
-
-
 def main() -> None:
     harness = Harness(__doc__)
-    print_tracker(harness)
-    print_cut_detector(harness, "yolov5n")
-    print_activations(harness)
+    if SHARED.is_dir():
+        print_tracker(harness)
+    for model in harness.models:
+        print_cut_detector(harness, model)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,6 @@ import random
 from harness import Harness
 
 DRAWN_IMAGES = 32
-SCORED_IMAGES = 494
 
 
 def main() -> None:
@@ -19,7 +18,7 @@ def main() -> None:
         for model in harness.models:
             harness.quantize(model, f"draw{draw}", images=listing)
         variants[f"draw {draw}"] = f"draw{draw}"
-    harness.print_losses(f"mAP lost with {DRAWN_IMAGES} calibration images", variants, SCORED_IMAGES)
+    harness.print_losses(f"mAP lost with {DRAWN_IMAGES} calibration images", variants, harness.count_images())
 
 
 if __name__ == "__main__":

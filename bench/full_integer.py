@@ -8,17 +8,17 @@ import sys
 from pathlib import Path
 from statistics import fmean
 
-from harness import RECIPES, Harness, print_figures, print_table
+from harness import Harness, print_figures, print_table
 
 FULL_INTEGER = ["--full-integer", "--io", "int8"]
 CUT = {"litert-full": FULL_INTEGER, "litert-per-tensor": [*FULL_INTEGER, "--per-tensor"]}
-# The referee has recipes for normalised coordinates for these families alone.
-NORMALISED = {"yolov5", "yolov8"}
 
 
-def loss_with_decode(harness: Harness, model: str) -> float:
+def loss_with_decode(harness: Harness, model: str) -> str:
+    if harness.quantize(model, "litert-full")["head"]["family"] not in ("yolov5", "yolov8"):
+        return ""
     harness.quantize(model, "litert-decode", [*FULL_INTEGER, "--keep-decode"])
-    return harness.score(model, "float") - harness.score(model, "litert-decode", f"{RECIPES[model]}-normalised")
+    return f"{harness.loss(model, 'litert-decode'):.2f}"
 
 
 def left_on_cpu(harness: Harness, model: str, variant: str) -> str:
@@ -39,9 +39,8 @@ def main() -> None:
     for model in harness.models:
         for name, flags in CUT.items():
             harness.quantize(model, name, flags)
-        losses[model] = [harness.score(model, "float") - harness.score_cut(model, name) for name in CUT]
-        with_decode = f"{loss_with_decode(harness, model):.2f}" if RECIPES[model] in NORMALISED else ""
-        rows.append([model, with_decode, left_on_cpu(harness, model, "litert-full")])
+        losses[model] = [harness.loss(model, name) for name in CUT]
+        rows.append([model, loss_with_decode(harness, model), left_on_cpu(harness, model, "litert-full")])
     print_figures("mAP lost", ["Cut before the decode", "`--per-tensor`"], losses, 2, fmean)
     print_table("With the decode, and on an NPU", ["Model", "`--keep-decode`", "Left on the CPU"], rows)
 

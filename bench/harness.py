@@ -1,4 +1,4 @@
-"""Runs detquant, the peers and the referee as separate programs, and keeps what each run measured."""
+"""Runs detquant, the peers, the scoring and the timing as separate programs, and keeps what each run measured."""
 
 from __future__ import annotations
 
@@ -15,17 +15,7 @@ from statistics import fmean
 from typing import Any
 
 CHECKOUT = Path(__file__).resolve().parents[1]
-RECIPES = {
-    "yolov5n": "yolov5",
-    "yolov8n": "yolov8",
-    "yolo11n_320": "yolov8",
-    "yolo26n": "end-to-end",
-    "yolox_nano": "yolox",
-    "nanodet_m_320": "nanodet",
-    "picodet_s_320": "picodet",
-    "fastestdet": "fastestdet",
-}
-DETRS = {"detr_r50": "detr", "deimv2_atto": "deim"}
+PEERS = ("expert", "layers-only", "nncf", "expert-named")
 Record = dict[str, Any]
 
 
@@ -46,17 +36,8 @@ def run(command: Sequence[object], statuses: Sequence[int] = (0,)) -> tuple[Any,
     return json.loads(text[max(text.rfind("\n{"), text.rfind("\n[{")) :]), cost
 
 
-def recipe_of(model: str) -> str:
-    return (RECIPES | DETRS)[model]
-
-
-def expert_peer(model: str) -> str:
-    # The expert settings make a NanoDet that ONNX Runtime cannot run.
-    return "conv-only" if model == "nanodet_m_320" else "ort-expert"
-
-
-def engine_of(variant: str) -> str:
-    if variant in ("nncf-ir", "openvino"):
+def runtime_of(variant: str) -> str:
+    if variant in ("nncf", "openvino"):
         return "openvino"
     return "litert" if variant.startswith("litert") else "ort"
 
@@ -66,16 +47,20 @@ class Harness:
 
     def __init__(self, description: str | None) -> None:
         parser = argparse.ArgumentParser(description=description)
-        parser.add_argument("--shared", type=Path, default=CHECKOUT.parent / "shared", help="models, images, referee")
+        parser.add_argument("models", type=Path, nargs="+", help="float ONNX files, or folders of them")
+        parser.add_argument("--calibration", type=Path, required=True, help="a folder of photos to quantize with")
+        parser.add_argument("--images", type=Path, required=True, help="a folder of others to score on")
+        parser.add_argument("--labels", type=Path, required=True, help="their COCO JSON file, which may list more")
         parser.add_argument("--work", type=Path, default=CHECKOUT / "build" / "bench", help="for models and results")
         parser.add_argument("--detquant", default=Path(sys.executable).with_name("detquant"), help="the command")
-        parser.add_argument("--models", nargs="+", choices=RECIPES, default=list(RECIPES))
         options = parser.parse_args()
-        self.shared: Path = options.shared
+        files = [file for path in options.models for file in (sorted(path.glob("*.onnx")) if path.is_dir() else [path])]
+        self.models: dict[str, Path] = {file.stem: file for file in files}
+        self.calibration: Path = options.calibration
+        self.images: Path = options.images
+        self.labels: Path = options.labels
         self.work: Path = options.work
         self.command = options.detquant
-        self.models: list[str] = options.models
-        self.calibration = self.shared / "coco" / "calibration" / "images"
         self.work.mkdir(parents=True, exist_ok=True)
 
     def kept(self, name: str, measure: Callable[[], Any]) -> Any:
@@ -86,18 +71,25 @@ class Harness:
         return json.loads(path.read_text())
 
     def path(self, model: str, variant: str) -> Path:
-        if variant == "float" and model != "detr_r50":
-            return self.shared / "models" / ("transformer" if model in DETRS else "float") / f"{model}.onnx"
-        kind = "xml" if variant == "nncf-ir" else "tflite" if engine_of(variant) == "litert" else "onnx"
-        return self.work / f"{model}.{variant}.{kind}"
+        kind = "xml" if variant == "nncf" else "tflite" if runtime_of(variant) == "litert" else "onnx"
+        return self.models[model] if variant == "float" else self.work / f"{model}.{variant}.{kind}"
 
     def megabytes(self, model: str, variant: str) -> float:
         path = self.path(model, variant)
         files = [path, path.with_suffix(".bin")] if path.suffix == ".xml" else [path]
         return sum(file.stat().st_size for file in files) / 1e6
 
-    def script(self, name: str, *arguments: object) -> tuple[Any, Record]:
-        return run([sys.executable, self.shared / "referee" / name, *arguments])
+    def program(self, name: str, *arguments: object) -> tuple[Any, Record]:
+        return run([sys.executable, Path(__file__).with_name(name), *arguments])
+
+    def script(self, model: str, variant: str) -> Path:
+        """What prepares its images and decodes its outputs. A peer's model has those of the float one."""
+        variant = "float" if variant in PEERS else variant
+        path = self.work / f"{model}.{variant}.py"
+        if not path.exists():
+            command = [self.command, "inspect", self.path(model, variant), self.calibration, "--code", "python"]
+            path.write_text(run([*command, "--json"])[0]["code"])
+        return path
 
     def quantize(self, model: str, variant: str, flags: Sequence[str] = (), images: Path | None = None) -> Record:
         def measure() -> Record:
@@ -107,30 +99,32 @@ class Harness:
 
         return dict(self.kept(f"{model}.{variant}", measure))
 
-    def peer(self, model: str, peer: str) -> Record:
-        files = self.path(model, "float"), self.path(model, peer)
-        return dict(self.kept(f"{model}.{peer}", lambda: self.script("peers.py", peer, recipe_of(model), *files)[0]))
+    def peer(self, model: str, variant: str, *flags: str) -> Record:
+        files = self.path(model, "float"), self.script(model, "float"), self.calibration, self.path(model, variant)
 
-    def score(self, model: str, variant: str, recipe: str | None = None) -> float:
-        """By the referee."""
-        arguments = ["score", recipe or recipe_of(model), self.path(model, variant), "--engine", engine_of(variant)]
-        measured = self.kept(
-            f"{model}.{variant}.score", lambda: self.script("referee.py", *arguments, "--threads", 1)[0]
-        )
-        return float(measured["map"])
+        def measure() -> Record:
+            result, cost = self.program("peers.py", variant.removesuffix("-named"), *files, *flags)
+            return {**result, **cost}
 
-    def score_cut(self, model: str, variant: str) -> float:
-        """Through the script that `inspect --code python` prints."""
-        command = [sys.executable, Path(__file__).with_name("score_script.py"), self.path(model, variant)]
-        command += ["--val", self.shared / "coco" / "val", "--detquant", self.command]
-        return float(self.kept(f"{model}.{variant}.score", lambda: run(command)[0])["map"])
+        return dict(self.kept(f"{model}.{variant}", measure))
+
+    def score(self, model: str, variant: str) -> float:
+        """By pycocotools."""
+        files = self.path(model, variant), self.script(model, variant), self.images, self.labels
+        arguments = "score.py", *files, "--runtime", runtime_of(variant)
+        return float(self.kept(f"{model}.{variant}.score", lambda: self.program(*arguments)[0])["map"])
+
+    def loss(self, model: str, variant: str) -> float:
+        return self.score(model, "float") - self.score(model, variant)
 
     def evaluate(self, model: str, variant: str, limit: int) -> float:
-        """By `detquant eval`, which gives the referee's figures sooner."""
-        val = self.shared / "coco" / "val"
-        data = ["--images", val / "images", "--labels", val / "instances.json", "--limit", limit]
+        """By `detquant eval`, which gives the same figures sooner."""
+        data = [self.images, "--labels", self.labels, "--limit", limit]
         command = [self.command, "eval", self.path(model, variant), *data, "--json"]
         return float(self.kept(f"{model}.{variant}.eval{limit}", lambda: run(command)[0]["models"][0]["map"]))
+
+    def count_images(self) -> int:
+        return len(list(self.images.iterdir()))
 
     def print_losses(self, title: str, variants: dict[str, str], limit: int) -> None:
         """A row for each label and its variant."""
@@ -141,14 +135,14 @@ class Harness:
         print_table(title, ["", "mean", *self.models], rows)
 
     def speedups(
-        self, model: str, variants: Sequence[str], engine: str = "ort", baseline: str = "float", threads: int = 1
+        self, model: str, variants: Sequence[str], runtime: str = "ort", baseline: str = "float", threads: int = 1
     ) -> list[float]:
         """Over the baseline on the same runtime, all in one run."""
-        arguments = ["speed", *(self.path(model, variant) for variant in [baseline, *variants]), "--engine", engine]
-        arguments += ["--threads", threads, "--recipe", recipe_of(model)]
+        files = [file(model, variant) for variant in [baseline, *variants] for file in (self.path, self.script)]
+        arguments = "timing.py", min(self.calibration.iterdir()), *files, "--runtime", runtime, "--threads", threads
         name = f"{model}.speed{threads}.{'+'.join([baseline, *variants])}"
-        times = self.kept(name, lambda: self.script("referee.py", *arguments)[0])
-        return [times[0]["ms"] / entry["ms"] for entry in times[1:]]
+        times = self.kept(name, lambda: self.program(*arguments)[0])["ms"]
+        return [times[0] / own for own in times[1:]]
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

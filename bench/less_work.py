@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
+import math
 from statistics import fmean, geometric_mean
 
-from harness import RECIPES, Harness, expert_peer, print_figures, run
+from harness import Harness, print_figures, run
+from score import SCORING_CONF
 
-# Three fifths of each YOLO's height, rounded up to its stride.
-WIDE = {
-    "yolov5n": "640x384",
-    "yolov8n": "640x384",
-    "yolo11n_320": "320x192",
-    "yolo26n": "640x384",
-    "yolox_nano": "416x256",
-}
-# The usual threshold for mAP, at which nearly every cell is a candidate.
-SCORING_CONF = 0.001
+COARSEST_STRIDE = 32
+
+
+def wide_size(harness: Harness, model: str) -> str:
+    """Three fifths of its height, rounded up to the stride."""
+    width, height = harness.quantize(model, "normal")["preprocess"]["size"]
+    return f"{width}x{math.ceil(0.6 * height / COARSEST_STRIDE) * COARSEST_STRIDE}"
 
 
 def export(harness: Harness, model: str, variant: str, *flags: object) -> None:
@@ -25,28 +24,26 @@ def export(harness: Harness, model: str, variant: str, *flags: object) -> None:
 
 def loss_by_nms(harness: Harness, model: str) -> float:
     export(harness, model, "nms-all", "--conf", SCORING_CONF)
-    arguments = ["score", RECIPES[model], harness.path(model, "nms-all"), "--nms-inside"]
-    inside = harness.kept(f"{model}.nms-all.score", lambda: harness.script("referee.py", *arguments)[0])
-    return harness.score(model, "normal") - float(inside["map"])
+    return harness.score(model, "normal") - harness.score(model, "nms-all")
 
 
 def main() -> None:
     harness = Harness(__doc__)
     speeds, losses, wide = {}, {}, {}
     for model in harness.models:
-        harness.peer(model, expert := expert_peer(model))
+        harness.peer(model, "expert")
         harness.quantize(model, "normal")
         harness.quantize(model, "hard-swish", ["--hard-swish"])
         export(harness, model, "nms")
         speeds[model] = [
             speedup
             for threads in (1, 2)
-            for speedup in harness.speedups(model, ["normal", "nms", "hard-swish"], baseline=expert, threads=threads)
+            for speedup in harness.speedups(model, ["normal", "nms", "hard-swish"], baseline="expert", threads=threads)
         ]
         by_hard_swish = harness.score(model, "normal") - harness.score(model, "hard-swish")
         losses[model] = [loss_by_nms(harness, model), by_hard_swish]
-        if model in WIDE:
-            harness.quantize(model, "wide", ["--size", WIDE[model]])
+        if "YOLO" in harness.quantize(model, "normal")["head"]["title"]:
+            harness.quantize(model, "wide", ["--size", wide_size(harness, model)])
             wide[model] = [harness.speedups(model, ["wide"], baseline="normal", threads=n)[0] for n in (1, 2)]
     columns = ["No flags", "`--nms batch`", "`--hard-swish`"]
     header = [*columns, *(f"{column}, 2 threads" for column in columns)]

@@ -12,7 +12,7 @@ def main() -> None:
     figures = {}
     for model in harness.models:
         made = harness.quantize(model, "qnn", ["--target", "qnn", "--full-integer"])
-        loss = harness.score(model, "float") - harness.score_cut(model, "qnn")
+        loss = harness.loss(model, "qnn")
         figures[model] = [loss, made["int16_share"], len(made["qnn"]["cpu_nodes"]), made["qnn"]["output_error"]]
     header = ["mAP lost", "Share with 16 bits", "Nodes on the CPU", "Error on the simulator"]
     print_figures("For QNN, fully integer", header, figures, 2, fmean)

@@ -44,8 +44,8 @@ def cost_of(harness: Harness, job: str, count: int) -> Record:
 
 
 def cost_of_large_model(harness: Harness) -> Record:
-    """YOLOv4 has 64 million weights. Seeded ones detect nothing, so the check may fail."""
-    cfg, weights = harness.shared / "models" / "darknet" / "yolov4.cfg", harness.work / "yolov4.weights"
+    """The first model is a Darknet .cfg file. Its seeded weights detect nothing, so the check may fail."""
+    cfg, weights = next(iter(harness.models.values())), harness.work / "yolov4.weights"
     module_in(CHECKOUT / "tests" / "python", "darknet_files").write_weights(cfg.read_text(), weights)
     files = [cfg, harness.calibration, "--weights", weights, "-o", harness.work / "yolov4.int8.onnx"]
     return run([harness.command, "quantize", *files, "--json"], statuses=(0, 1))[1]

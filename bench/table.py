@@ -1,10 +1,10 @@
-"""Prints the accuracy, speed and size of each target beside the peers, as in docs/benchmarks.md."""
+"""Prints the accuracy, speed, size and cost of each target beside the peers, as in docs/benchmarks.md."""
 
 from __future__ import annotations
 
 from statistics import fmean, geometric_mean
 
-from harness import Harness, Record, expert_peer, print_figures, run
+from harness import Harness, Record, print_figures, run
 
 OURS = {
     "normal": [],
@@ -14,34 +14,32 @@ OURS = {
     "litert": ["--target", "litert"],
 }
 COLUMNS = ["`ort`", "`ort`, quick", "`openvino`", "`tensorrt`", "`litert`", "ONNX Runtime, expert", "NNCF on OpenVINO"]
-
-
-def peers(model: str) -> list[str]:
-    return [expert_peer(model), "nncf-ir"]
+PEERS = ["expert", "nncf"]
 
 
 def quantize(harness: Harness, model: str) -> list[Record]:
     ours = [harness.quantize(model, name, flags) for name, flags in OURS.items()]
-    return ours + [harness.peer(model, peer) for peer in peers(model)]
+    return ours + [harness.peer(model, peer) for peer in PEERS]
 
 
 def speedups(harness: Harness, model: str) -> list[float]:
     """Each on its own runtime, which leaves TensorRT out."""
     if not (converted := harness.path(model, "litert-float")).exists():
         run([harness.command, "convert", harness.path(model, "float"), "-o", converted, "--json"])
-    normal, quick, expert = harness.speedups(model, ["normal", "quick", peers(model)[0]])
-    openvino, nncf = harness.speedups(model, ["openvino", "nncf-ir"], "openvino")
+    normal, quick, expert = harness.speedups(model, ["normal", "quick", "expert"])
+    openvino, nncf = harness.speedups(model, ["openvino", "nncf"], "openvino")
     [litert] = harness.speedups(model, ["litert"], "litert", baseline="litert-float")
     return [normal, quick, openvino, litert, expert, nncf]
 
 
 def main() -> None:
     harness = Harness(__doc__)
-    losses, speeds, shares, sizes = {}, {}, {}, {}
+    losses, speeds, shares, sizes, costs = {}, {}, {}, {}, {}
     for model in harness.models:
-        runs, names = quantize(harness, model), [*OURS, *peers(model)]
+        runs, names = quantize(harness, model), [*OURS, *PEERS]
         shares[model] = [100 * made["integer_share"] for made in runs[: len(OURS)]]
         sizes[model] = [harness.megabytes(model, name) for name in ["float", *names]]
+        costs[model] = [made[key] for key in ("seconds", "peak_mb") for made in (runs[0], *runs[len(OURS) :])]
         speeds[model] = speedups(harness, model)
         baseline = harness.score(model, "float")
         losses[model] = [baseline, *(baseline - harness.score(model, name) for name in names)]
@@ -50,6 +48,8 @@ def main() -> None:
     print_figures("Speed-up over float (geometric mean)", timed, speeds, 2, geometric_mean)
     print_figures("Percent of multiply-adds in integer kernels", COLUMNS[: len(OURS)], shares, 0, fmean)
     print_figures("MB on disk", ["float", *COLUMNS], sizes, 1, fmean)
+    header = [f"{program}, {unit}" for unit in ("s", "MiB") for program in ("detquant", *COLUMNS[len(OURS) :])]
+    print_figures("The cost of quantizing", header, costs, 1, fmean)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import product
 from statistics import fmean
 
 from harness import Harness, print_figures, run
@@ -14,13 +15,6 @@ FLAGS = {
     "litert-full": FULL_INTEGER,
     "litert-per-tensor": [*FULL_INTEGER, "--per-tensor"],
 }
-# Where no float layer can help.
-HARD_CASES = [("yolov5n", "normal"), ("yolov5n", "tensorrt")] + [
-    (model, variant)
-    for model in ("yolov5n", "yolo26n", "fastestdet")
-    for variant in ("litert-full", "litert-per-tensor")
-]
-UNSEEN_IMAGES = 247
 
 
 def make_both(harness: Harness, model: str, variant: str) -> list[str]:
@@ -30,18 +24,17 @@ def make_both(harness: Harness, model: str, variant: str) -> list[str]:
 
 
 def agreement(harness: Harness, model: str, variant: str) -> float:
-    files = harness.path(model, "float"), harness.path(model, variant), harness.shared / "coco" / "val" / "images"
-    command = [harness.command, "compare", *files, "--limit", UNSEEN_IMAGES, "--json"]
+    files = harness.path(model, "float"), harness.path(model, variant), harness.images
+    command = [harness.command, "compare", *files, "--limit", harness.count_images() // 2, "--json"]
     return float(harness.kept(f"{model}.{variant}.agreement", lambda: run(command, (0, 1))[0]["agreement"]))
 
 
 def main() -> None:
     harness = Harness(__doc__)
     losses = {}
-    for model, variant in HARD_CASES:
-        score = harness.score_cut if variant.startswith("litert") else harness.score
+    for model, variant in product(harness.models, FLAGS):
         pair = make_both(harness, model, variant)
-        losses[f"{model}, {variant}"] = [harness.score(model, "float") - score(model, name) for name in pair]
+        losses[f"{model}, {variant}"] = [harness.loss(model, name) for name in pair]
     print_figures("mAP lost", ["`normal`", "`thorough`"], losses, 2, fmean)
 
     rows = {}

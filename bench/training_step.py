@@ -1,4 +1,4 @@
-"""Times a step of `--effort thorough` on yolov5n beside the same step in PyTorch, with all of this CPU's threads."""
+"""Times a step of `--effort thorough` on a YOLOv5 beside the same step in PyTorch, with all of this CPU's threads."""
 
 from __future__ import annotations
 
@@ -11,7 +11,6 @@ from torch.nn import functional
 
 from harness import Harness, print_table
 
-MODEL = "yolov5n"
 BATCH = (4, 3, 640, 640)
 # Both runs have the same checks and fits, so their difference is the steps alone.
 STEP_COUNTS = (16, 48)
@@ -86,12 +85,13 @@ def seconds_in_pytorch(network: Network, learns_weights: bool) -> float:
 
 def main() -> None:
     harness = Harness(__doc__)
+    model = next(iter(harness.models))
     short, long = (
-        harness.quantize(MODEL, f"steps{count}", ["--effort", "thorough", "--steps", str(count)])["training"]
+        harness.quantize(model, f"steps{count}", ["--effort", "thorough", "--steps", str(count)])["training"]
         for count in STEP_COUNTS
     )
     ours = (long["seconds"] - short["seconds"]) / (long["steps"] - short["steps"])
-    network = Network(onnx.load(harness.path(MODEL, "float")).graph)
+    network = Network(onnx.load(harness.path(model, "float")).graph)
     # Half of the steps learn the scales, and half the weights.
     theirs = (seconds_in_pytorch(network, False) + seconds_in_pytorch(network, True)) / 2
     row = [f"{ours:.2f}", f"{theirs:.2f}", f"{theirs / ours:.1f}"]

@@ -23,12 +23,13 @@ std::string missing_verb(const CLI::App& app) {
 int run(std::span<char* const> arguments, Console& console) {
   CLI::App app("Quantizes object detectors, and checks that they still work.", "detquant");
   app.set_version_flag("--version", "detquant " DETQUANT_VERSION);
-  app.usage(
-      "Examples:\n  detquant quantize yolov8n.onnx photos/\n  detquant compare yolov8n.onnx other-tool.int8.onnx "
-      "photos/\n\nEach verb has its own --help.");
   app.footer("Exit status: 0 done; 1 written, but the check failed; 2 bad usage or input, and nothing written.");
   app.require_subcommand(1);
   add_verbs(app, console);
+  // After the verbs, which would inherit it.
+  app.usage(
+      "Examples:\n  detquant quantize yolov8n.onnx photos/\n  detquant compare yolov8n.onnx other-tool.int8.onnx "
+      "photos/\n\nEach verb has its own --help.");
 
   auto stack = join_channel_values(arguments);
   std::ranges::reverse(stack);

@@ -10,6 +10,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <utility>
 
 #include "core/fail.hpp"
 
@@ -33,6 +34,17 @@ std::u32string letters_of(const std::string& text) {
     } else {
       letters += byte & 0x7FU >> static_cast<unsigned>(marks);
     }
+  }
+  return letters;
+}
+
+/// Turns each run of Hebrew or Arabic round, with the spaces inside it.
+std::u32string in_drawing_order(std::u32string letters) {
+  const auto runs_left = [](char32_t letter) { return letter >= 0x590 && letter < 0x900; };
+  for (auto first = letters.begin(); (first = std::find_if(first, letters.end(), runs_left)) != letters.end();) {
+    auto end = std::find_if(first, letters.end(), [&](char32_t letter) { return !runs_left(letter) && letter != ' '; });
+    while (end[-1] == ' ') --end;
+    std::reverse(std::exchange(first, end), end);
   }
   return letters;
 }
@@ -121,7 +133,7 @@ Lettering spell(const std::string& text, int size) {
   const int height = size + (3 * size + 9) / 10;
   std::vector<std::uint8_t> columns;
   int pen = 0;
-  for (char32_t letter : letters_of(text)) {
+  for (char32_t letter : in_drawing_order(letters_of(text))) {
     if (fonts().face_with(letter) == nullptr) letter = '?';
     FT_Face face = fonts().face_with(letter);
     if (FT_Set_Pixel_Sizes(face, 0, size) != 0 ||

@@ -16,7 +16,7 @@ struct Lettering {
 /// Whether our own font or one of the system's has each letter of this UTF-8 text.
 bool can_spell(const std::string& text);
 
-/// Left to right, with no joining of letters. `size` is the font's, in pixels. Several threads may call it.
+/// Letters are not joined. `size` is the font's, in pixels. Several threads may call it.
 Lettering spell(const std::string& text, int size);
 
 }  // namespace detquant

@@ -5,6 +5,7 @@
 #include "detquant/report.hpp"
 #include "report/writers/detection_writer.hpp"
 #include "report/writers/draw.hpp"
+#include "report/writers/font.hpp"
 
 namespace detquant::fixtures {
 namespace {
@@ -58,6 +59,12 @@ TEST(Drawing, GivesTheIndexWhereItCannotSpellTheName) {
   EXPECT_EQ(tagged("b\U0010FFFEr"), tagged("7 b?r"));
   EXPECT_NE(tagged("bär"), tagged("bår"));
   EXPECT_NE(tagged("кот"), tagged("кит"));
+  // The first letter of a Hebrew word is on its right, so the line starts with its last.
+  const auto first_columns = [](const std::string& text) {
+    const Lettering line = spell(text, 20);
+    return std::vector(line.coverage.begin() + 12L * line.width, line.coverage.begin() + 12L * line.width + 10);
+  };
+  EXPECT_EQ(first_columns("וש"), first_columns("ש"));
   EXPECT_NE(tagged("bar"), tagged("ban"));
 }
 
