@@ -39,6 +39,8 @@ def main() -> None:
     for model in harness.models:
         for name, flags in CUT.items():
             harness.quantize(model, name, flags)
+    harness.score_all(list(CUT))
+    for model in harness.models:
         losses[model] = [harness.loss(model, name) for name in CUT]
         rows.append([model, loss_with_decode(harness, model), left_on_cpu(harness, model, "litert-full")])
     print_figures("mAP lost", ["Cut before the decode", "`--per-tensor`"], losses, 2, fmean)

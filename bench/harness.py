@@ -10,6 +10,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -113,6 +115,11 @@ class Harness:
         files = self.path(model, variant), self.script(model, variant), self.images, self.labels
         arguments = "score.py", *files, "--runtime", runtime_of(variant)
         return float(self.kept(f"{model}.{variant}.score", lambda: self.program(*arguments)[0])["map"])
+
+    def score_all(self, variants: Sequence[str]) -> None:
+        """On every core, so nothing may be timed meanwhile."""
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(lambda pair: self.score(*pair), product(self.models, ["float", *variants])))
 
     def loss(self, model: str, variant: str) -> float:
         return self.score(model, "float") - self.score(model, variant)

@@ -25,7 +25,7 @@ def main() -> None:
     args = parser.parse_args()
 
     script = load_script(args.script)
-    run = on_runtime(args.model, args.runtime, 0 if args.runtime != "litert" else 2, script)
+    run = on_runtime(args.model, args.runtime, 1, script)
     script.update(CONF=SCORING_CONF, run=lambda _session, inputs: run(inputs))
     with contextlib.redirect_stdout(io.StringIO()):
         truth = COCO(args.labels)

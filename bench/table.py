@@ -35,14 +35,16 @@ def speedups(harness: Harness, model: str) -> list[float]:
 def main() -> None:
     harness = Harness(__doc__)
     losses, speeds, shares, sizes, costs = {}, {}, {}, {}, {}
+    names = [*OURS, *PEERS]
     for model in harness.models:
-        runs, names = quantize(harness, model), [*OURS, *PEERS]
+        runs = quantize(harness, model)
         shares[model] = [100 * made["integer_share"] for made in runs[: len(OURS)]]
         sizes[model] = [harness.megabytes(model, name) for name in ["float", *names]]
         costs[model] = [made[key] for key in ("seconds", "peak_mb") for made in (runs[0], *runs[len(OURS) :])]
         speeds[model] = speedups(harness, model)
-        baseline = harness.score(model, "float")
-        losses[model] = [baseline, *(baseline - harness.score(model, name) for name in names)]
+    harness.score_all(names)
+    for model in harness.models:
+        losses[model] = [harness.score(model, "float"), *(harness.loss(model, name) for name in names)]
     print_figures("mAP lost", ["float mAP", *COLUMNS], losses, 2, fmean)
     timed = [column for column in COLUMNS if column != "`tensorrt`"]
     print_figures("Speed-up over float (geometric mean)", timed, speeds, 2, geometric_mean)

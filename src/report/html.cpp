@@ -35,15 +35,16 @@ h3 { font-size: 1rem; margin: 0 }
 section { border-left: 5px solid var(--bad); background: #8881; padding: .8rem 1rem; margin: 1rem 0 }
 section.passed { border-color: var(--good) }
 p, ul { margin: .4rem 0 }
-pre { overflow-x: auto; font-size: .85rem }
+pre { white-space: pre-wrap; font-size: .85rem }
 .note, figcaption { opacity: .75; font-size: .9rem }
 svg { width: 100%; display: block }
 .wide { overflow-x: auto }
-.chart { min-width: 36rem }
+.chart { overflow: visible }
 table { border-collapse: collapse; white-space: nowrap; font-variant-numeric: tabular-nums }
 th, td { padding: .25rem .7rem; text-align: right; border-bottom: 1px solid var(--faint) }
-th:first-child, td:first-child { text-align: left; padding-left: 0 }
+th:first-child, td:first-child { text-align: left; padding-left: 0; white-space: normal; min-width: 7rem }
 .chart text { font-size: 13px; fill: currentColor }
+@media (max-width: 36rem) { .chart text { font-size: 24px } table { font-size: .8rem } th, td { padding: .25rem } }
 .grid { stroke: var(--faint) }
 .own { fill: var(--blue) }
 .culprit { fill: var(--bad) }

@@ -22,9 +22,7 @@ constexpr int longest_shown_side = 640;       ///< Images are embedded, and show
 constexpr std::size_t most_boxes_shown = 40;  ///< More would hide the picture.
 
 std::string chart(std::string_view title, const std::string& content) {
-  return fmt::format(
-      R"(<div class="wide"><svg class="chart" viewBox="0 0 900 250" role="img" aria-label="{}">{}</svg></div>)", title,
-      content);
+  return fmt::format(R"(<svg class="chart" viewBox="0 0 900 250" role="img" aria-label="{}">{}</svg>)", title, content);
 }
 
 std::string chart_label(double x, double y, std::string_view anchor, std::string_view text) {

@@ -141,7 +141,7 @@ def test_closing_the_window_ends_a_live_run(server, detquant, demo_model, tmp_pa
     player = tmp_path / "ffplay"
     player.write_text(f"#!{sys.executable}\nimport sys\nopen('shown', 'wb').write(sys.stdin.buffer.read(2_000_000))\n")
     player.chmod(0o755)
-    path = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    path = {"DISPLAY": ":0", "PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
     done = detquant("detect", demo_model, f"{server.url}/camera", "--show", cwd=tmp_path, env=os.environ | path)
     assert done.returncode == 0, done.stderr
     assert sorted(file.name for file in tmp_path.iterdir()) == ["ffplay", "shown"]

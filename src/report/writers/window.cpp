@@ -1,10 +1,20 @@
 #include "report/writers/window.hpp"
 
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
 namespace detquant {
 namespace {
 
 /// A live source's frames are shown as they come, a video's at its own rate, and images for a second each.
 Ffmpeg::Arguments playing(const PictureStream& pictures) {
+#ifndef __APPLE__
+  // ffplay would draw off screen, and say nothing.
+  if (std::ranges::none_of(std::array{"DISPLAY", "WAYLAND_DISPLAY", "SDL_VIDEODRIVER"},
+                           [](const char* name) { return std::getenv(name) != nullptr; }))
+    fail("--show needs a screen, and $DISPLAY is not set. Without a desktop, set SDL_VIDEODRIVER=kmsdrm");
+#endif
   const double rate = pictures.live() ? 1000 : pictures.frame_rate().value_or(1);
   Ffmpeg::Arguments arguments{"-window_title", "detquant",   "-probesize",        "32", "-noframedrop", "-f",
                               "ppm_pipe",      "-framerate", fmt::to_string(rate)};
