@@ -23,13 +23,15 @@ def main() -> None:
         "Boxes and scores on one 8-bit scale": options.folder / "shapes.shared-scale.onnx",
         "INT8 from detquant": options.folder / "shapes.int8.onnx",
     }
+    times = detquant.bench(list(models.values())).models
     width, height = Image.open(scene).size
     picture = Image.new("RGB", (len(models) * (width + GAP) - GAP, HEADING + height), "white")
     for index, (title, model) in enumerate(models.items()):
         detquant.detect(model, scene, output=drawn)
+        caption = f"{title}: {times[index].speedup:.1f}x as fast" if model.name.endswith("int8.onnx") else title
         left = index * (width + GAP)
         picture.paste(Image.open(drawn), (left, HEADING))
-        ImageDraw.Draw(picture).text((left + width / 2, HEADING / 2), title, "black", ImageFont.load_default(22), "mm")
+        ImageDraw.Draw(picture).text((left + width / 2, HEADING / 2), caption, "black", ImageFont.load_default(22), "mm")
     picture.save(options.output, quality=88)
 
 

@@ -16,8 +16,8 @@ from test_darknet import TINY
 CHECKOUT = Path(__file__).resolve().parents[2]
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md")), *CHECKOUT.glob("examples/*/README.md")]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
-# A synopsis, or a command that needs a GPU or its results.
-CANNOT_RUN = re.compile(r"\bIMAGES\b|--provider|outputs\.json")
+# A synopsis, or a command that needs a GPU, its results or a camera.
+CANNOT_RUN = re.compile(r"\bIMAGES\b|--provider|outputs\.json|--show|rtsp:")
 
 
 def commands_in(page):
@@ -33,7 +33,7 @@ def commands_in(page):
 
 
 @pytest.fixture(scope="module")
-def stand_ins(result_of, demo_model, scenes, clip, tmp_path_factory):
+def stand_ins(result_of, ffmpeg, demo_model, scenes, clip, tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
     images = sorted(scenes.images.iterdir())[:8]
     for name in ("photos", "val/images", "val/labels", "template", "search"):
@@ -43,8 +43,9 @@ def stand_ins(result_of, demo_model, scenes, clip, tmp_path_factory):
     (folder / "data.yaml").write_text("train: photos\nval: val/images\n")
     result_of("quantize", demo_model, folder / "photos", "--std", 255, "-o", folder / "yolov5n.int8.onnx")
     result_of("convert", demo_model, "-o", folder / "ssd_mobilenet.tflite")
+    ffmpeg("-i", clip, "-c", "copy", folder / "street.ts")
     copies = {"street.jpg": images[0], "street.mp4": clip, "long.mp4": clip}
-    for name, source in (copies | dict.fromkeys(["model.onnx", "yolov5n.onnx", "yolov8n.onnx"], demo_model)).items():
+    for name, source in (copies | dict.fromkeys(["best.onnx", "model.onnx", "yolov5n.onnx", "yolov8n.onnx"], demo_model)).items():
         shutil.copy(source, folder / name)
 
     cfg = TINY.format(letter_box=0, filters=20, classes=5, last="linear", new_coords=0)
@@ -59,9 +60,21 @@ def stand_ins(result_of, demo_model, scenes, clip, tmp_path_factory):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if commands_in(page)], ids=lambda page: page.stem)
 def test_a_pages_commands_run_in_turn(page, stand_ins, command, tmp_path):
-    folder = shutil.copytree(stand_ins, tmp_path / "folder")
+    run_in_turn(commands_in(page), shutil.copytree(stand_ins, tmp_path / "folder"), command)
+
+
+def test_each_help_opens_with_two_examples_that_run(detquant, stand_ins, command, tmp_path):
+    lines = []
+    for verb in ("quantize", "inspect", "eval", "detect", "bench", "compare", "export", "convert", "slice"):
+        examples = detquant(verb, "--help").stdout.splitlines()[3:5]
+        assert [line.split()[:2] for line in examples] == [["detquant", verb]] * 2
+        lines += [["sh", "-c", line] for line in examples if not CANNOT_RUN.search(line)]
+    run_in_turn(lines, shutil.copytree(stand_ins, tmp_path / "folder"), command)
+
+
+def run_in_turn(commands, folder, command):
     path = os.pathsep.join([str(command.parent), str(Path(sys.executable).parent), os.environ["PATH"]])
-    for words in commands_in(page):
+    for words in commands:
         done = subprocess.run(words, cwd=folder, env=os.environ | {"PATH": path}, capture_output=True, text=True)
         # Seeded weights detect nothing of note, so their check may fail.
         seeded = re.search(r"\.cfg|nanotrack", words[-1])
