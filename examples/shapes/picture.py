@@ -31,7 +31,9 @@ def main() -> None:
         caption = f"{title}: {times[index].speedup:.1f}x as fast" if model.name.endswith("int8.onnx") else title
         left = index * (width + GAP)
         picture.paste(Image.open(drawn), (left, HEADING))
-        ImageDraw.Draw(picture).text((left + width / 2, HEADING / 2), caption, "black", ImageFont.load_default(22), "mm")
+        ImageDraw.Draw(picture).text(
+            (left + width / 2, HEADING / 2), caption, "black", ImageFont.load_default(22), "mm"
+        )
     picture.save(options.output, quality=88)
 
 

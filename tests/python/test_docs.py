@@ -45,7 +45,9 @@ def stand_ins(result_of, ffmpeg, demo_model, scenes, clip, tmp_path_factory):
     result_of("convert", demo_model, "-o", folder / "ssd_mobilenet.tflite")
     ffmpeg("-i", clip, "-c", "copy", folder / "street.ts")
     copies = {"street.jpg": images[0], "street.mp4": clip, "long.mp4": clip}
-    for name, source in (copies | dict.fromkeys(["best.onnx", "model.onnx", "yolov5n.onnx", "yolov8n.onnx"], demo_model)).items():
+    for name, source in (
+        copies | dict.fromkeys(["best.onnx", "model.onnx", "yolov5n.onnx", "yolov8n.onnx"], demo_model)
+    ).items():
         shutil.copy(source, folder / name)
 
     cfg = TINY.format(letter_box=0, filters=20, classes=5, last="linear", new_coords=0)

@@ -53,6 +53,21 @@ def test_an_exported_model_gives_what_detect_gives(result_of, shared, people, tm
     assert_alike(found_by(result_of, tmp_path / name, people[:2]), found_by(result_of, source, people[:2]), task)
 
 
+@pytest.mark.parametrize("name", ["a.onnx", "a.tflite"])
+def test_an_exported_face_model_keeps_its_landmarks(result_of, shared, people, tmp_path, name):
+    source, how = next((shared / "models" / "unusual").glob("yunet*")), ("--size", 640, "--std", 1, "--bgr")
+    result_of("export", source, "-o", tmp_path / name, *how)
+    found, expected = (
+        [
+            face
+            for image in result_of("detect", model, *people, *how, "--fit", "corner", "--conf", 0.7)["results"]
+            for face in image["detections"]
+        ]
+        for model in (tmp_path / name, source)
+    )
+    assert_alike(found, expected, "keypoints")
+
+
 @pytest.mark.parametrize("task", MODELS)
 @pytest.mark.parametrize("flags", [(), ("--keep-decode",)])
 def test_a_fully_integer_model_keeps_them(result_of, shared, people, tmp_path, task, flags):

@@ -148,3 +148,27 @@ def test_damage_to_masks_alone_shows_in_their_agreement(result_of, shared, tmp_p
     assert damaged["agreement"] == 100
     assert damaged["masks"]["agreement"] < 60
     assert result_of("quantize", source, *images, "-o", tmp_path / "model.onnx")["mask_agreement"] > 75
+
+
+def test_yolo_polygons_score_like_cocos(result_of, shared, tmp_path):
+    labels, images = some_labels(shared, "masks")
+    labels["annotations"] = [
+        entry for entry in labels["annotations"] if not entry["iscrowd"] and len(entry["segmentation"]) == 1
+    ]
+    ids = sorted(category["id"] for category in labels["categories"])
+    (tmp_path / "labels").mkdir()
+    for image, path in zip(labels["images"], images, strict=True):
+        rows = [
+            [
+                ids.index(entry["category_id"]),
+                *(np.reshape(entry["segmentation"], (-1, 2)) / [image["width"], image["height"]]).ravel(),
+            ]
+            for entry in labels["annotations"]
+            if entry["image_id"] == image["id"]
+        ]
+        (tmp_path / "labels" / f"{path.stem}.txt").write_text("\n".join(" ".join(map(str, row)) for row in rows))
+    yolo, coco = (
+        result_of("eval", model_for(shared, "masks"), *images, "--labels", path)["models"][0]["masks"]["map"]
+        for path in (tmp_path / "labels", written(tmp_path / "labels.json", labels))
+    )
+    assert yolo == pytest.approx(coco, abs=0.05)

@@ -43,9 +43,10 @@ std::optional<Head> recognise_end_to_end(const Tail& tail) {
     return Decoded{layout.corners(decoder, decoder.take(best, 0, 4), input, turned ? decoder.take(best, 6, 7) : ""),
                    decoder.spread(decoder.take(best, 4, 5), decoder.take(best, 5, 6), classes)};
   };
-  Head head{summary_of("end-to-end", "End-to-end YOLO", classes, tail, rows, layout),
-            conventions::unit,
-            {decode, Suppression::none}};
+  Head head{
+      summary_of("end-to-end", turned ? "Oriented end-to-end YOLO" : "End-to-end YOLO", classes, tail, rows, layout),
+      conventions::unit,
+      {decode, Suppression::none}};
   head.summary.selection = "topk";
   return turned ? with_angles(head, tail, rows, layout) : with_extras(head, tail, rows, 6, rows.width());
 }

@@ -142,10 +142,12 @@ Head with_raw_extras(Head head, const Tail& tail, const Grid& grid, std::int64_t
 DecodedExtras exported_extras(const Tail& tail) {
   const auto has = [&](const char* name) { return std::ranges::count(tail.outputs, name) > 0; };
   DecodedExtras outputs;
-  if (!has("boxes") || !has("scores") || tail.shape("boxes").size() != 3) return outputs;
+  constexpr std::array box_names{"graph2_pred_boxes", "det_boxes", "boxes"};
+  const auto* const boxes = std::ranges::find_if(box_names, has);
+  if (boxes == box_names.end() || tail.shape(*boxes).size() != 3) return outputs;
   const auto take = [&](Extra kind, std::size_t rank, std::int64_t last) {
     const Shape shape = has(name_of(kind)) ? tail.shape(name_of(kind)) : Shape{};
-    if (shape.size() == rank && shape[1] == tail.shape("boxes")[1] && shape.back() == last)
+    if (shape.size() == rank && shape[1] == tail.shape(*boxes)[1] && shape.back() == last)
       outputs[kind] = name_of(kind);
   };
   take(Extra::oriented, 3, 5);

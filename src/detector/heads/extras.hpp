@@ -17,7 +17,7 @@ Head with_landmarks(Head head, const std::vector<Rows>& all, const Stack& boxes,
 Head with_raw_extras(Head head, const Tail& tail, const Grid& grid, std::int64_t width,
                      const std::function<std::string(Decoder&)>& read);
 
-/// The outputs that `export` gives such things, by their names. Empty unless the boxes and scores are there too.
+/// The outputs that `export` gives such things, by their names. Empty unless its boxes are there too.
 DecodedExtras exported_extras(const Tail& tail);
 Head with_exported_extras(Head head, const Tail& tail, const DecodedExtras& outputs);
 

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "detector/anatomy.hpp"
+#include "detector/heads/extras.hpp"
 
 namespace detquant {
 namespace {
@@ -85,8 +86,12 @@ std::optional<Head> recognise_before_selection(const Tail& tail) {
   head->selected = match_outputs(tail, *head);
   if (!head->selected) return head;
   if (head->summary.selection != "nms") head->selected->suppression = head->candidates.suppression;
-  if (!head->selected->extras)
-    std::tie(head->summary.keypoints, head->summary.masks, head->summary.oriented) = std::tuple(0, false, false);
+  if (head->selected->extras) return head;
+  // A conversion may have blurred the head, so that only the names of `export` tell what else the outputs hold.
+  Head named{head->summary};
+  std::tie(named.summary.keypoints, named.summary.masks, named.summary.oriented) = std::tuple(0, false, false);
+  named = with_exported_extras(named, tail, exported_extras(tail));
+  std::tie(head->summary, head->selected->extras) = std::tie(named.summary, named.candidates.extras);
   return head;
 }
 
