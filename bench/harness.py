@@ -146,9 +146,9 @@ class Harness:
     ) -> list[float]:
         """Over the baseline on the same runtime, all in one run."""
         files = [file(model, variant) for variant in [baseline, *variants] for file in (self.path, self.script)]
-        arguments = "timing.py", min(self.calibration.iterdir()), *files, "--runtime", runtime, "--threads", threads
+        arguments = min(self.calibration.iterdir()), *files, "--runtime", runtime, "--threads", threads
         name = f"{model}.speed{threads}.{'+'.join([baseline, *variants])}"
-        times = self.kept(name, lambda: self.program(*arguments)[0])["ms"]
+        times = self.kept(name, lambda: self.program("timing.py", *arguments)[0])["ms"]
         return [times[0] / own for own in times[1:]]
 
 

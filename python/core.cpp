@@ -105,7 +105,8 @@ Options options_from(const std::string& function, const nb::dict& arguments) {
     try {
       set_field(option.field, value);
     } catch (const nb::cast_error&) {
-      throw nb::type_error((function + "() cannot take " + nb::repr(value).c_str() + " for " + name).c_str());
+      std::string message = function + "() cannot take ";
+      throw nb::type_error(message.append(nb::repr(value).c_str()).append(" for ").append(name).c_str());
     }
   }
   return given;

@@ -1,12 +1,13 @@
 """Quantizes object detectors, and checks that they still work.
 
-`Detector` runs a model on image after image. Each function is a verb of the `detquant` command, and its keyword arguments are that verb's flags. They share these:
+`Detector` runs a model on image after image. Each function is a verb of the `detquant` command, and its keyword
+arguments are that verb's flags. They share these:
 
 - A model is the path of a model or of a chain, or the bytes of an ONNX or TFLite file. `weights` is for a Darknet .cfg
   file, and by default lies beside it.
 - Images are a path (an image, a video, a folder, a glob, a text file that lists images, or a data.yaml), a PIL image,
-  a uint8 RGB array of height x width x 3, a stack of those, or any finite iterable of these. Arrays are all held in memory; files
-  are read as they are needed.
+  a uint8 RGB array of height x width x 3, a stack of those, or any finite iterable of these. Arrays are all held in
+  memory; files are read as they are needed.
 - `mean` and `std` (one value or three, for pixels of 0..255), `bgr`, `fit` and `size` (N, or width and height) give
   the preprocessing. What is left out comes from the model's metadata, else from a trial on the images.
 - `describe` is a description file, as `inspect` saves it. `names` are the classes, or the path of a file that names

@@ -95,6 +95,9 @@ class Detector::State {
 };
 
 struct DetectionStream::State {
+  State(Detector its_detector, std::vector<ImageSource> its_sources)
+      : detector(std::move(its_detector)), sources(std::move(its_sources)) {}
+
   Detector detector;
   std::vector<ImageSource> sources;
   Warnings warnings;
@@ -123,7 +126,7 @@ DetectedImage Detector::operator()(const std::filesystem::path& image_file) cons
 
 DetectionStream Detector::stream(std::vector<ImageSource> sources) const {
   DetectionStream stream;
-  stream.state_.reset(new DetectionStream::State{*this, std::move(sources)});
+  stream.state_ = std::make_shared<DetectionStream::State>(*this, std::move(sources));
   stream.state_->pictures.goes_on = [state = state_] {
     state->workers.report("Waiting", 0, 0);
     return true;

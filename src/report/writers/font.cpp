@@ -32,7 +32,7 @@ std::u32string letters_of(const std::string& text) {
     if (marks == 1 && !letters.empty()) {
       letters.back() = letters.back() << 6U | (byte & 0x3FU);
     } else {
-      letters += byte & 0x7FU >> static_cast<unsigned>(marks);
+      letters += static_cast<char32_t>(byte & 0x7FU >> static_cast<unsigned>(marks));
     }
   }
   return letters;

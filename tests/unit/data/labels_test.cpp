@@ -13,7 +13,8 @@ using testing::IsEmpty;
 
 /// With no key points and no mask.
 auto is_object(const auto& box, int label, double area, bool crowd) {
-  return FieldsAre(box, label, area, crowd, testing::IsEmpty(), testing::IsNull(), testing::Eq(std::nullopt));
+  return FieldsAre(box, label, area, crowd, testing::IsEmpty(), testing::IsNull(), testing::Eq(std::nullopt),
+                   testing::Eq(std::nullopt));
 }
 
 class Labels : public InFolder {
