@@ -114,7 +114,7 @@ def assert_script_matches_detect(detquant, detections, model, images, folder, *f
     printed = subprocess.run(
         [sys.executable, folder / "script.py", *images], capture_output=True, text=True, check=True
     )
-    rows = np.float32([line.split("\t")[-5:] for line in printed.stdout.splitlines()])
+    rows = np.float32([line.split("\t")[2:7] for line in printed.stdout.splitlines()])
     expected = np.concatenate(detections(model, images, *flags))
     assert len(expected) > 0
     np.testing.assert_allclose(rows[:, 1:], expected[:, :4], atol=0.11)
