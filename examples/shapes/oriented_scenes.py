@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from scenes import Points, contrasting_colour, draw_background, paint, with_grain
+from scenes import Points, contrasting_colour, draw_background, paint, with_grain, write_labelled
 
 ORIENTED_NAMES = ("bar", "oval")
 
@@ -50,13 +50,13 @@ def draw_oriented_scene(rng: np.random.Generator, width: int, height: int) -> Or
 def write_oriented_scenes(folder: Path, count: int, seed: int) -> None:
     """Fills folder/images with JPEG files and folder/labels with their YOLO labels: a class and four corners."""
     rng = np.random.default_rng(seed)
-    for part in ("images", "labels"):
-        (folder / part).mkdir(parents=True, exist_ok=True)
-    for index in range(count):
-        scene = draw_oriented_scene(rng, width=int(rng.integers(288, 353)), height=int(rng.integers(224, 321)))
-        scene.image.save(folder / "images" / f"{index:04}.jpg", quality=92)
-        rows = [
-            f"{kind} " + " ".join(f"{value:.6f}" for value in (corners(box) / scene.image.size).ravel())
-            for kind, box in zip(scene.classes, scene.boxes, strict=True)
-        ]
-        (folder / "labels" / f"{index:04}.txt").write_text("\n".join(rows) + "\n")
+    scenes = (draw_oriented_scene(rng, int(rng.integers(288, 353)), int(rng.integers(224, 321))) for _ in range(count))
+    write_labelled(folder, ((scene.image, _yolo_labels(scene)) for scene in scenes))
+
+
+def _yolo_labels(scene: OrientedScene) -> str:
+    rows = [
+        f"{kind} " + " ".join(f"{value:.6f}" for value in (corners(box) / scene.image.size).ravel())
+        for kind, box in zip(scene.classes, scene.boxes, strict=True)
+    ]
+    return "\n".join(rows) + "\n"

@@ -1,5 +1,6 @@
 """Draws scenes of shapes on varied backgrounds, with their boxes."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,12 +46,16 @@ def with_grain(rng: np.random.Generator, image: Image.Image) -> Image.Image:
 def write_scenes(folder: Path, count: int, seed: int) -> None:
     """Fills folder/images with JPEG files and folder/labels with their YOLO labels."""
     rng = np.random.default_rng(seed)
+    scenes = (draw_scene(rng, int(rng.integers(448, 577)), int(rng.integers(384, 513))) for _ in range(count))
+    write_labelled(folder, ((scene.image, _yolo_labels(scene)) for scene in scenes))
+
+
+def write_labelled(folder: Path, samples: Iterable[tuple[Image.Image, str]]) -> None:
     for part in ("images", "labels"):
         (folder / part).mkdir(parents=True, exist_ok=True)
-    for index in range(count):
-        scene = draw_scene(rng, width=int(rng.integers(448, 577)), height=int(rng.integers(384, 513)))
-        scene.image.save(folder / "images" / f"{index:04}.jpg", quality=92)
-        (folder / "labels" / f"{index:04}.txt").write_text(_yolo_labels(scene))
+    for index, (image, labels) in enumerate(samples):
+        image.save(folder / "images" / f"{index:04}.jpg", quality=92)
+        (folder / "labels" / f"{index:04}.txt").write_text(labels)
 
 
 def _yolo_labels(scene: Scene) -> str:

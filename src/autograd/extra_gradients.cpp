@@ -16,8 +16,6 @@ constexpr double usual_sigma = 0.07;
 constexpr double sides_for_keypoints = 24;
 constexpr double logits_for_mask = 16;
 
-float random_sign(Random& random) { return (random.bits() & 1U) != 0 ? 1.F : -1.F; }
-
 /// The prototypes' cells inside a box.
 std::vector<std::size_t> cells_in(std::span<const float> box, const Shape& shape, Size input) {
   const auto cell = [](float position, std::int64_t cells, int side) {
@@ -44,12 +42,12 @@ Tensor random_oriented_gradients(const Tensor& oriented, const Tensor& boxes, co
     for (const std::size_t axis : {0, 1}) {
       const float gain = static_cast<float>(std::sqrt(candidate.weight)) * gain_of_side(box[2 + axis]);
       for (const float side : {-0.5F, 0.5F}) {
-        const float push = random_sign(random) * gain;
+        const float push = random.sign() * gain;
         own[0] += push * (axis == 0 ? std::cos(box[4]) : -std::sin(box[4]));
         own[1] += push * (axis == 0 ? std::sin(box[4]) : std::cos(box[4]));
         own[2 + axis] += push * side;
         // A turn moves the points of a side by a quarter of its length on average.
-        own[4] += random_sign(random) * gain * box[3 - axis] / 4;
+        own[4] += random.sign() * gain * box[3 - axis] / 4;
       }
     }
   }
@@ -70,9 +68,9 @@ Tensor random_keypoint_gradients(const Tensor& keypoints, const Tensor& boxes, c
       const double amplitude = std::sqrt(weight * sides_for_keypoints * visibility(point) / (2 * visible));
       const double gain = std::sqrt(side_gains[0] * side_gains[1]) * usual_sigma / keypoint_sigma(point, count);
       const std::span<float> own = gradients.writable<float>().subspan(first + 3 * point, 3);
-      own[0] += random_sign(random) * static_cast<float>(amplitude * gain);
-      own[1] += random_sign(random) * static_cast<float>(amplitude * gain);
-      own[2] += random_sign(random) * static_cast<float>(std::sqrt(weight / visible));
+      own[0] += random.sign() * static_cast<float>(amplitude * gain);
+      own[1] += random.sign() * static_cast<float>(amplitude * gain);
+      own[2] += random.sign() * static_cast<float>(std::sqrt(weight / visible));
     }
   }
   return gradients;
@@ -98,7 +96,7 @@ MaskGradients random_mask_gradients(const Tensor& coefficients, const Tensor& pr
     for (float& slope : slopes) slope = 1 / (2 + 2 * std::cosh(slope));
     const double total = std::accumulate(slopes.begin(), slopes.end(), 1.0);
     for (float& slope : slopes)
-      slope = random_sign(random) * static_cast<float>(std::sqrt(logits_for_mask * candidate.weight * slope / total));
+      slope = random.sign() * static_cast<float>(std::sqrt(logits_for_mask * candidate.weight * slope / total));
     for (std::size_t plane = 0; plane < planes; ++plane) {
       const float* values = &prototypes.values<float>()[first + plane * area];
       float* at_prototype = &gradients.prototypes.writable<float>()[first + plane * area];

@@ -24,8 +24,6 @@ constexpr double duplicate_iou = 0.6;
 /// Brings a relative error onto the scale of a logit's.
 constexpr double tensor_gain = 5;
 
-float sign(Random& random) { return (random.bits() & 1U) != 0 ? 1.F : -1.F; }
-
 /// The flat places of the best scores. The very best stay even if they are low, so that every image has a say.
 std::vector<std::size_t> best_places(std::span<const float> scores) {
   float best = 0;
@@ -82,9 +80,9 @@ DetectionGradients random_detection_gradients(const Tensor& boxes, const Tensor&
     const float score = std::min(scores.values<float>()[place], surest_score);
     const auto amplitude = static_cast<float>(std::sqrt(weight));
     gradients.weight += weight;
-    gradients.scores.writable<float>()[place] = sign(random) * amplitude / (score * (1 - score));
+    gradients.scores.writable<float>()[place] = random.sign() * amplitude / (score * (1 - score));
     for (std::size_t side = 0; side < 4; ++side)
-      gradients.boxes.writable<float>()[place / classes * 4 + side] += sign(random) * amplitude * side_gains[side % 2];
+      gradients.boxes.writable<float>()[place / classes * 4 + side] += random.sign() * amplitude * side_gains[side % 2];
     if (score >= confident_score) gradients.classes.insert(static_cast<int>(place % classes));
   }
   return gradients;
@@ -95,7 +93,7 @@ Tensor random_tensor_gradient(const Tensor& values, Random& random) {
   for (const float value : values.values<float>()) energy += static_cast<double>(value) * value;
   const auto amplitude = static_cast<float>(energy > 0 ? tensor_gain / std::sqrt(energy) : 0);
   Tensor gradient(DType::float32, values.shape());
-  for (float& value : gradient.writable<float>()) value = sign(random) * amplitude;
+  for (float& value : gradient.writable<float>()) value = random.sign() * amplitude;
   return gradient;
 }
 

@@ -18,6 +18,11 @@ struct OrientedBox {
   std::array<double, 8> corners() const;
 };
 
+/// Of the five numbers that a result gives such a box.
+inline std::array<double, 8> corners_of(const std::array<float, 5>& box) {
+  return OrientedBox{box[0], box[1], box[2], box[3], box[4]}.corners();
+}
+
 double intersection(const OrientedBox& first, const OrientedBox& second);
 double iou(const OrientedBox& first, const OrientedBox& second);
 

@@ -19,7 +19,7 @@ std::vector<Detections> by_own_head(const Side& side, const ImageSet& images, co
 
 std::vector<Detections> by_head_of(const Side& model, const Side& side, const ImageSet& images,
                                    const Workers& workers) {
-  const Names all = Readout(*model.detector, Readout::Stage::outputs).reads();
+  const Names all = DecodeGraph(*model.detector, model.detector->head->reading()).reads();
   const bool has_all = pair_outputs(side, *model.detector, all).size() == all.size();
   const Readout readout(*model.detector, has_all ? Readout::Stage::outputs : Readout::Stage::output_boxes);
   const OutputReader reader(side, *model.detector, readout.reads());
@@ -49,7 +49,7 @@ void observe_model(Comparison& comparison, const Workers& workers, Warnings& war
   const DetectorModel& source = comparison.model();
   const std::optional<Head>& head = converted.detector->head;
   const ImageSet& images = comparison.data.images;
-  const Names reads = Readout(source, Readout::Stage::output_boxes).reads();
+  const Names reads = DecodeGraph(source, source.head->reading().decode).reads();
   comparison.drop_in = converted.detector->input.size == source.input.size &&
                        pair_outputs(converted, source, reads).size() == reads.size();
   if (head) comparison.converted_found = by_own_head(converted, images, {}, workers);

@@ -60,14 +60,6 @@ std::string suppression_matrix(Decoder& decoder, const Intersections& boxes, con
   return builder.cast(builder.add("And", {overlaps, are_rivals}), DType::float32);
 }
 
-/// int64 [1]: how many of the batch's scores pass, within these bounds.
-std::string count_passing(Builder& builder, const std::string& scores, float conf, std::int64_t least,
-                          std::int64_t most) {
-  const std::string passing =
-      builder.cast(builder.add("Greater", {builder.reshape(scores, {-1}), builder.scalar(conf)}), DType::int64);
-  return builder.add("Clip", {builder.add("ReduceSum", {passing}), builder.integer(least), builder.integer(most)});
-}
-
 }  // namespace
 
 PaddedDetections add_matrix_nms(const NmsRequest& request, Sizes sizes) {
@@ -77,9 +69,10 @@ PaddedDetections add_matrix_nms(const NmsRequest& request, Sizes sizes) {
   const std::int64_t classes = request.detector.head->summary.classes;
   const std::int64_t count = std::min(decoder.candidates * classes, candidates_for_nms(options));
   const std::int64_t given = std::min<std::int64_t>(count, options.max_det);
-  const std::string compared = sizes == Sizes::fixed
-                                   ? builder.integers({count})
-                                   : count_passing(builder, request.decoded.scores, options.conf, given, count);
+  const std::string compared =
+      sizes == Sizes::fixed
+          ? builder.integers({count})
+          : count_passing(builder, builder.reshape(request.decoded.scores, {-1}), options.conf, given, count);
 
   // Each class of a box competes by itself.
   const Ranked best = top(builder, builder.reshape(request.decoded.scores, {0, -1}), compared);

@@ -65,6 +65,12 @@ std::vector<NewOutput> flat_outputs(const NmsRequest& request, const std::string
 
 std::int64_t candidates_for_nms(const DetectionOptions& options) { return std::max(1000, options.max_det); }
 
+std::string count_passing(Builder& builder, const std::string& scores, float threshold, std::int64_t least,
+                          std::int64_t most) {
+  const std::string passing = builder.cast(builder.add("Greater", {scores, builder.scalar(threshold)}), DType::int64);
+  return builder.add("Clip", {builder.add("ReduceSum", {passing}), builder.integer(least), builder.integer(most)});
+}
+
 std::string image_numbers(Builder& builder, const std::string& any_batch) {
   const std::string batch = builder.add("Gather", {builder.add("Shape", {any_batch}), builder.integer(0)});
   return builder.reshape(

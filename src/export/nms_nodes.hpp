@@ -52,6 +52,10 @@ struct NmsRequest {
 /// Adds NMS for any size of batch, with the outputs of SuperGradients' batch or flat format, best first.
 std::vector<NewOutput> add_standard_nms(const NmsRequest& request);
 
+/// int64 [1]: how many of a list of scores are over the threshold, within these bounds.
+std::string count_passing(Builder& builder, const std::string& scores, float threshold, std::int64_t least,
+                          std::int64_t most);
+
 /// float [B, 1]: 0, 1, 2, ... for a tensor whose first dimension is B.
 std::string image_numbers(Builder& builder, const std::string& any_batch);
 

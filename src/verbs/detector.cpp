@@ -54,8 +54,8 @@ class Detector::State {
     const std::shared_ptr<const Settled> now = settled_for(*picture.pixels);
     NumberedImage image{std::move(*picture.pixels), 0};
     const Detections found = now->predictor->detect({&image, 1}, now->choice.preprocess, detection_).front();
-    picture.pixels = Image{image.width, image.height};
-    return {result_of(picture, found, now->classes), std::move(static_cast<Image&>(image))};
+    picture.pixels = std::move(static_cast<Image&>(image));
+    return {result_of(picture, found, now->classes), std::move(*picture.pixels)};
   }
 
   const Workers workers;
@@ -117,8 +117,8 @@ DetectedImage Detector::operator()(Image image) const {
 
 DetectedImage Detector::operator()(const std::filesystem::path& image_file) const {
   std::error_code unreadable;
-  if (as_live_source(image_file) || is_video(image_file) || std::filesystem::is_directory(image_file, unreadable)) {
-    const auto live = as_live_source(image_file);
+  const std::optional<LiveSource> live = as_live_source(image_file);
+  if (live || is_video(image_file) || std::filesystem::is_directory(image_file, unreadable)) {
     fail("{}: it holds many pictures, so pass it to stream()", live ? live->label : image_file.string());
   }
   return state_->detect({.file = image_file, .pixels = decode_image(image_file)});

@@ -46,7 +46,6 @@ bool names_images(const ModelSource& source) {
 }
 
 EvalOptions with_trailing_images(EvalOptions options) {
-  if (!options.images.empty()) return options;
   for (; options.models.size() > 1 && names_images(options.models.back()); options.models.pop_back())
     options.images.emplace(options.images.begin(), options.models.back().path);
   return options;
@@ -169,8 +168,9 @@ std::vector<ModelScore> score_all(const std::vector<DetectorModel>& detectors,
 
 }  // namespace
 
-EvalResult eval(const EvalOptions& given) {
-  const EvalOptions options = with_trailing_images(given);
+EvalResult eval(const EvalOptions& options) {
+  if (options.images.empty() && options.models.size() > 1 && names_images(options.models.back()))
+    return eval(with_trailing_images(options));
   check(options);
   const Workers workers(options.run);
   EvalResult result{.report = options.report};

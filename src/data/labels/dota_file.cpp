@@ -39,6 +39,7 @@ GroundTruth object_of(const std::vector<std::string>& words, LabelList& list) {
 
 bool are_dota_files(const std::vector<std::filesystem::path>& paths) {
   for (const std::filesystem::path& path : paths) {
+    if (path.empty()) continue;
     for (const Line& line : read_lines(path)) {
       const std::vector<std::string> words = words_of(line);
       if (words.empty() || words.front().starts_with('#')) continue;

@@ -37,9 +37,11 @@ std::vector<std::filesystem::path> label_files_beside(const LabelRequest& reques
 
 /// From one file that lists its images, as COCO's does.
 LabelledImages read_listed_labels(const LabelRequest& request);
-/// From Pascal VOC's, LabelMe's or DOTA's files.
-LabelledImages read_folder_labels(const LabelFolder& folder, const LabelRequest& request);
+/// From Pascal VOC's, LabelMe's or DOTA's files. `files` is what `pair_label_files` gave.
+LabelledImages read_folder_labels(const LabelFolder& folder, const std::vector<std::filesystem::path>& files,
+                                  const LabelRequest& request);
 LabelledImages read_data_yaml_labels(const LabelRequest& request);
-LabelledImages read_yolo_labels(const LabelFolder& folder, const LabelRequest& request);
+LabelledImages read_yolo_labels(const LabelFolder& folder, const std::vector<std::filesystem::path>& files,
+                                const LabelRequest& request);
 
 }  // namespace detquant

@@ -48,7 +48,7 @@ void add_voc_file(const std::filesystem::path& path, LabelList& list);
 void add_labelme_file(const std::filesystem::path& path, LabelList& list);
 void add_dota_file(const std::filesystem::path& path, LabelList& list);
 
-/// YOLO's have the same extension, so the first row that any of them has decides.
+/// YOLO's have the same extension, so the first row that any of them has decides. Empty paths are passed over.
 bool are_dota_files(const std::vector<std::filesystem::path>& paths);
 
 /// Pascal VOC counts pixels from 1, and its boxes hold their last pixel. Files with a 0 in them do not follow it.

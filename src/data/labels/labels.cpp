@@ -10,23 +10,15 @@
 namespace detquant {
 namespace {
 
-/// Those of the images. The folder may hold other text too, such as a licence.
-std::vector<std::filesystem::path> pair_quietly(const LabelFolder& folder, const LabelRequest& request) {
-  Warnings said_later;
-  auto files = pair_label_files(
-      folder, {request.labels, request.images, request.classes, request.limit, request.workers, said_later});
-  std::erase(files, std::filesystem::path());
-  return files;
-}
-
 LabelledImages read_any_format(LabelRequest request) {
   if (is_data_yaml(request.labels)) return read_data_yaml_labels(request);
   if (is_folder(request.labels)) {
     const LabelFolder folder = survey_label_folder(request);
-    if (folder.single_file.empty())
-      return folder.extension == ".txt" && !are_dota_files(pair_quietly(folder, request))
-                 ? read_yolo_labels(folder, request)
-                 : read_folder_labels(folder, request);
+    if (folder.single_file.empty()) {
+      const std::vector<std::filesystem::path> files = pair_label_files(folder, request);
+      return folder.extension == ".txt" && !are_dota_files(files) ? read_yolo_labels(folder, files, request)
+                                                                  : read_folder_labels(folder, files, request);
+    }
     request.labels = folder.single_file;
   }
   return read_listed_labels(request);

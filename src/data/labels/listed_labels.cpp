@@ -101,7 +101,8 @@ LabelledImages read_listed_labels(const LabelRequest& request) {
   return gather(candidates, entries, map, request);
 }
 
-LabelledImages read_folder_labels(const LabelFolder& folder, const LabelRequest& request) {
+LabelledImages read_folder_labels(const LabelFolder& folder, const std::vector<fs::path>& files,
+                                  const LabelRequest& request) {
   const std::vector<std::string> names =
       folder.names_file.empty() ? std::vector<std::string>{} : read_class_names(folder.names_file);
   LabelList list;
@@ -110,7 +111,7 @@ LabelledImages read_folder_labels(const LabelFolder& folder, const LabelRequest&
                         : folder.extension == ".txt" ? add_dota_file
                                                      : add_labelme_file;
   // Also those past the limit, so that the classes do not depend on it.
-  for (const fs::path& file : pair_label_files(folder, request)) {
+  for (const fs::path& file : files) {
     if (file.empty()) list.images.emplace_back();
     if (!file.empty()) add_file(file, list);
     if (!names.empty() && list.categories.size() > names.size())

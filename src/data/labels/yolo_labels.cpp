@@ -52,11 +52,11 @@ LabelledImages read_set(const std::vector<fs::path>& paths, const DataYaml& set,
 
 }  // namespace
 
-LabelledImages read_yolo_labels(const LabelFolder& folder, const LabelRequest& request) {
-  const std::vector<fs::path> paths = pair_label_files(folder, request);
+LabelledImages read_yolo_labels(const LabelFolder& folder, const std::vector<fs::path>& files,
+                                const LabelRequest& request) {
   DataYaml set = is_data_yaml(folder.names_file) ? read_data_yaml(folder.names_file) : DataYaml{folder.names_file};
   if (!set.file.empty()) set.names = read_class_names(set.file);
-  return read_set(paths, set, request);
+  return read_set(files, set, request);
 }
 
 LabelledImages read_data_yaml_labels(const LabelRequest& request) {

@@ -95,19 +95,15 @@ std::optional<Explanation> explain_shared_scale(const Suspect& suspect) {
   if (!held || held->step < coarsest_score_step) return std::nullopt;
   const float high = std::ranges::max(suspect.wanted.values<float>());
   const DetectorModel& model = suspect.study.detector;
-  if (model.head && holds_only_keypoints(suspect.wanted.shape(), model.head->summary.keypoints)) {
-    return Explanation{"shared_scale",
-                       fmt::format("key points and their scores share one 8-bit scale: the values reach {:.3g}, so "
-                                   "they move in steps of {:.3g} and {}",
-                                   high, held->step, what_scores_become(held->step)),
-                       "Leave the key points' decode in float, as `detquant quantize` does", true, held->range};
-  }
+  const bool are_keypoints = model.head && holds_only_keypoints(suspect.wanted.shape(), model.head->summary.keypoints);
   return Explanation{
       "shared_scale",
-      fmt::format(
-          "boxes and scores share one 8-bit scale: the values reach {:.3g}, so they move in steps of {:.3g} and {}",
-          high, held->step, what_scores_become(held->step)),
-      "Keep boxes and scores apart, or leave the decode in float, as `detquant quantize` does", true, held->range};
+      fmt::format("{} share one 8-bit scale: the values reach {:.3g}, so they move in steps of {:.3g} and {}",
+                  are_keypoints ? "key points and their scores" : "boxes and scores", high, held->step,
+                  what_scores_become(held->step)),
+      are_keypoints ? "Leave the key points' decode in float, as `detquant quantize` does"
+                    : "Keep boxes and scores apart, or leave the decode in float, as `detquant quantize` does",
+      true, held->range};
 }
 
 std::optional<Explanation> explain_range(const Suspect& suspect) {

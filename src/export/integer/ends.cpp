@@ -90,14 +90,11 @@ RecordedDecode record_from(const Graph& graph, const std::vector<End>& ends, con
     Decoder decoder(builder);
     const Decoded decoded = reading.decode(decoder);
     outputs.insert(outputs.begin(), {decoded.boxes, decoded.scores});
+    whole.outputs.insert(whole.outputs.end(), {{decoded.boxes}, {decoded.scores}});
     for (const auto& [kind, name] : reading.extras ? reading.extras(decoder) : DecodedExtras{}) {
       record.extras[kind] = outputs.size();
       outputs.push_back(name);
-    }
-    whole.outputs.clear();
-    for (const std::string& name : outputs) whole.outputs.push_back({name});
-    for (const Value& output : graph.outputs) {
-      if (std::ranges::count(outputs, output.name) == 0) whole.outputs.push_back(output);
+      whole.outputs.push_back({name});
     }
     builder.finish();
   }

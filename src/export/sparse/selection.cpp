@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "export/nms_nodes.hpp"
 #include "graph/operators.hpp"
 #include "graph/permute.hpp"
 #include "graph/qdq.hpp"
@@ -123,10 +124,8 @@ std::string add_best_cells(const TracedGraph& traced, Builder& builder, const Ra
   least *= 1 - rank_margin;
   const std::string best = builder.reshape(builder.reduce_max(ranking_channels(traced, builder, map), 1, false), {-1});
   const float threshold = map.has_logits ? std::log(least / (1 - least)) : least;
-  const std::string passing = builder.cast(builder.add("Greater", {best, builder.scalar(threshold)}), DType::int64);
   const Shape& shape = traced.shape(map.tensor);
-  const std::string count = builder.add("Clip", {builder.add("ReduceSum", {passing}), builder.integer(1),
-                                                 builder.integer(std::min(most, shape[2] * shape[3]))});
+  const std::string count = count_passing(builder, best, threshold, 1, std::min(most, shape[2] * shape[3]));
   std::string cells = builder.fresh("best_cells");
   builder.add({"TopK", {best, count}, {builder.fresh("best_ranks"), cells}});
   return cells;

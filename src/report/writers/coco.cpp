@@ -35,9 +35,8 @@ std::string extras_of(const DetectedObject& object) {
     text += fmt::format(R"(, "segmentation": {{"size": [{}, {}], "counts": {}}})", mask->size.height, mask->size.width,
                         nlohmann::json(mask->counts).dump());
   if (const auto& turned = object.oriented_box) {
-    const auto [x, y, width, height, angle] = *turned;
     text += fmt::format(R"(, "rbox": [{}], "poly": [{:.2f}])", fmt::join(*turned, ", "),
-                        fmt::join(OrientedBox{x, y, width, height, angle}.corners(), ", "));
+                        fmt::join(corners_of(*turned), ", "));
   }
   return text;
 }

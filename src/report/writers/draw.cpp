@@ -93,7 +93,7 @@ void draw_line(Image& image, double x, double y, double to_x, double to_y, float
 }
 
 void draw_oriented(Image& image, const std::array<float, 5>& box, int zoom, Colour colour) {
-  const auto corners = OrientedBox{box[0], box[1], box[2], box[3], box[4]}.corners();
+  const auto corners = corners_of(box);
   for (std::size_t at = 0; at < corners.size(); at += 2)
     draw_line(image, corners[at], corners[at + 1], corners[(at + 2) % 8], corners[(at + 3) % 8],
               std::max(1.F, 0.6F * static_cast<float>(zoom)), colour);
@@ -176,7 +176,7 @@ void draw_tag(Image& image, const Area& area, const Lettering& text, Colour colo
 Area tagged_area(const DetectedObject& object) {
   Area area = area_of(object);
   if (const auto& box = object.oriented_box) {
-    const auto corners = OrientedBox{(*box)[0], (*box)[1], (*box)[2], (*box)[3], (*box)[4]}.corners();
+    const auto corners = corners_of(*box);
     std::size_t highest = 0;
     for (std::size_t at = 2; at < corners.size(); at += 2)
       highest = corners[at + 1] < corners[highest + 1] ? at : highest;
