@@ -181,7 +181,9 @@ void bind_detector(nb::module_& module) {
         return to_array(to_pixels(found.detections.at(index).mask.value()),
                         {static_cast<std::size_t>(found.size.height), static_cast<std::size_t>(found.size.width)});
       });
-  nb::class_<DetectionStream>(module, "DetectionStream").def("next", &DetectionStream::next, NoGil());
+  nb::class_<DetectionStream>(module, "DetectionStream")
+      .def("next", &DetectionStream::next, NoGil())
+      .def("warnings", &DetectionStream::warnings, NoGil());
   nb::class_<Detector>(module, "Detector")
       .def(
           "__init__",

@@ -30,6 +30,8 @@ class DetectionStream {
  public:
   /// Nothing at the end. A live source's frames are dropped if they come faster than this is called.
   std::optional<DetectedImage> next();
+  /// Of the videos that were skipped or damaged so far.
+  std::vector<std::string> warnings() const;
 
  private:
   friend class Detector;

@@ -43,6 +43,8 @@ class Detector(OpenedDetector):
             frames = self._core.stream(item)
             while (found := frames.next()) is not None:
                 yield Detections(found, self.head, bgr=bgr)
+            for warning in frames.warnings():
+                warnings.warn(warning, stacklevel=2)
 
     @property
     def head(self) -> Record:

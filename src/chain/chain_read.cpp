@@ -1,5 +1,7 @@
 #include <fmt/ranges.h>
 
+#include <limits>
+
 #include "chain/chain.hpp"
 #include "data/text.hpp"
 #include "data/yaml_fields.hpp"
@@ -52,9 +54,13 @@ Entry read_entry(const YAML::Node& key, const YAML::Node& value, const fs::path&
   return entry;
 }
 
+bool has_parts(const YAML::Node& root) {
+  return root.IsMap() && std::any_of(root.begin(), root.end(),
+                                     [](const auto& field) { return lower_case(field.first.Scalar()) == "parts"; });
+}
+
 std::vector<Entry> read_entries(const YAML::Node& root, const fs::path& path) {
-  if (!root.IsMap() || std::none_of(root.begin(), root.end(),
-                                    [](const auto& field) { return lower_case(field.first.Scalar()) == "parts"; }))
+  if (!has_parts(root))
     fail("{}: expected a model, or a chain of models, but this YAML file has no `parts`", path.string());
   const yaml::Fields fields = yaml::fields_of(root, {"version", "parts", "outputs"});
   if (fields.contains("version")) yaml::word(fields.at("version"), {"1"});
@@ -155,8 +161,11 @@ Part read_part(const Entry& entry, const Chain& so_far, const Names& all_parts) 
 bool names_chain(const fs::path& path) { return extension_of(path) == ".yaml" || extension_of(path) == ".yml"; }
 
 bool describes_chain(const fs::path& path) {
-  return std::ranges::any_of(read_lines(path),
-                             [](const Line& line) { return lower_case(line.text).starts_with("parts"); });
+  bool is_chain = false;
+  // A data set may number its own versions.
+  yaml::read_document(read_settings(path), path.string(), std::numeric_limits<int>::max(),
+                      [&](const YAML::Node& root) { is_chain = has_parts(root); });
+  return is_chain;
 }
 
 std::vector<PartPort> Chain::loose_outputs() const {

@@ -147,6 +147,13 @@ std::optional<DetectedImage> DetectionStream::next() {
   return state_->detector.state_->detect(std::move(taken.front()));
 }
 
+std::vector<std::string> DetectionStream::warnings() const {
+  const std::scoped_lock lock(state_->mutex);
+  Warnings all = state_->warnings;
+  if (const LiveReader* live = state_->pictures.live()) live->warn_of_errors(all);
+  return all;
+}
+
 Image DetectedImage::plot() const {
   Image drawn = image;
   draw_detections(drawn, detections);

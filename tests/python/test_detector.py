@@ -86,6 +86,13 @@ def test_a_stream_reads_no_further_than_it_is_asked(detector, clip, picture):
     assert len(list(itertools.islice(detector.stream(endless), 2))) == 2
 
 
+def test_a_stream_warns_of_a_video_that_is_cut_short(detector, ffmpeg, clip, tmp_path):
+    whole = ffmpeg("-i", clip, "-c", "copy", "-f", "matroska", "-")
+    (tmp_path / "cut.mkv").write_bytes(whole[: len(whole) // 2])
+    with pytest.warns(UserWarning, match=r"cut\.mkv: it is damaged"):
+        assert 0 < len(list(detector.stream(tmp_path / "cut.mkv"))) < 12
+
+
 @pytest.mark.parametrize(
     ("image", "cause"),
     [

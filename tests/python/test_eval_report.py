@@ -13,7 +13,7 @@ def test_the_images_may_follow_the_models(result_of, demo_model, qat_model, few_
     for image in few_scenes:
         shutil.copy(image, tmp_path / "images")
         shutil.copy(image.parents[1] / "labels" / f"{image.stem}.txt", tmp_path / "labels")
-    (tmp_path / "data.yaml").write_text("val: images\n")
+    (tmp_path / "data.yaml").write_text("version: 3\nparts_seen: 2\nval: images\n")
     images = {"folder": ["images"], "files": few_scenes, "glob": ["images/*.jpg"], "data.yaml": ["data.yaml"]}[form]
     result = result_of("eval", demo_model, qat_model, *(tmp_path / name for name in images), "--std", 255)
     assert (result["images"], len(result["models"])) == (3, 2)

@@ -114,6 +114,13 @@ def test_a_urls_secrets_are_not_repeated(server, detquant, demo_model, path):
     assert "secret" not in done.stdout + done.stderr
 
 
+@pytest.mark.parametrize("name", ["camera", "absent"])
+def test_an_at_sign_in_a_query_does_not_give_it_away(server, detquant, demo_model, name):
+    done = detquant("detect", demo_model, f"{server.url}/{name}?user=a@b&token=secret", "--limit", 1, "--json", *KNOWN)
+    assert done.returncode == (0 if name == "camera" else 2)
+    assert "secret" not in done.stdout + done.stderr
+
+
 def test_a_url_inside_a_playlist_or_a_list_is_never_opened(server, detquant, demo_model, tmp_path):
     (tmp_path / "list.txt").write_text(f"{server.url}/camera\n")
     (tmp_path / "data.yaml").write_text(f"val: {server.url}/camera\n")

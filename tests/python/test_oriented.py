@@ -127,7 +127,7 @@ def test_a_wrong_angle_loses_the_score_though_the_upright_box_is_the_same(result
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_dotas_labels_score_like_yolos(map_of, model, turned, tmp_path, ending):
     for image in turned.images.iterdir():
-        rows = ["imagesource:GoogleEarth", "gsd:0.15"]
+        rows = ["# Checked twice", "imagesource:GoogleEarth", "gsd:0.15", "", "  # 1 1 9 1 9 5 1 5 bar 0"]
         for kind, *numbers in np.loadtxt(turned.labels / f"{image.stem}.txt", ndmin=2):
             pixels = np.reshape(numbers, (4, 2)) * Image.open(image).size
             rows.append(" ".join([*map(str, pixels.ravel()), ORIENTED_NAMES[int(kind)], "0"]))

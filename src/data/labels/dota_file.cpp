@@ -10,8 +10,10 @@ namespace {
 
 constexpr std::size_t corner_numbers = 8;
 
+/// None for a comment.
 std::vector<std::string> words_of(const Line& line) {
   std::istringstream text(line.text);
+  if ((text >> std::ws).peek() == '#') return {};
   return {std::istream_iterator<std::string>(text), {}};
 }
 
@@ -42,7 +44,7 @@ bool are_dota_files(const std::vector<std::filesystem::path>& paths) {
     if (path.empty()) continue;
     for (const Line& line : read_lines(path)) {
       const std::vector<std::string> words = words_of(line);
-      if (words.empty() || words.front().starts_with('#')) continue;
+      if (words.empty()) continue;
       // A YOLO row holds only numbers, and perhaps a comment.
       return is_heading(line) || (words.size() > corner_numbers && !parse_number(words[corner_numbers]) &&
                                   line.text.find('#') == std::string::npos);

@@ -33,6 +33,15 @@ LiveSource camera(const std::string& address) {
 #endif
 }
 
+/// A URL's host and path, without the password before them and the query after them, which may hold a token.
+std::string without_secrets(const std::string& after_scheme) {
+  const std::size_t host = after_scheme.rfind('@') + 1;
+  const std::size_t query = after_scheme.find('?');
+  // Either the password has a '?' or the query has an '@', so any part may be secret.
+  if (query < host) return "...";
+  return after_scheme.substr(host, query - host);
+}
+
 LiveSource network_stream(const std::string& url, std::size_t after_scheme) {
   static const std::map<std::string, std::string> protocols{{"http", "http,tcp"},
                                                             {"https", "https,tls,tcp"},
@@ -45,8 +54,7 @@ LiveSource network_stream(const std::string& url, std::size_t after_scheme) {
                                                             {"udp", "udp"}};
   const std::string scheme = lower_case(url.substr(0, after_scheme));
   const std::string rest = url.substr(after_scheme + 3);
-  const std::string place = rest.substr(rest.rfind('@') + 1);
-  LiveSource source{scheme + "://" + rest, scheme + "://" + place.substr(0, place.find('?'))};
+  LiveSource source{scheme + "://" + rest, scheme + "://" + without_secrets(rest)};
   if (!protocols.contains(scheme))
     fail("{}: a stream's URL starts with rtsp, http, https, rtmp, srt, tcp or udp", source.label);
   const bool is_rtsp = scheme.starts_with("rtsp");
