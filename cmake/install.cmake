@@ -17,6 +17,9 @@ install(FILES LICENSE NOTICE DESTINATION licenses/detquant)
 install(DIRECTORY include/detquant DESTINATION include)
 if(DETQUANT_PYTHON)
   set_target_properties(_core PROPERTIES INSTALL_RPATH ${origin}/lib)
+  # A RUNPATH would hide the interpreter's own library folder. In a conda environment the system's older libstdc++ would
+  # then be loaded, and a later `import torch` would fail.
+  target_link_options(_core PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>)
   install(TARGETS _core LIBRARY DESTINATION .)
   install(FILES ${PROJECT_BINARY_DIR}/_verbs.py DESTINATION .)
   file(GLOB nanobind_licence ${nanobind_DIR}/../../nanobind-*.dist-info/licenses/LICENSE)

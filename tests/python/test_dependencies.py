@@ -75,6 +75,14 @@ def test_the_package_bundles_its_libraries_but_no_runtime():
     assert (PACKAGE / "licenses" / "libonnx" / "LICENSE").is_file()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads an ELF file")
+def test_the_module_leaves_the_interpreters_libraries_in_sight():
+    [module] = PACKAGE.glob("_core.*.so")
+    tags = subprocess.run(["readelf", "--dynamic", module], check=True, capture_output=True, text=True).stdout
+    assert "(RPATH)" in tags
+    assert "(RUNPATH)" not in tags
+
+
 def test_a_cmake_project_finds_the_library_and_runs_without_python(checkout, demo_model, scenes, tmp_path):
     source = checkout / "examples" / "cpp"
     subprocess.run(["cmake", "-S", source, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={PACKAGE}"], check=True)
