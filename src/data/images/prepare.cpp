@@ -66,13 +66,20 @@ Tensor normalise(const Image& fitted, const Placement& at, const Preprocess& pre
       table[level] = stored_as<T>(format.qparams ? value / format.qparams->scale + format.qparams->zero_point : value);
     }
     T* plane = reinterpret_cast<T*>(tensor.writable_bytes().data()) + channel * channel_step;
-    for (std::int64_t pixel = 0; pixel < width * height; ++pixel) plane[pixel * pixel_step] = table[padding_grey];
+    const auto pad = [&](std::int64_t begin, std::int64_t end) {
+      for (std::int64_t pixel = begin; pixel < end; ++pixel) plane[pixel * pixel_step] = table[padding_grey];
+    };
     const std::uint8_t* source = fitted.rgb.data() + (preprocess.bgr ? 2 - channel : channel);
+    std::int64_t written = 0;
     for (std::int64_t y = 0; y < at.size.height; ++y) {
-      T* row = plane + ((at.top + y) * width + at.left) * pixel_step;
+      const std::int64_t first = (at.top + y) * width + at.left;
+      pad(written, first);
+      written = first + at.size.width;
+      T* row = plane + first * pixel_step;
       const std::uint8_t* levels = source + y * at.size.width * 3;
       for (std::int64_t x = 0; x < at.size.width; ++x) row[x * pixel_step] = table[levels[x * 3]];
     }
+    pad(written, width * height);
   }
   return tensor;
 }

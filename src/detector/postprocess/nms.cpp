@@ -12,6 +12,7 @@ namespace detquant {
 namespace {
 
 constexpr std::size_t most_candidates = 3000;  // Bounds the time of NMS, with room for many rivals of each detection.
+constexpr std::size_t scores_in_a_block = 64;  // Few enough that most blocks hold no score over the threshold.
 
 struct Candidate {
   float score = 0;
@@ -29,19 +30,31 @@ void keep_best(std::vector<Candidate>& candidates) {
   candidates.resize(most_candidates);
 }
 
+/// It counts, where it could stop at the first, so that the compiler can use SIMD.
+bool are_all_under(std::span<const float> scores, float lowest) {
+  unsigned under = 0;
+  for (const float score : scores) under += score < lowest ? 1 : 0;
+  return under == scores.size();
+}
+
 std::vector<Candidate> best_candidates(std::span<const float> corners, std::span<const float> scores,
                                        std::size_t classes, float conf) {
   const auto is_finite = [](float value) { return std::isfinite(value); };
   std::vector<Candidate> candidates;
   float lowest = conf;
-  for (std::size_t index = 0; index < scores.size(); ++index) {
-    if (scores[index] < lowest || scores[index] == 0) continue;
-    if (!is_finite(scores[index]) || !std::ranges::all_of(corners.subspan(index / classes * 4, 4), is_finite)) continue;
-    candidates.push_back({scores[index], index});
-    // A damaged model can put millions of scores over `conf`, so the bar rises as the list fills.
-    if (candidates.size() == 2 * most_candidates) {
-      keep_best(candidates);
-      lowest = std::nextafter(candidates.back().score, std::numeric_limits<float>::infinity());
+  for (std::size_t begin = 0; begin < scores.size(); begin += scores_in_a_block) {
+    const std::size_t end = std::min(begin + scores_in_a_block, scores.size());
+    if (are_all_under(scores.subspan(begin, end - begin), lowest)) continue;
+    for (std::size_t index = begin; index < end; ++index) {
+      const float score = scores[index];
+      if (score < lowest || score == 0) continue;
+      if (!is_finite(score) || !std::ranges::all_of(corners.subspan(index / classes * 4, 4), is_finite)) continue;
+      candidates.push_back({score, index});
+      // A damaged model can put millions of scores over `conf`, so the bar rises as the list fills.
+      if (candidates.size() == 2 * most_candidates) {
+        keep_best(candidates);
+        lowest = std::nextafter(candidates.back().score, std::numeric_limits<float>::infinity());
+      }
     }
   }
   keep_best(candidates);
