@@ -190,3 +190,18 @@ def test_a_real_model_finds_the_same_after_export(result_of, detections, shared,
     assert result_of("inspect", tmp_path / "nms.onnx", "--code", "python")["head"]["selection"] == "nms"
     (before,), (after,) = detections(model, images, *described), detections(tmp_path / "nms.onnx", images)
     np.testing.assert_allclose(after[:2], before[:2], atol=0.01)
+
+
+@pytest.mark.parametrize("cell_offset", [0, 0.5])
+def test_the_trial_keeps_the_reading_that_a_models_own_nms_bears_out(result_of, shared, tmp_path, cell_offset):
+    described, exported = tmp_path / "model.yaml", tmp_path / "nms.onnx"
+    described.write_text(f"version: 1\nhead: {{family: gfl, cell_offset: {cell_offset}}}\n")
+    source, photos = shared / "models/float/nanodet_m_320.onnx", shared / "coco/calibration/images"
+    result_of("export", source, "--describe", described, "-o", exported)
+    # Another tool's export would hold no description.
+    model = onnx.load(exported)
+    onnx.helper.set_model_props(model, {one.key: one.value for one in model.metadata_props if one.key != "detquant"})
+    onnx.save(model, exported)
+    result = result_of("inspect", exported, photos, "--code", "python")
+    assert (result["head"]["cell_offset"], result["head"]["confirmed"]) == (cell_offset, True)
+    assert "graph2_pred_boxes" in result["code"]

@@ -97,9 +97,12 @@ class HeadSearch {
 
   std::size_t best_among(const std::vector<std::size_t>& readings, double lead) {
     trial_.measure(readings, scaling_, count_);
+    // A reading that gives the very boxes of the model's own NMS is proved. Its merit is lower than a rival's only
+    // because NMS leaves no neighbours to agree.
     const auto rank = [&](std::size_t reading) {
       const Behaviour behaviour = total(reading);
-      return std::pair(behaviour.passes(), behaviour.merit * (reading == readings.front() ? lead : 1));
+      return std::tuple(behaviour.passes(), head(reading).selected.has_value(),
+                        behaviour.merit * (reading == readings.front() ? lead : 1));
     };
     return *std::ranges::max_element(readings, {}, rank);
   }
