@@ -1,8 +1,10 @@
 #include "diagnose/layers/common_form.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "detector/queries.hpp"
+#include "diagnose/layers/suspect.hpp"
 #include "graph/edit.hpp"
 #include "graph/operators.hpp"
 #include "passes/normalise/normalise.hpp"
@@ -42,11 +44,25 @@ std::ptrdiff_t count_unfolded(const Graph& graph) {
   });
 }
 
+/// How often it divides by six, as a hard-swish does that is spelled out. Its Clip is no sign, since a quantizer may
+/// fold that into a range and keep the other steps.
+std::ptrdiff_t count_sixths(const Graph& graph) {
+  constexpr float tolerance = 0.02F;  // The constant may be rounded to 8 bits.
+  const Links links(graph);
+  const auto is_number = [&](const std::string& tensor, float number) {
+    const std::optional<Tensor> value = is_stored(graph, links, tensor) ? constant_value(graph, tensor) : std::nullopt;
+    return value && value->size() == 1 && std::abs(value->floats().front() / number - 1) < tolerance;
+  };
+  return std::ranges::count_if(graph.nodes, [&](const Node& node) {
+    if (node.is("Div")) return is_number(node.inputs[1], 6);
+    return node.is("Mul") && (is_number(node.inputs[0], 1.F / 6) || is_number(node.inputs[1], 1.F / 6));
+  });
+}
+
 }  // namespace
 
 void rewrite_like(Graph& source, const Graph& converted) {
-  const auto clips = [](const Graph& graph) { return std::ranges::count(graph.nodes, "Clip", &Node::op); };
-  if (2 * clips(converted) < clips(source)) unify_hard_swish(source);
+  if (2 * count_sixths(converted) < count_sixths(source)) unify_hard_swish(source);
   if (2 * count_unfolded(converted) >= count_unfolded(source)) return;
   fold_affine(source);
   Graph folded = source;

@@ -39,6 +39,27 @@ std::string evidence_for(const Study& study, const Culprit& culprit, std::option
   return text;
 }
 
+/// The names of the nodes in the user's file that do these nodes' work. The study may have rewritten them.
+Names names_in_file(const Study& study, const std::vector<const Node*>& nodes) {
+  const Graph& file = study.detector.source;
+  NameSet others;
+  for (const Value& input : study.source.inputs) others.insert(input.name);
+  for (const Node& node : study.source.nodes) others.insert(node.outputs.begin(), node.outputs.end());
+  Names results;
+  for (const Node* node : nodes) std::ranges::copy(node->outputs, std::back_inserter(results));
+  for (const std::string& result : results) others.erase(result);
+  const Links links(file);
+  Names names;
+  NameSet reached = others;
+  for (const Node* node : links.ancestors(results, others)) {
+    // Those that only make constants are no part of a layer.
+    if (std::ranges::none_of(node->reads(), [&](const std::string& name) { return reached.contains(name); })) continue;
+    reached.insert(node->outputs.begin(), node->outputs.end());
+    names.push_back(node->name);
+  }
+  return names;
+}
+
 }  // namespace
 
 std::string layer_of(const Study& study, const std::string& tensor) {
@@ -84,7 +105,7 @@ Finding finding_of(const Study& study, const Culprit& culprit, std::optional<dou
   Finding finding{.cause = explanation.cause,
                   .source_tensor = first.source,
                   .converted_tensor = first.converted,
-                  .source_node = maker_in(study.source_links, first.source),
+                  .source_node = maker_in(Links(study.detector.source), first.source),
                   .converted_node = study.converted ? maker_in(*study.converted_links, first.converted) : "",
                   .message = explanation.message,
                   .evidence = evidence_for(study, culprit, before, after),
@@ -97,9 +118,7 @@ Finding finding_of(const Study& study, const Culprit& culprit, std::optional<dou
     finding.message +=
         fmt::format(". So it is in {} more {}", layers.size() - 1, layers.size() == 2 ? "place" : "places");
   if (before && after && *before > 0) finding.recovered = std::max(0.0, 1 - *after / *before);
-  if (explanation.is_rounding) {
-    for (const Node* node : nodes_to_float(study, culprit)) finding.float_nodes.push_back(node->name);
-  }
+  if (explanation.is_rounding) finding.float_nodes = names_in_file(study, nodes_to_float(study, culprit));
   return finding;
 }
 
