@@ -20,8 +20,7 @@ constexpr double rounded_limit = 0.02;  ///< Quantized and FP16 kernels may also
 constexpr double noise_multiple = 2;
 constexpr double highest_limit = 0.5;       ///< A larger difference fails, however sensitive the model is.
 constexpr std::size_t drawn_pictures = 16;  ///< Drawn scenes give few detections each.
-/// The lowest score that agreement takes for a label, and how many it needs to mean something.
-constexpr float least_compared_score = 0.05F;
+/// How many labels an agreement needs to mean something.
 constexpr std::size_t fewest_compared = 8;
 /// Two sound 8-bit forms of one model agree on photos at 68 (FastestDet, with the same mAP) to 95. What they see in
 /// drawn pictures is fainter.
@@ -138,7 +137,7 @@ DetectionCheck check_detections(const DetectorModel& source, const DetectorModel
     return Predictor(model).detect_all(shown, preprocess, {.conf = 0.01F}, workers, "Checking");
   };
   const std::vector<Detections> reference = detect(source);
-  if (count_changes(reference, reference, least_compared_score).reference < fewest_compared) return {};
+  if (count_changes(reference, reference, least_confident).reference < fewest_compared) return {};
   const double agreed = agreement(reference, detect(converted)).value_or(0);
   const double least = images.empty() ? least_drawn_agreement : least_photo_agreement;
   if (agreed >= least) return {agreed};

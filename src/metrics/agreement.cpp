@@ -20,7 +20,6 @@ std::vector<Detections> reaching(std::vector<Detections> images, float conf) {
 
 std::vector<GroundTruths> confident_labels(const std::vector<Detections>& reference) {
   constexpr float confident = 0.25F;          // The usual threshold in deployment, as in Ultralytics.
-  constexpr float least_confident = 0.05F;    // Detections under this are mostly noise.
   constexpr std::size_t labels_an_image = 2;  // With fewer, single detections would swing the mAP.
   const std::vector<Detections> usable = reaching(reference, least_confident);
   std::vector<float> scores;

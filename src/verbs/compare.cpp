@@ -7,6 +7,7 @@
 #include "diagnose/boxes/label_mistakes.hpp"
 #include "diagnose/comparison.hpp"
 #include "diagnose/saved_inputs.hpp"
+#include "metrics/agreement.hpp"
 #include "report/html.hpp"
 #include "targets/choose.hpp"
 #include "verbs/checks.hpp"
@@ -62,7 +63,9 @@ void give_verdict(const std::string& damage, CompareResult& result) {
     result.verdict = result.head ? "they differ: most detections survive on these images, but there is a fault"
                                  : "they differ: there is a fault";
   } else if (is_blind) {
-    result.verdict = "they could not be compared: the source detects nothing in these images";
+    result.verdict = fmt::format(
+        "they could not be compared: the source detects nothing in these images with a score of {:g} or more",
+        least_confident);
   } else {
     const bool is_exact = !result.layers.empty() && std::ranges::all_of(result.layers, [](const LayerError& layer) {
       return layer.total < 1e-4;

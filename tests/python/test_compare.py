@@ -92,6 +92,30 @@ def test_a_layout_and_rescaled_channels_hide_no_fault_and_are_none(compared, dem
     ]
 
 
+@pytest.mark.parametrize("ops", [["HardSigmoid"], ["Add", "Max", "Min", "Div"]])
+def test_a_rewritten_hard_swish_is_named_by_the_nodes_of_the_file(compared, demo_model, tmp_path, ops):
+    def with_gate(first, *rest):
+        numbers = {"Clip": [0.0, 6.0], "Max": [0.0], "Min": [6.0], "Div": [6.0]}
+        model = Planted(demo_model)
+        gate = model.nodes("Sigmoid")[2]
+        gate.op_type = first
+        if rest:
+            gate.input.append(model.constant(3.0))
+            model.after(gate.output[0], *((op, numbers[op], {}) for op in rest))
+        else:
+            gate.attribute.append(onnx.helper.make_attribute("alpha", 1 / 6))
+        return model
+
+    source, converted = with_gate("Add", "Clip", "Div"), with_gate(*ops)
+    for index, node in enumerate(source.graph.node):
+        node.name = f"{node.op_type} {index}"
+    converted.rounded(converted.nodes("Conv")[2].output[0], -1000, 1000)
+    finding = compared(converted, source=source.save(tmp_path / "source.onnx"))["findings"][0]
+    named = set(finding["float_nodes"])
+    assert named <= {node.name for node in source.graph.node}
+    assert {name.split()[0] for name in named} >= {"Conv", "Add", "Clip", "Div", "Mul"}
+
+
 def test_fp16_is_cleared_unless_it_overflows(result_of, demo_model, few_scenes, tmp_path):
     flags = ["--as", "fp16", *few_scenes[:2], "--std", 255]
     result = result_of("compare", demo_model, *flags)
@@ -223,3 +247,11 @@ def test_ranges_from_dark_photos_clip_and_make_few_findings(result_of, shared):
     result = result_of("compare", *pair, shared / "coco" / "calibration" / "images", "--limit", 8, status=1)
     assert result["findings"][0]["cause"] == "clipped_range"
     assert len(result["findings"]) <= 8
+
+
+def test_layers_are_matched_past_a_hard_swish_whose_channels_were_reordered(result_of, shared, tmp_path):
+    source, images = shared / "models" / "float" / "picodet_s_320.onnx", shared / "coco" / "calibration" / "images"
+    result_of("quantize", source, images, "--target", "litert", "--full-integer", "-o", tmp_path / "int8.tflite")
+    result = result_of("compare", source, tmp_path / "int8.tflite", images, "--limit", 8)
+    matched, layers = map(int, re.findall(r"\d+", result["seen"][-1]))
+    assert matched > 0.9 * layers

@@ -237,7 +237,8 @@ class Aligner {
       // The gate of a hard-swish is a line that its range cuts off at both ends, on whatever scale.
       if (option != before.source && maker->is_any({"Clip", "HardSigmoid"}) && !before.mapping.channels.empty() &&
           std::ranges::min(value.values<float>()) >= 0)
-        consider(best, option, liken_by_channel(value, wanted, value.shape() != wanted.shape()));
+        consider(best, option,
+                 liken_by_channel(value, wanted, before.mapping.reorders() || value.shape() != wanted.shape()));
       if (option != before.source && !maker->is_any({"Relu", "Clip"}) && !restates(*maker)) continue;
       const double error =
           relative_error(before.mapping.to_source(value, wanted).values<float>(), wanted.values<float>());

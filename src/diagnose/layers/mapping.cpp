@@ -112,6 +112,13 @@ bool Mapping::suits(const Shape& own, const Shape& wanted) const {
          std::ranges::all_of(channels, [&](const Channel& channel) { return channel.source < wanted[1]; });
 }
 
+bool Mapping::reorders() const {
+  for (std::int64_t index = 0; index < std::ssize(channels); ++index) {
+    if (channels[index].source.value_or(index) != index) return true;
+  }
+  return false;
+}
+
 Tensor Mapping::to_source(const Tensor& own, const Tensor& wanted) const {
   if (channels.empty()) return axes.empty() ? own.reshaped(wanted.shape()) : permuted(own, axes);
   return with_channels(wanted, own, *this, [](std::int64_t index, const Channel& channel) {

@@ -28,6 +28,8 @@ struct Mapping {
 
   /// Whether it can be applied to tensors of these shapes.
   bool suits(const Shape& own, const Shape& wanted) const;
+  /// Some channel has another place in the source.
+  bool reorders() const;
 };
 
 /// A mapping, and the relative error that it leaves on a sample of the elements.
