@@ -64,9 +64,12 @@ const Algorithm all_algorithms[] = {
     {QuantStage::activations, SourceKind::floats, share_parameters},
     {QuantStage::activations, SourceKind::floats, equalize, {{"equalisation"}}},
     {QuantStage::activations, SourceKind::floats, choose_ranges},
+    // The search predicts a hard-swish's error from its slope.
+    {QuantStage::activations, SourceKind::floats, choose_hard_slopes},
     {QuantStage::activations, SourceKind::quantized, keep_learned_activations},
 
     {QuantStage::weights, SourceKind::floats, share_weight_scales},
+    // Training may have moved the scales that the slopes are whole steps of.
     {QuantStage::weights, SourceKind::floats, choose_hard_slopes},
     {QuantStage::weights, SourceKind::floats, choose_weight_only, {{"compression"}}},
     {QuantStage::weights, SourceKind::any, round_weights},

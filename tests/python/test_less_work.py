@@ -102,6 +102,14 @@ def test_hard_swishes_are_planned_and_no_fault_to_compare(result_of, demo_model,
     assert result_of("compare", demo_model, path, scenes.images, *KNOWN, "--limit", 8)["findings"] == []
 
 
+def test_hard_swishes_replace_only_the_silus_that_matter_little(result_of, shared, tmp_path):
+    source, plan = shared / "models" / "float" / "yolov5n.onnx", tmp_path / "plan.yaml"
+    flags = ["--hard-swish", "--save-plan", plan, "-o", tmp_path / "hard.onnx"]
+    assert result_of("quantize", source, shared / "coco" / "calibration" / "images", *flags)["agreement"] > 88
+    silus = [node.op_type for node in onnx.load(source).graph.node].count("Sigmoid")
+    assert 0 < len(HARD_LAYER.findall(plan.read_text())) < silus / 2
+
+
 @pytest.mark.parametrize("flags", [["--target", "openvino"], ["--per-tensor"]])
 def test_hard_swishes_are_refused_where_they_gain_nothing(detquant, arguments, flags):
     done = detquant(*arguments("--hard-swish", *flags))
