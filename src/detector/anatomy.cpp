@@ -11,7 +11,10 @@ namespace {
 /// The constant that a tensor is, or is a quantized form of.
 const Tensor* weights_behind(const Graph& graph, const Links& links, const std::string& tensor) {
   const Node* producer = links.producer(tensor);
-  return producer && restates(*producer) ? weights_behind(graph, links, producer->inputs[0]) : graph.constant(tensor);
+  if (!producer) return graph.constant(tensor);
+  // A float layer may store its weights as bytes, behind a Cast and a Mul.
+  const bool only_scales = producer->is("Mul") && graph.constant(producer->inputs[1]);
+  return only_scales || restates(*producer) ? weights_behind(graph, links, producer->inputs[0]) : nullptr;
 }
 
 bool follows_softmax(const Links& links, const std::string& tensor) {

@@ -9,7 +9,7 @@ import pytest
 from onnx import numpy_helper
 from PIL import Image, ImageOps
 
-from surgery import CELLS, SIDE
+from surgery import CELLS, SIDE, Surgery
 
 KNOWN = "--std", 255
 STRIDES = 8, 16, 32
@@ -87,6 +87,20 @@ def test_a_sparse_head_gives_the_detections_of_a_dense_one(result_of, demo_model
     for scene in few_scenes:
         for got, wanted in zip(outputs_of(sparse, scene), outputs_of(dense, scene), strict=True):
             np.testing.assert_allclose(got, wanted, atol=1e-2)
+
+
+def test_a_head_whose_float_layers_store_bytes_is_made_sparse_too(result_of, demo_model, tmp_path):
+    model = Surgery(demo_model)
+    weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
+    for conv in [node for node in model.graph.node if node.op_type == "Conv" and len(weights[node.input[1]]) > 1]:
+        name, step = conv.input[1], np.abs(weights[conv.input[1]]).max() / 127
+        stored = model.constant(np.int8(np.round(weights[name] / step)))
+        conv.input[1] = f"{name}_scaled"
+        model.graph.node.insert(
+            0, onnx.helper.make_node("Mul", [f"{name}_cast", model.constant(step)], conv.input[1:2])
+        )
+        model.graph.node.insert(0, onnx.helper.make_node("Cast", [stored], [f"{name}_cast"], to=onnx.TensorProto.FLOAT))
+    assert result_of("export", model.save(tmp_path / "bytes.onnx"), *KNOWN, "-o", tmp_path / "nms.onnx")["sparse_head"]
 
 
 def test_hard_swishes_are_planned_and_no_fault_to_compare(result_of, demo_model, scenes, tmp_path):
