@@ -175,8 +175,10 @@ def test_memory_does_not_grow_with_a_video(command, demo_model, ffmpeg, tmp_path
     video = tmp_path / "grey.avi"
     ffmpeg("-f", "lavfi", "-i", "color=gray:s=1280x720", "-frames:v", 80, video)
     arguments = [command, "detect", demo_model, video, *NO_TRIAL, "--threads", "2", "-q", "-o", tmp_path / "out.avi"]
+    # The threads' timing raises some runs' peak by 70 MB. Frames that are kept would raise it in every run.
+    whole, start = (min(peak_megabytes([*arguments, *limit]) for _ in range(3)) for limit in ([], ["--limit", "30"]))
     # Fifty more frames are 138 MB. Thirty fill every queue between the threads.
-    assert peak_megabytes(arguments) < peak_megabytes([*arguments, "--limit", "30"]) + 40
+    assert whole < start + 40
 
 
 @pytest.mark.parametrize(
