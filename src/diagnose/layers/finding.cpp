@@ -40,18 +40,15 @@ std::string evidence_for(const Study& study, const Culprit& culprit, std::option
 }
 
 /// The names of the nodes in the user's file that do these nodes' work. The study may have rewritten them.
-Names names_in_file(const Study& study, const std::vector<const Node*>& nodes) {
-  const Graph& file = study.detector.source;
-  NameSet others;
-  for (const Value& input : study.source.inputs) others.insert(input.name);
-  for (const Node& node : study.source.nodes) others.insert(node.outputs.begin(), node.outputs.end());
+Names names_in_file(const Study& study, const Links& file, const std::vector<const Node*>& nodes) {
+  const Names studied = study.source.tensor_names();
+  NameSet others(studied.begin(), studied.end());
   Names results;
   for (const Node* node : nodes) std::ranges::copy(node->outputs, std::back_inserter(results));
   for (const std::string& result : results) others.erase(result);
-  const Links links(file);
   Names names;
   NameSet reached = others;
-  for (const Node* node : links.ancestors(results, others)) {
+  for (const Node* node : file.ancestors(results, others)) {
     // Those that only make constants are no part of a layer.
     if (std::ranges::none_of(node->reads(), [&](const std::string& name) { return reached.contains(name); })) continue;
     reached.insert(node->outputs.begin(), node->outputs.end());
@@ -102,10 +99,11 @@ Finding finding_of(const Study& study, const Culprit& culprit, std::optional<dou
     const Node* node = links.producer(tensor);
     return node ? node->name : "";
   };
+  const Links file(study.detector.source);
   Finding finding{.cause = explanation.cause,
                   .source_tensor = first.source,
                   .converted_tensor = first.converted,
-                  .source_node = maker_in(Links(study.detector.source), first.source),
+                  .source_node = maker_in(file, first.source),
                   .converted_node = study.converted ? maker_in(*study.converted_links, first.converted) : "",
                   .message = explanation.message,
                   .evidence = evidence_for(study, culprit, before, after),
@@ -118,7 +116,7 @@ Finding finding_of(const Study& study, const Culprit& culprit, std::optional<dou
     finding.message +=
         fmt::format(". So it is in {} more {}", layers.size() - 1, layers.size() == 2 ? "place" : "places");
   if (before && after && *before > 0) finding.recovered = std::max(0.0, 1 - *after / *before);
-  if (explanation.is_rounding) finding.float_nodes = names_in_file(study, nodes_to_float(study, culprit));
+  if (explanation.is_rounding) finding.float_nodes = names_in_file(study, file, nodes_to_float(study, culprit));
   return finding;
 }
 
